@@ -1,0 +1,123 @@
+// Package idlist keeps values in the order of their ascending ids.
+package idlist
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// A List holds values that are added in ascending order of id and removed in
+// any order, most cheaply the oldest first. Its zero value is empty.
+//
+// Its memory and the cost of a search follow the number of values that it
+// holds, however far apart their ids lie.
+type List[T any] struct {
+	// Removal leaves a hole, until there are enough to be worth closing.
+	// Invariant: entries[head], if there is one, is no hole.
+	entries []entry[T]
+	head    int
+	len     int
+}
+
+type entry[T any] struct {
+	id    int64
+	value T
+	hole  bool
+}
+
+// Len returns the number of values in l.
+func (l *List[T]) Len() int { return l.len }
+
+// Append adds a value, whose id must be above all before it.
+func (l *List[T]) Append(id int64, value T) {
+	if len(l.entries) == cap(l.entries) && l.len <= len(l.entries)/2 {
+		l.compact()
+	}
+	l.entries = append(l.entries, entry[T]{id: id, value: value})
+	l.len++
+}
+
+// Take removes and returns the value with the lowest id from first to last.
+func (l *List[T]) Take(first, last int64) (id int64, value T, ok bool) {
+	i := l.head
+	if i < len(l.entries) && l.entries[i].id < first {
+		i = l.search(first)
+	}
+	for ; i < len(l.entries) && l.entries[i].id <= last; i++ {
+		if e := &l.entries[i]; !e.hole {
+			id, value = e.id, e.value
+			*e = entry[T]{id: id, hole: true}
+			l.removed()
+			return id, value, true
+		}
+	}
+	return 0, value, false
+}
+
+// Remove removes the value with the given id, if there is one.
+func (l *List[T]) Remove(id int64) { l.Take(id, id) }
+
+// From yields the values whose ids are at least first. The loop may change l.
+func (l *List[T]) From(first int64) iter.Seq2[int64, T] {
+	return func(yield func(int64, T) bool) {
+		for i := l.search(first); i < len(l.entries); i++ {
+			e := l.entries[i]
+			if e.hole {
+				continue
+			}
+			if !yield(e.id, e.value) {
+				return
+			}
+			if i >= len(l.entries) || l.entries[i].id != e.id {
+				i = l.search(e.id+1) - 1 // the entries have moved
+			}
+		}
+	}
+}
+
+// Trim gives back the memory of an empty list.
+func (l *List[T]) Trim() {
+	if l.len == 0 {
+		l.entries = nil
+	}
+}
+
+// search returns the index of the first entry whose id is at least the given one.
+func (l *List[T]) search(id int64) int {
+	live := l.entries[l.head:]
+	if len(live) == 0 || id <= live[0].id {
+		return l.head
+	}
+	// Ids are usually consecutive.
+	if guess := id - live[0].id; guess < int64(len(live)) && live[guess].id == id {
+		return l.head + int(guess)
+	}
+	i, _ := slices.BinarySearchFunc(live, id, func(e entry[T], id int64) int { return cmp.Compare(e.id, id) })
+	return l.head + i
+}
+
+func (l *List[T]) removed() {
+	if l.len--; l.len == 0 {
+		l.entries, l.head = l.entries[:0], 0
+		return
+	}
+	for l.entries[l.head].hole {
+		l.head++
+	}
+	const slack = 32
+	if len(l.entries)-l.head > 4*l.len+slack {
+		l.compact()
+	}
+}
+
+func (l *List[T]) compact() {
+	kept := l.entries[:0]
+	for _, e := range l.entries[l.head:] {
+		if !e.hole {
+			kept = append(kept, e)
+		}
+	}
+	clear(l.entries[len(kept):])
+	l.entries, l.head = kept, 0
+}

@@ -1,0 +1,81 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrPartialHead reports that a message's head goes on past the bytes given.
+var ErrPartialHead = errors.New("the sections ahead of the body are incomplete")
+
+// A Head is what a router reads of the sections ahead of a message's body
+// (§3.2). Its slices alias the message.
+type Head struct {
+	TTL         uint32 // in milliseconds; 0: none
+	Annotations Value  // the message annotations, a map whose entries are unchecked
+	To          []byte
+	Subject     []byte
+	Expiry      int64 // absolute-expiry-time, in Unix milliseconds; 0: none
+}
+
+// Parse reads the head from b, which is all of a message if whole is true, and
+// otherwise its start. It stops at the first thing that is not one of the
+// leading sections, so the body is never looked at.
+func (h *Head) Parse(b []byte, whole bool) error {
+	*h = Head{}
+	for len(b) > 0 {
+		if b[0] != formatDescribed {
+			return nil
+		}
+		code, rest, err := cutDescriptor(b)
+		if err != nil {
+			return headError("a section's descriptor", err, whole)
+		}
+		if code < CodeHeader || code > CodeProperties {
+			return nil
+		}
+		var section Value
+		if section, b, err = Cut(rest); err != nil {
+			return headError(code.String(), err, whole)
+		}
+		if err := h.read(code, section); err != nil {
+			return fmt.Errorf("%v: %w", code, err)
+		}
+		if code == CodeProperties {
+			return nil
+		}
+	}
+	if !whole {
+		return ErrPartialHead
+	}
+	return nil
+}
+
+func headError(where string, err error, whole bool) error {
+	if !whole && errors.Is(err, ErrTruncated) {
+		return ErrPartialHead
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
+
+func (h *Head) read(code Code, section Value) error {
+	switch code {
+	case CodeHeader:
+		f := section.List()
+		f.Skip(2) // durable, priority
+		h.TTL = f.optional("ttl").Value
+		return f.err
+	case CodeProperties:
+		f := section.List()
+		f.Skip(2) // message-id, user-id
+		h.To = f.textBytes("to")
+		h.Subject = f.textBytes("subject")
+		f.Skip(4) // reply-to, correlation-id, content-type, content-encoding
+		h.Expiry, _ = f.Next().Timestamp()
+		return f.err
+	case CodeMessageAnnotations:
+		h.Annotations = section
+	default: // the delivery annotations are passed on unread
+	}
+	return section.Map().err
+}

@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// A State is what has become of a delivery (§3.4). It owns its bytes, and is
+// never changed once made, so one State can serve many deliveries.
+type State struct {
+	Kind Code // CodeAccepted, CodeRejected, CodeReleased, CodeModified, or one that is no outcome
+
+	Error *Error // of a rejection
+
+	// Of a modification.
+	DeliveryFailed    bool
+	UndeliverableHere bool
+	Annotations       Value // a map
+}
+
+// The states that carry nothing. Decoding yields these very pointers.
+var (
+	Accepted = &State{Kind: CodeAccepted}
+	Released = &State{Kind: CodeReleased}
+	Received = &State{Kind: CodeReceived}
+)
+
+const encodedAccepted = "\x00\x53\x24\x45"
+
+// Rejected returns a rejection for the given cause.
+func Rejected(cause *Error) *State { return &State{Kind: CodeRejected, Error: cause} }
+
+// IsOutcome reports whether s is a terminal state. A nil state is not.
+func (s *State) IsOutcome() bool {
+	return s != nil && s.Kind >= CodeAccepted && s.Kind <= CodeModified
+}
+
+// stateOverhead bounds what encoding adds to a state's error or annotations.
+const stateOverhead = 3 + compoundHeaderSize + 2
+
+// Size bounds the length of s's encoding.
+func (s *State) Size() int { return stateOverhead + s.Error.size() + len(s.Annotations) }
+
+// Within returns s, or as much of it as encodes in n bytes.
+func (s *State) Within(n int) *State {
+	if s.Size() <= n {
+		return s
+	}
+	short := *s
+	short.Error, short.Annotations = s.Error.Within(n-stateOverhead), nil
+	return &short
+}
+
+func appendState(b []byte, s *State) []byte {
+	if s == nil {
+		return AppendNull(b)
+	}
+	b, start := BeginComposite(b, s.Kind)
+	switch s.Kind {
+	case CodeReceived:
+		b = AppendUlong(AppendUint(b, 0), 0)
+	case CodeRejected:
+		b = appendError(b, s.Error)
+	case CodeModified:
+		b = AppendBool(b, s.DeliveryFailed)
+		b = AppendBool(b, s.UndeliverableHere)
+		b = AppendValue(b, s.Annotations)
+	default: // no fields
+	}
+	return EndComposite(b, start)
+}
+
+func (it *Items) state() *State {
+	if it.left > 0 && len(it.rest) >= len(encodedAccepted) && string(it.rest[:len(encodedAccepted)]) == encodedAccepted {
+		it.rest, it.left = it.rest[len(encodedAccepted):], it.left-1
+		return Accepted
+	}
+	v := it.Next()
+	if v.IsNull() {
+		return nil
+	}
+	code, list, ok := v.Described()
+	if !ok {
+		it.wrongType("state", "a delivery state", v)
+		return nil
+	}
+	s, err := decodeState(code, list)
+	if err != nil {
+		it.fail(fmt.Errorf("%v: %w", code, err))
+	}
+	return s
+}
+
+func decodeState(code Code, list Value) (*State, error) {
+	switch code {
+	case CodeAccepted:
+		return Accepted, nil
+	case CodeReleased:
+		return Released, nil
+	case CodeReceived:
+		return Received, nil
+	case CodeRejected:
+		f := validFields(list)
+		s := Rejected(f.errorField())
+		return s, f.err
+	case CodeModified:
+		f := validFields(list)
+		s := &State{
+			Kind:              CodeModified,
+			DeliveryFailed:    f.flag("delivery-failed"),
+			UndeliverableHere: f.flag("undeliverable-here"),
+			Annotations:       bytes.Clone(f.keyed("message-annotations")),
+		}
+		return s, f.err
+	default:
+		return &State{Kind: code}, nil
+	}
+}

@@ -1,0 +1,86 @@
+package wire
+
+import "errors"
+
+// A Terminus is a link's source (§3.5.3), its target (§3.5.4), or a
+// transaction coordinator in the target's place (§4.5.1). It leaves out what
+// would promise more than a router keeps: durability, expiry and browsing.
+type Terminus struct {
+	Kind         Code // CodeSource, CodeTarget, CodeCoordinator, or 0 for a null
+	Address      string
+	Dynamic      bool
+	Capabilities Value
+
+	// Of a source only.
+	Filter         Value // a map
+	DefaultOutcome Value
+	Outcomes       Value
+}
+
+var errNotTerminus = errors.New("a source or a target was expected")
+
+// Decode reads the source or target of an [Attach].
+func (t *Terminus) Decode(v Value) error {
+	*t = Terminus{}
+	if v.IsNull() {
+		return nil
+	}
+	code, list, _ := v.Described()
+	t.Kind = code
+	if code == CodeCoordinator {
+		return nil
+	}
+	if code != CodeSource && code != CodeTarget {
+		return errNotTerminus
+	}
+	f := list.List()
+	t.Address = f.text("address")
+	f.Skip(3) // durable, expiry-policy, timeout
+	t.Dynamic = f.flag("dynamic")
+	f.Skip(1) // dynamic-node-properties
+	if code == CodeSource {
+		f.Skip(1) // distribution-mode
+		t.Filter, t.DefaultOutcome, t.Outcomes = f.keyed("filter"), f.Next(), f.Next()
+	}
+	t.Capabilities = f.Next()
+	return f.err
+}
+
+// Encode returns t as the source or target of an [Attach].
+func (t *Terminus) Encode() Value {
+	if t.Kind == 0 {
+		return nil
+	}
+	b, start := BeginComposite(nil, t.Kind)
+	b = appendOptionalString(b, t.Address)
+	b = appendNulls(b, 3)
+	b = appendFlag(b, t.Dynamic)
+	b = AppendNull(b)
+	if t.Kind == CodeSource {
+		b = AppendNull(b)
+		b = AppendValue(b, t.Filter)
+		b = AppendValue(b, t.DefaultOutcome)
+		b = AppendValue(b, t.Outcomes)
+	}
+	b = AppendValue(b, t.Capabilities)
+	return EndComposite(b, start)
+}
+
+// HasSelector reports whether the source asks for a selector that selects anything.
+func (t *Terminus) HasSelector() bool {
+	for filters := t.Filter.Map(); filters.More(); {
+		name, _ := filters.Next().Text()
+		filter := filters.Next()
+		code, expression, described := filter.Described()
+		if !described {
+			expression = filter
+		}
+		// Some clients get the descriptor wrong, but the key right.
+		if code == CodeSelector || string(name) == "jms-selector" || symbolicCodes[string(name)] == CodeSelector {
+			if text, isText := expression.Text(); len(text) > 0 || !isText && !expression.IsNull() {
+				return true
+			}
+		}
+	}
+	return false
+}
