@@ -1,0 +1,62 @@
+package fanout
+
+import "time"
+
+// A circle is the chooser of RoundRobin. Skipped links are left out of it, so
+// that passing over them costs nothing.
+type circle[T any] struct {
+	seats list[seat[T]] // in the order of Link.entered
+	last  uint64        // Link.entered of the latest choice
+
+	// Invariant: next is the first of seats that entered after last, if any.
+	next *node[seat[T]]
+}
+
+func (c *circle[T]) update(s *seat[T]) {
+	switch {
+	case !s.link.inCircle():
+		c.remove(s)
+	case !s.placed:
+		c.insert(s)
+	}
+}
+
+// insert takes one step for a newcomer. Only a link that returns from a skip
+// has to search for its old place.
+func (c *circle[T]) insert(s *seat[T]) {
+	entered := s.link.entered
+	prev := c.seats.tail
+	for prev != nil && prev.owner.link.entered > entered {
+		prev = prev.prev
+	}
+	c.seats.insertAfter(prev, &s.turn)
+	s.placed = true
+	if entered > c.last && s.turn.next == c.next {
+		c.next = &s.turn
+	}
+}
+
+func (c *circle[T]) remove(s *seat[T]) {
+	if !s.placed {
+		return
+	}
+	if c.next == &s.turn {
+		c.next = s.turn.next
+	}
+	c.seats.remove(&s.turn)
+	s.placed = false
+}
+
+func (c *circle[T]) choose(_ time.Duration, intent intent) *Link[T] {
+	n := c.next
+	if n == nil {
+		n = c.seats.head
+	}
+	if n == nil {
+		return nil
+	}
+	if intent == takeTurn {
+		c.last, c.next = n.owner.link.entered, n.next
+	}
+	return n.owner.link
+}
