@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
+	"github.com/signalbox-router/signalbox/router"
+)
+
+func newCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check FILE",
+		Short: "Validate a configuration file and print it with every default",
+		Long: `Check validates a configuration file without starting a router.
+
+If the file is valid, it prints the effective configuration as TOML: every
+default is filled in, and every address rule is complete. Otherwise it lists
+each mistake with its line, and exits with status 2.`,
+		Example: "  signalbox check router.toml",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			config, err := router.LoadConfig(args[0])
+			if err != nil {
+				return configError(err)
+			}
+			text, err := config.TOML()
+			if err != nil {
+				return configError(err)
+			}
+			_, err = cmd.OutOrStdout().Write(text)
+			return err
+		},
+	}
+}
+
+// configError marks err for exit status 2. A list of mistakes goes under a
+// heading, so that each line starts with its file and editors can jump to it.
+func configError(err error) error {
+	if _, ok := errors.AsType[tomlfile.Errors](err); ok {
+		err = fmt.Errorf("invalid configuration:\n%w", err)
+	}
+	return usageError(err)
+}

@@ -1,0 +1,71 @@
+package tomlfile
+
+import (
+	"reflect"
+	"strings"
+)
+
+// A field is a struct's field as its tag describes it.
+type field struct {
+	reflect.StructField
+	name, option string
+}
+
+func fieldsOf(t reflect.Type) []field {
+	var fields []field
+	for f := range t.Fields() {
+		name, option, _ := strings.Cut(f.Tag.Get("toml"), ",")
+		fields = append(fields, field{f, name, option})
+	}
+	return fields
+}
+
+// foldName returns the field name that a key in the file stands for.
+func foldName(key string) string {
+	return strings.ReplaceAll(strings.ToLower(key), "-", "_")
+}
+
+// tableOf returns the struct that t is or holds, or nil if t is written as a plain value.
+func tableOf(t reflect.Type) reflect.Type {
+	switch kind := t.Kind(); {
+	case scalarFor(t, "") != nil:
+		return nil
+	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
+		return tableOf(t.Elem())
+	}
+	return t
+}
+
+// header returns the header that opens a table of type t under the dotted key.
+func header(t reflect.Type, dotted string) string {
+	if t.Kind() == reflect.Slice {
+		return "[[" + dotted + "]]"
+	}
+	return "[" + dotted + "]"
+}
+
+// homes returns the places within the struct t that take the given name: the
+// headers of tables that have such a key, and of tables that are so named.
+func homes(t reflect.Type, key Key, name string) (under, named []string) {
+	for _, f := range fieldsOf(t) {
+		table, tableKey := tableOf(f.Type), key.Field(f.name)
+		if table == nil {
+			continue
+		}
+		if f.Type.Kind() == reflect.Map {
+			tableKey = tableKey.Field("NAME")
+		}
+		h := header(f.Type, string(tableKey))
+		if f.name == name {
+			named = append(named, h)
+		}
+		for _, inner := range fieldsOf(table) {
+			if inner.name == name && tableOf(inner.Type) == nil {
+				under = append(under, h)
+			}
+		}
+		deeperUnder, deeperNamed := homes(table, tableKey, name)
+		under, named = append(under, deeperUnder...), append(named, deeperNamed...)
+	}
+	return under, named
+}

@@ -1,0 +1,234 @@
+package router
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
+)
+
+// A Config is a router's configuration, with the same shape as router.toml.
+// Load one with [LoadConfig], or build it in Go.
+//
+// A field left at its zero value takes its default, so the zero Config is
+// valid. Where zero is itself a choice, the field is a pointer:
+//
+//	router.AddressRule{Prefix: "jobs", Fanout: new(fanout.Single), Linger: new(time.Duration(0))}
+type Config struct {
+	Router Settings  `toml:"router"`
+	Log    LogConfig `toml:"log"`
+
+	// Listeners are the sockets on which clients connect. Nil means one
+	// listener with every default. An empty slice that is not nil means none.
+	Listeners []ListenerConfig `toml:"listener"`
+
+	// Addresses are the rules for addresses, in any order. The most specific
+	// one that matches an address applies.
+	Addresses []AddressRule `toml:"address"`
+}
+
+// Settings are the identity and the limits of a router as a whole.
+type Settings struct {
+	// ID names the router. It becomes part of addresses, so it may hold no "/",
+	// "?", blank or control character. The default is the host's name and the
+	// first listener's port, as in "alder-5672".
+	ID string `toml:"id"`
+
+	// MemoryLimit bounds all buffered messages together, in bytes. The default
+	// is 512 MiB and the least is 1 MiB.
+	MemoryLimit int64 `toml:"memory_limit,size"`
+
+	// MaxMessageSize bounds one message, in bytes. It may be at most an eighth
+	// of MemoryLimit. The default is 16 MiB, or that eighth if it is less.
+	MaxMessageSize int64 `toml:"max_message_size,size"`
+
+	// MaxConnections bounds the connections of all listeners. The default is 65,535.
+	MaxConnections int `toml:"max_connections"`
+
+	// MaxLinks bounds the links of all connections. The default is 1,000,000.
+	MaxLinks int `toml:"max_links"`
+}
+
+// A LogConfig says what is logged, and how.
+type LogConfig struct {
+	Level  LogLevel  `toml:"level"`
+	Format LogFormat `toml:"format"`
+}
+
+// A LogLevel is the least severe kind of event that is logged.
+type LogLevel string
+
+// The log levels. The default is LogInfo.
+const (
+	LogDebug LogLevel = "debug"
+	LogInfo  LogLevel = "info"
+	LogWarn  LogLevel = "warn"
+	LogError LogLevel = "error"
+)
+
+// Level implements [slog.Leveler]. Anything but a log level counts as [LogInfo].
+func (l LogLevel) Level() slog.Level {
+	var level slog.Level
+	if level.UnmarshalText([]byte(l)) != nil {
+		return slog.LevelInfo
+	}
+	return level
+}
+
+// A LogFormat is the form of log lines.
+type LogFormat string
+
+// The log formats.
+const (
+	LogText LogFormat = "text" // key=value pairs; the default
+	LogJSON LogFormat = "json" // one object a line
+)
+
+// A ListenerConfig describes a socket on which AMQP clients connect.
+type ListenerConfig struct {
+	// Listen is "host:port". A port alone is on 127.0.0.1, a host alone has
+	// port 5672, ":port" is on every interface, and port 0 is any free port.
+	// The default is "127.0.0.1:5672".
+	Listen string `toml:"listen,numeric"`
+
+	// LinkCapacity is the window of each sender link, in messages. The default is 1,000.
+	LinkCapacity int `toml:"link_capacity"`
+
+	// MaxFrameSize bounds an AMQP frame, in bytes: from 512 to 16 MiB. The default is 128 KiB.
+	MaxFrameSize int `toml:"max_frame_size,size"`
+
+	// IdleTimeout is the longest that a client may be silent; half of it is
+	// advertised. Zero means no limit. The default is 16 seconds.
+	IdleTimeout *time.Duration `toml:"idle_timeout"`
+
+	// Auth lists the ways in which clients may authenticate. On loopback the
+	// default is [AuthAnonymous]. Elsewhere there is none, and Auth must be set.
+	Auth []AuthMethod `toml:"auth"`
+}
+
+// An AuthMethod is a way for a client to say who it is.
+type AuthMethod string
+
+// AuthAnonymous admits any client, with SASL ANONYMOUS or with no SASL.
+const AuthAnonymous AuthMethod = "anonymous"
+
+// An AddressRule says how messages to some addresses are delivered.
+//
+// It has either a Prefix or a Pattern. Any other field that is not set comes
+// from the rule whose pattern is "#", and failing that has the default given here.
+type AddressRule struct {
+	// Prefix matches an address and all below it: "p" is the pattern "p.#".
+	Prefix string `toml:"prefix"`
+
+	// Pattern matches word by word: "*" is one word, and "#" is zero or more.
+	Pattern string `toml:"pattern"`
+
+	// Fanout says how many consumers get each message. The default is [fanout.Multiple].
+	Fanout *fanout.Fanout `toml:"fanout"`
+
+	// Bias says which link is chosen, under [fanout.Single] or inside a group.
+	// It needs a Fanout, in this rule or in the rule "#". The default is [fanout.DefaultBias].
+	Bias *fanout.Bias `toml:"bias"`
+
+	// LBModeBySubject replaces Fanout and Bias for messages with these
+	// subjects. It is inherited whole, and only if it is nil.
+	LBModeBySubject map[string]fanout.Mode `toml:"lb_mode_by_subject"`
+
+	// NoConsumer says what senders meet while the address has no consumer.
+	NoConsumer NoConsumerPolicy `toml:"no_consumer"`
+
+	// Linger is how long messages wait for a new consumer after the last one
+	// has left. Zero means not at all. The default is 30 seconds.
+	Linger *time.Duration `toml:"linger"`
+
+	// Undelivered says how a sender learns that no consumer settled its message.
+	Undelivered UndeliveredPolicy `toml:"undelivered"`
+
+	// SlowConsumer says what happens when a consumer falls behind.
+	SlowConsumer SlowConsumerPolicy `toml:"slow_consumer"`
+
+	// StallTimeout detaches a consumer that has neither taken nor settled
+	// anything for this long while messages waited. Zero, the default, means never.
+	StallTimeout *time.Duration `toml:"stall_timeout"`
+}
+
+// A NoConsumerPolicy says what senders meet while an address has no consumer.
+type NoConsumerPolicy string
+
+// The policies for an address with no consumer.
+const (
+	NoConsumerWait NoConsumerPolicy = "wait" // senders get no credit; the default
+	NoConsumerFail NoConsumerPolicy = "fail" // messages are undelivered at once
+)
+
+// An UndeliveredPolicy is the outcome of a message that no consumer settled.
+type UndeliveredPolicy string
+
+// The policies for undelivered messages.
+const (
+	UndeliveredReject  UndeliveredPolicy = "reject"  // rejected, with the reason; the default
+	UndeliveredRelease UndeliveredPolicy = "release" // released, or modified if a consumer may have had it
+)
+
+// A SlowConsumerPolicy says what happens when a consumer falls behind.
+type SlowConsumerPolicy string
+
+// The policies for slow consumers.
+const (
+	SlowConsumerWait SlowConsumerPolicy = "wait" // its senders slow down; the default
+	SlowConsumerDrop SlowConsumerPolicy = "drop" // it loses its oldest pre-settled messages
+)
+
+// LoadConfig reads a TOML file of at most 16 MiB, as [ParseConfig] describes.
+func LoadConfig(path string) (Config, error) {
+	data, err := tomlfile.ReadFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	return ParseConfig(path, data)
+}
+
+// ParseConfig reads and validates the contents of the TOML file called name.
+// The error lists every mistake, one a line, as "name:line: key: what is wrong".
+//
+// The result holds only what the file sets, so that defaults which depend on
+// other fields still follow when the caller changes those.
+func ParseConfig(name string, data []byte) (Config, error) {
+	c, report := tomlfile.Decode[Config](name, data)
+	c.resolve(report)
+	if err := report.Err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// Effective validates c, and returns the configuration that a router would run
+// with. The error lists every mistake, one a line.
+//
+// The result shares no memory with c, and is its own Effective. Every default
+// is filled in, so no pointer, slice or map is nil. Words are spelled as their
+// constants, and each Listen is "host:port". Each rule has a Pattern in normal
+// form and no Prefix. The rule "#" is always there, and comes first; the others
+// are sorted by pattern.
+//
+// Only the ID may stay empty: its default needs a port, and without a listener,
+// or with port 0, that is left to the running router.
+func (c Config) Effective() (Config, error) {
+	var report tomlfile.Report
+	effective := c.resolve(&report)
+	if err := report.Err(); err != nil {
+		return Config{}, err
+	}
+	return effective, nil
+}
+
+// TOML returns the result of [Config.Effective] as a file, in one normal form.
+// Read back, it has the same effective configuration.
+func (c Config) TOML() ([]byte, error) {
+	effective, err := c.Effective()
+	if err != nil {
+		return nil, err
+	}
+	return tomlfile.Encode(effective)
+}

@@ -1,0 +1,152 @@
+package router
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/spell"
+)
+
+// everyAddress is the pattern of the rule from which the others inherit.
+const everyAddress = "#"
+
+func builtInRule() AddressRule {
+	return AddressRule{
+		Pattern:         everyAddress,
+		Fanout:          new(fanout.Multiple),
+		Bias:            new(fanout.DefaultBias),
+		LBModeBySubject: map[string]fanout.Mode{},
+		NoConsumer:      NoConsumerWait,
+		Linger:          new(30 * time.Second),
+		Undelivered:     UndeliveredReject,
+		SlowConsumer:    SlowConsumerWait,
+		StallTimeout:    new(time.Duration(0)),
+	}
+}
+
+// resolveRules returns the rule "#" and then the others, sorted.
+func resolveRules(s setting, rules []AddressRule) []AddressRule {
+	patterns := resolvePatterns(s, rules)
+	base, baseHasFanout := builtInRule(), false
+	baseIndex := slices.Index(patterns, everyAddress)
+	if baseIndex >= 0 {
+		rule, at := rules[baseIndex], s.index(baseIndex)
+		base, baseHasFanout = rule.resolve(at, everyAddress, base), given(at.field("fanout"), rule.Fanout)
+	}
+
+	effective := []AddressRule{base}
+	for i, rule := range rules {
+		at := s.index(i)
+		// The built-in fanout does not count. Under it a bias governs groups
+		// only, and whoever wrote one would silently get a copy per consumer.
+		if rule.Bias != nil && !baseHasFanout && !given(at.field("fanout"), rule.Fanout) {
+			at.field("bias").errorf(`a bias needs a fanout: add fanout = "single" to give each message to one consumer ` +
+				`("multiple" and "group" use the bias inside groups)`)
+		}
+		if i != baseIndex {
+			effective = append(effective, rule.resolve(at, patterns[i], base))
+		}
+	}
+	slices.SortFunc(effective[1:], func(a, b AddressRule) int { return strings.Compare(a.Pattern, b.Pattern) })
+	return effective
+}
+
+// resolve completes the rule from base, which is complete.
+func (r AddressRule) resolve(s setting, pattern string, base AddressRule) AddressRule {
+	return AddressRule{
+		Pattern:         pattern,
+		Fanout:          named(s.field("fanout"), r.Fanout, *base.Fanout),
+		Bias:            named(s.field("bias"), r.Bias, *base.Bias),
+		LBModeBySubject: resolveModes(s.field("lb_mode_by_subject"), r.LBModeBySubject, base.LBModeBySubject),
+		NoConsumer:      word(s.field("no_consumer"), r.NoConsumer, base.NoConsumer, NoConsumerWait, NoConsumerFail),
+		Linger:          duration(s.field("linger"), r.Linger, *base.Linger),
+		Undelivered:     word(s.field("undelivered"), r.Undelivered, base.Undelivered, UndeliveredReject, UndeliveredRelease),
+		SlowConsumer:    word(s.field("slow_consumer"), r.SlowConsumer, base.SlowConsumer, SlowConsumerWait, SlowConsumerDrop),
+		StallTimeout:    duration(s.field("stall_timeout"), r.StallTimeout, *base.StallTimeout),
+	}
+}
+
+func resolveModes(s setting, modes, inherited map[string]fanout.Mode) map[string]fanout.Mode {
+	if modes == nil {
+		return maps.Clone(inherited)
+	}
+	effective := make(map[string]fanout.Mode, len(modes))
+	for _, subject := range slices.Sorted(maps.Keys(modes)) {
+		mode := modes[subject]
+		// By way of its name, since two Modes can have the same one.
+		name, err := mode.MarshalText()
+		if err == nil {
+			err = mode.UnmarshalText(name)
+		}
+		if err == nil {
+			err = checkSubject(subject)
+		}
+		if err != nil {
+			s.field(subject).errorf("%v", err)
+		}
+		effective[subject] = mode
+	}
+	return effective
+}
+
+func checkSubject(subject string) error {
+	switch {
+	case subject == "":
+		return errors.New("the subject is empty; messages without one follow the rule's fanout and bias")
+	case !utf8.ValidString(subject):
+		return fmt.Errorf("%s is not valid UTF-8", spell.Quote(subject))
+	}
+	return checkLength(subject, addr.MaxLength)
+}
+
+// resolvePatterns returns each rule's pattern in normal form, or "" where it has a mistake.
+func resolvePatterns(s setting, rules []AddressRule) []string {
+	patterns := make([]string, len(rules))
+	taken := make(map[string]setting)
+	for i, rule := range rules {
+		pattern, source := rule.resolvePattern(s.index(i))
+		if first, twice := taken[pattern]; twice {
+			source.errorf("means the same as the rule %s: both are the pattern %s; merge them", first.place(), spell.Quote(pattern))
+		} else if pattern != "" {
+			patterns[i], taken[pattern] = pattern, source
+		}
+	}
+	return patterns
+}
+
+// resolvePattern also returns the key that the pattern came from.
+func (r AddressRule) resolvePattern(s setting) (string, setting) {
+	prefix, pattern := s.field("prefix"), s.field("pattern")
+	source, text, parse := pattern, r.Pattern, addr.ParsePattern
+	switch hasPrefix, hasPattern := given(prefix, r.Prefix), given(pattern, r.Pattern); {
+	case hasPrefix && hasPattern:
+		pattern.errorf("a rule has a prefix or a pattern, not both; another rule starts with its own [[address]]")
+		return "", s
+	case !hasPrefix && !hasPattern:
+		s.errorf(`a rule needs a prefix or a pattern; pattern = "#" matches every address`)
+		return "", s
+	case hasPrefix:
+		source, text, parse = prefix, r.Prefix, addr.ParsePrefix
+	}
+
+	p, err := parse(text)
+	normal := p.String()
+	switch {
+	case err != nil:
+		source.errorf("%v", err)
+	case text != strings.TrimSpace(text), normal != strings.TrimSpace(normal):
+		source.errorf("%s starts or ends with a blank, so it would not match the address that it seems to", spell.Quote(text))
+	case len(normal) > addr.MaxLength:
+		source.errorf("as a pattern, %v", checkLength(normal, addr.MaxLength))
+	default:
+		return normal, source
+	}
+	return "", source
+}

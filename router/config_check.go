@@ -1,0 +1,103 @@
+package router
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/spell"
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
+)
+
+// maxDuration keeps a deadline far from overflowing.
+const maxDuration = 10 * 365 * 24 * time.Hour
+
+// A setting is one key of a configuration, and the place to report its mistakes.
+//
+// The functions of this file take a setting and its value as given, and return
+// the effective value. After a mistake that is still a usable one, so that the
+// checks which depend on it can go on.
+type setting struct {
+	report *tomlfile.Report
+	key    tomlfile.Key
+}
+
+func (s setting) field(name string) setting { return setting{s.report, s.key.Field(name)} }
+func (s setting) index(i int) setting       { return setting{s.report, s.key.Index(i)} }
+func (s setting) failed() bool              { return s.report.Failed(s.key) }
+func (s setting) place() string             { return s.report.Place(s.key) }
+
+func (s setting) errorf(format string, args ...any) {
+	s.report.Errorf(s.key, format, args...)
+}
+
+// given reports whether the user set the value, or tried to. In Go a zero
+// means the default, but "max_links = 0" in a file must not pass for that.
+func given[T comparable](s setting, value T) bool {
+	var zero T
+	return value != zero || s.report.Has(s.key) || s.failed()
+}
+
+func count(s setting, n, fallback, most int) int {
+	if !given(s, n) {
+		return fallback
+	}
+	return within(s, n, 1, most, strconv.Itoa)
+}
+
+func size[T int | int64](s setting, n, fallback, least, most T) T {
+	if !given(s, n) {
+		return fallback
+	}
+	return within(s, n, least, most, func(n T) string { return tomlfile.FormatSize(int64(n)) })
+}
+
+func duration(s setting, d *time.Duration, fallback time.Duration) *time.Duration {
+	return new(within(s, *cmp.Or(d, &fallback), 0, maxDuration, tomlfile.FormatDuration))
+}
+
+func within[T cmp.Ordered](s setting, value, least, most T, format func(T) string) T {
+	switch {
+	case value < least:
+		s.errorf("must be at least %s, not %s", format(least), format(value))
+	case value > most:
+		s.errorf("must be at most %s, not %s", format(most), format(value))
+	}
+	return min(max(value, least), most)
+}
+
+// word returns the valid word that w is a spelling of.
+func word[T ~string](s setting, w, fallback T, valid ...T) T {
+	if !given(s, w) {
+		return fallback
+	}
+	names := make([]string, len(valid))
+	for i, v := range valid {
+		names[i] = string(v)
+	}
+	if i := spell.Index(w, names); i >= 0 {
+		return valid[i]
+	}
+	s.errorf("unknown value %s; %s", spell.Quote(string(w)), spell.Hint(string(w), names))
+	return fallback
+}
+
+// named checks a value that is written by its name. Only one built in Go can have none.
+func named[T encoding.TextMarshaler](s setting, value *T, fallback T) *T {
+	v := *cmp.Or(value, &fallback)
+	if _, err := v.MarshalText(); err != nil {
+		s.errorf("%v", err)
+		v = fallback
+	}
+	return &v
+}
+
+// checkLength bounds a text that goes on the wire.
+func checkLength(text string, limit int) error {
+	if len(text) > limit {
+		return fmt.Errorf("%s is %d bytes long; the limit is %d", spell.Quote(text), len(text), limit)
+	}
+	return nil
+}
