@@ -1,0 +1,37 @@
+FUZZTIME ?= 30s
+BENCHFLAGS ?=
+
+LINT_VERSION := 2.12.2
+LINT := bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build test lint fuzz bench clean
+
+# The static binary, bin/signalbox.
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/signalbox ./cmd/signalbox
+
+# Every test, with the race detector. The report of missing clients comes last,
+# where it is seen, since go test hides skips. Results are not cached because
+# the cache knows nothing of the binary and the clients that interop/ runs.
+test:
+	@scripts/clients.sh install
+	go test -race -count=1 ./...
+	@scripts/clients.sh report
+
+lint: $(LINT)
+	$(LINT) run ./...
+
+$(LINT):
+	scripts/install-lint.sh $(LINT_VERSION) $@
+
+# Every fuzz target, for FUZZTIME each.
+fuzz:
+	@scripts/fuzz.sh $(FUZZTIME)
+
+# The speed and memory figures beside their targets. BENCHFLAGS=-h lists the choices.
+bench: build
+	go run ./internal/bench/suite $(BENCHFLAGS)
+	go test -run '^$$' -bench . -benchmem ./internal/core
+
+clean:
+	rm -rf bin interop/node_modules

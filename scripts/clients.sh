@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Usage: clients.sh install|report
+#
+# Looks after the AMQP clients that interop/ tests against, besides go-amqp.
+#   install  installs the missing ones where it can.
+#   report   names those still missing, whose tests are skipped. In CI that fails.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+has_proton() { /usr/bin/python3 -c 'import proton' 2>/dev/null; }
+has_rhea() { (cd interop && node -e 'require("rhea")') 2>/dev/null; }
+wants_rhea() { [ -f interop/package-lock.json ]; }
+
+# A failure is left for report to explain, so that the other tests still run.
+install_clients() {
+	has_proton || scripts/apt-install.sh python3-qpid-proton || true
+	if wants_rhea && command -v npm >/dev/null &&
+		! { has_rhea && [ interop/node_modules/.package-lock.json -nt interop/package-lock.json ]; }; then
+		(cd interop && npm ci --ignore-scripts --no-audit --no-fund) || true
+	fi
+}
+
+report_missing() {
+	local missing=()
+	has_proton || missing+=("Qpid Proton: install Debian's python3-qpid-proton, for /usr/bin/python3")
+	! wants_rhea || has_rhea || missing+=("rhea: install Node.js and npm, then run 'npm ci' in interop/")
+	[ ${#missing[@]} -gt 0 ] || return 0
+
+	local rule='********************************************************************************'
+	printf '\n%s\n*** SKIPPED: the interoperability tests of these clients DID NOT RUN.\n' "$rule"
+	printf '***   %s\n' "${missing[@]}"
+	printf '%s\n' "$rule"
+	[ -z "${CI:-}" ]
+}
+
+case ${1:-} in
+install) install_clients ;;
+report) report_missing >&2 ;;
+*)
+	echo "usage: $0 install|report" >&2
+	exit 2
+	;;
+esac
