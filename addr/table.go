@@ -14,9 +14,9 @@ type Table[T any] struct {
 
 // A node stands for the patterns that begin with the words on the path to it.
 type node[T any] struct {
-	literals map[string]*node[T]
-	one, any *node[T]
-	entry    *entry[T] // of the pattern that ends here
+	literals  map[string]*node[T]
+	one, many *node[T]  // after "*" and "#"
+	entry     *entry[T] // of the pattern that ends here
 
 	// gap is set in a node reached by a "#" other than its pattern's first:
 	// it is the words between the "#" before and this one.
@@ -76,10 +76,10 @@ func (n *node[T]) child(word string) *node[T] {
 		}
 		return n.one
 	case anyWords:
-		if n.any == nil {
-			n.any = new(node[T])
+		if n.many == nil {
+			n.many = new(node[T])
 		}
-		return n.any
+		return n.many
 	}
 	if n.literals == nil {
 		n.literals = make(map[string]*node[T])
@@ -118,8 +118,8 @@ func (n *node[T]) find(words string, taken span) *entry[T] {
 			best = n.one.find(rest, taken)
 		}
 	}
-	if best == nil && n.any != nil && !taken.holds(n.any.gap) {
-		best = n.any.findAfterAny(words)
+	if best == nil && n.many != nil && !taken.holds(n.many.gap) {
+		best = n.many.findAfterAny(words)
 	}
 	return best
 }

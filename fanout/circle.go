@@ -12,10 +12,10 @@ type circle[T any] struct {
 	next *node[seat[T]]
 }
 
-func (c *circle[T]) update(s *seat[T]) {
+func (c *circle[T]) Update(s *seat[T]) {
 	switch {
 	case !s.link.inCircle():
-		c.remove(s)
+		c.Remove(s)
 	case !s.placed:
 		c.insert(s)
 	}
@@ -36,7 +36,7 @@ func (c *circle[T]) insert(s *seat[T]) {
 	}
 }
 
-func (c *circle[T]) remove(s *seat[T]) {
+func (c *circle[T]) Remove(s *seat[T]) {
 	if !s.placed {
 		return
 	}
@@ -47,7 +47,7 @@ func (c *circle[T]) remove(s *seat[T]) {
 	s.placed = false
 }
 
-func (c *circle[T]) choose(_ time.Duration, intent intent) *Link[T] {
+func (c *circle[T]) Choose(_ time.Duration, intent intent) *Link[T] {
 	n := c.next
 	if n == nil {
 		n = c.seats.head

@@ -23,7 +23,7 @@ type rung[T any] struct {
 // If neither has changed, it keeps its place in the line.
 func (d *ladder[T]) place(s *seat[T], score int) {
 	if s.rung == nil || s.rung.score != score {
-		d.remove(s)
+		d.Remove(s)
 		s.rung = d.rungAt(score)
 		s.rung.seats++
 	}
@@ -37,8 +37,8 @@ func (d *ladder[T]) place(s *seat[T], score int) {
 	}
 }
 
-// remove takes s off the ladder, if it is on it.
-func (d *ladder[T]) remove(s *seat[T]) {
+// Remove takes s off the ladder, if it is on it.
+func (d *ladder[T]) Remove(s *seat[T]) {
 	r := s.rung
 	if r == nil {
 		return

@@ -34,22 +34,22 @@ type byLatency[T any] struct {
 	farProbeAt time.Duration
 }
 
-func (c *byLatency[T]) update(s *seat[T]) {
+func (c *byLatency[T]) Update(s *seat[T]) {
 	if l := s.link; l.ready {
 		c.place(s, l.pace.score(l.unsettled, 0))
 	} else {
-		c.ladder.remove(s)
+		c.ladder.Remove(s)
 	}
 }
 
-func (c *byLatency[T]) remove(s *seat[T]) {
-	c.ladder.remove(s)
+func (c *byLatency[T]) Remove(s *seat[T]) {
+	c.ladder.Remove(s)
 	if c.candidate != nil && c.candidate.owner == s.link {
 		c.candidate = c.candidate.next
 	}
 }
 
-func (c *byLatency[T]) choose(now time.Duration, intent intent) *Link[T] {
+func (c *byLatency[T]) Choose(now time.Duration, intent intent) *Link[T] {
 	if len(c.rungs) == 0 {
 		return nil
 	}

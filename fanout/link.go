@@ -74,14 +74,14 @@ func (l *Link[T]) Sent(now time.Duration) {
 		l.pace.waitingSince = now
 	}
 	l.unsettled++
-	l.changed()
+	l.loadChanged()
 }
 
 // Settled records the outcome of a message that [Link.Sent] reported at sentAt.
 func (l *Link[T]) Settled(sentAt, now time.Duration, accepted bool) {
 	l.unsettled = max(l.unsettled-1, 0)
 	l.pace.learn(now-sentAt, now, accepted)
-	l.changed()
+	l.loadChanged()
 }
 
 // Unsettled returns the number of messages sent and not yet settled.
@@ -116,6 +116,15 @@ func (l *Link[T]) inCircle() bool { return l.entered != 0 && !l.skipped }
 // changed has every chooser that ranks the link look at it again.
 func (l *Link[T]) changed() {
 	for s := l.seats; s != nil; s = s.sibling {
-		s.chooser.update(s)
+		s.chooser.Update(s)
+	}
+}
+
+// loadChanged is changed for the choosers that heed unsettled messages.
+func (l *Link[T]) loadChanged() {
+	for s := l.seats; s != nil; s = s.sibling {
+		if s.heedsLoad {
+			s.chooser.Update(s)
+		}
 	}
 }

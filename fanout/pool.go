@@ -15,14 +15,15 @@ type pool[T any] struct {
 }
 
 // A chooser keeps the links of a pool in the order of one bias.
+// (The linter "unused" cannot follow calls to unexported generic methods.)
 type chooser[T any] interface {
-	// update ranks a seat that is new, or whose link may have changed.
-	update(*seat[T])
-	// remove forgets a seat, whose link is about to leave the pool.
-	remove(*seat[T])
-	// choose returns the link for the next message, or nil if there is none
+	// Update ranks a seat that is new, or whose link may have changed.
+	Update(*seat[T])
+	// Remove forgets a seat, whose link is about to leave the pool.
+	Remove(*seat[T])
+	// Choose returns the link for the next message, or nil if there is none
 	// yet. The pool is not empty.
-	choose(now time.Duration, intent intent) *Link[T]
+	Choose(now time.Duration, intent intent) *Link[T]
 }
 
 // An intent says whether a choice will be acted on.
@@ -35,9 +36,10 @@ const (
 
 // A seat is what one chooser knows about one link.
 type seat[T any] struct {
-	link    *Link[T]
-	chooser chooser[T]
-	sibling *seat[T] // the link's next seat
+	link      *Link[T]
+	chooser   chooser[T]
+	sibling   *seat[T] // the link's next seat
+	heedsLoad bool     // the chooser must hear of each message sent and settled
 
 	turn     node[seat[T]] // its place in a rung's turns or in the circle
 	placed   bool          // turn is in a list, or the seat is in the heap of names
@@ -46,10 +48,10 @@ type seat[T any] struct {
 	probedAt time.Duration // when Latency last chose it in spite of its score
 }
 
-func newSeat[T any](c chooser[T], l *Link[T]) *seat[T] {
-	s := &seat[T]{link: l, chooser: c}
+func newSeat[T any](c chooser[T], bias Bias, l *Link[T]) *seat[T] {
+	s := &seat[T]{link: l, chooser: c, heedsLoad: bias == Balanced || bias == Weighted || bias == Latency}
 	s.turn.owner = s
-	c.update(s)
+	c.Update(s)
 	return s
 }
 
@@ -61,9 +63,9 @@ func (p *pool[T]) add(n *node[Link[T]]) {
 	if p.choosers == nil {
 		return
 	}
-	for _, c := range p.choosers {
+	for bias, c := range p.choosers {
 		if c != nil {
-			newSeat(c, n.owner).follow()
+			newSeat(c, Bias(bias), n.owner).follow()
 		}
 	}
 }
@@ -81,7 +83,7 @@ func (p *pool[T]) choose(scope Scope, bias Bias, now time.Duration, intent inten
 	c := Choice[T]{Link: p.links.head.owner, Scope: scope, Bias: bias.within(scope)}
 	switch {
 	case p.links.len > 1:
-		if l := p.chooser(c.Bias, intent).choose(now, intent); l != nil {
+		if l := p.chooser(c.Bias, intent).Choose(now, intent); l != nil {
 			c.Link = l
 		} else {
 			c.Open = true
@@ -131,7 +133,7 @@ func (p *pool[T]) build(bias Bias, intent intent) chooser[T] {
 		c = &byScore[T]{bias: bias}
 	}
 	for _, l := range links {
-		if s := newSeat(c, l); intent == takeTurn {
+		if s := newSeat(c, bias, l); intent == takeTurn {
 			s.follow()
 		}
 	}

@@ -9,13 +9,13 @@ type byScore[T any] struct {
 	bias Bias
 }
 
-func (c *byScore[T]) update(s *seat[T]) {
+func (c *byScore[T]) Update(s *seat[T]) {
 	switch l := s.link; {
 	case c.bias == Closest:
 		// Ready or not, it stays on the ladder and keeps dearer links waiting.
 		c.place(s, l.cost)
 	case !l.ready:
-		c.remove(s)
+		c.Remove(s)
 	case c.bias == Balanced:
 		c.place(s, l.cost+l.unsettled)
 	case c.bias == Weighted:
@@ -25,7 +25,7 @@ func (c *byScore[T]) update(s *seat[T]) {
 	}
 }
 
-func (c *byScore[T]) choose(_ time.Duration, intent intent) *Link[T] {
+func (c *byScore[T]) Choose(_ time.Duration, intent intent) *Link[T] {
 	if len(c.rungs) == 0 {
 		return nil
 	}

@@ -67,7 +67,7 @@ func (s *Set[T]) Remove(l *Link[T]) {
 		return
 	}
 	for seat := l.seats; seat != nil; seat = seat.sibling {
-		seat.chooser.remove(seat)
+		seat.chooser.Remove(seat)
 	}
 	s.all.remove(&l.inSet)
 	l.groupPool().remove(&l.inGroup)

@@ -165,6 +165,14 @@ func BenchmarkMessage(b *testing.B) {
 	}
 }
 
+func BenchmarkMessageToOneSubscriber(b *testing.B) {
+	set, _ := readySet(1)
+	send := traffic(set, fanout.Mode{Fanout: fanout.Multiple}, 1000)
+	for b.Loop() {
+		send()
+	}
+}
+
 func BenchmarkAddAndRemove(b *testing.B) {
 	for _, size := range []int{10, 1000, 100_000} {
 		b.Run("links="+strconv.Itoa(size), func(b *testing.B) {

@@ -10,7 +10,7 @@ type byName[T any] struct {
 	seats nameHeap[T]
 }
 
-func (c *byName[T]) update(s *seat[T]) {
+func (c *byName[T]) Update(s *seat[T]) {
 	// Nothing that orders a link ever changes.
 	if !s.placed {
 		s.placed = true
@@ -18,9 +18,9 @@ func (c *byName[T]) update(s *seat[T]) {
 	}
 }
 
-func (c *byName[T]) remove(s *seat[T]) { heap.Remove(&c.seats, s.index) }
+func (c *byName[T]) Remove(s *seat[T]) { heap.Remove(&c.seats, s.index) }
 
-func (c *byName[T]) choose(time.Duration, intent) *Link[T] { return c.seats[0].link }
+func (c *byName[T]) Choose(time.Duration, intent) *Link[T] { return c.seats[0].link }
 
 // nameHeap is a [heap.Interface] with the link that Sorted chooses on top.
 type nameHeap[T any] []*seat[T]

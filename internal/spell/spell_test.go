@@ -20,7 +20,7 @@ func TestNearest(t *testing.T) {
 		"listeners":   "listener",
 		"lisen":       "listen",
 		"memory":      "memory_limit",
-		"nmae":        "name",
+		"naem":        "name",
 		"tpa":         "tap",
 		"top":         "tap",
 		"ids":         "id",
