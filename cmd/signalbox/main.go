@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newCheckCommand(),
+		newBenchCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-router/signalbox/internal/bench"
+)
+
+type benchOptions struct {
+	url, receiveURL string
+	pids            []int
+	load            bench.Load
+	runs            int
+	json            bool
+}
+
+func newBenchCommand() *cobra.Command {
+	o := benchOptions{load: bench.DefaultLoad()}
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure any AMQP 1.0 server beside a byte relay",
+		Long: `Measure any AMQP 1.0 server beside a byte relay.
+
+The relay is a process on this machine that only copies bytes from one sender to
+one receiver, which no server can beat by much. Runs against the two take turns,
+and each figure is the median of its runs. The command fails if a message is
+lost, refused, repeated or reordered.
+
+It loads the server as hard as it can, and consumes whatever is on the address.`,
+		Example: `  signalbox bench
+  signalbox bench --window 1               # latency, one message at a time
+  signalbox bench --receivers 8 --copies   # publish and subscribe`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.addFlags(cmd)
+	cmd.AddCommand(&cobra.Command{
+		Use:    "relay",
+		Short:  "Be the byte relay that bench starts",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return bench.RunRelay(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	})
+	return cmd
+}
+
+func (o *benchOptions) addFlags(cmd *cobra.Command) {
+	flags, load := cmd.Flags(), &o.load
+	flags.SortFlags = false
+	flags.StringVar(&o.url, "url", "", "the server, as amqp://[user[:password]@]host:port (default $SIGNALBOX_URL, else amqp://127.0.0.1:5672)")
+	flags.StringVar(&o.receiveURL, "receive-url", "", "the server that receivers connect to (default --url)")
+	flags.StringVar(&load.To, "address", load.To, "the address to send to")
+	flags.StringVar(&load.From, "from", "", "the address to receive from (default --address)")
+	flags.IntVar(&load.Senders, "senders", load.Senders, "sending connections")
+	flags.IntVar(&load.Receivers, "receivers", load.Receivers, "receiving connections")
+	flags.BoolVar(&load.Copies, "copies", false, "expect every receiver to get every message, rather than one of them")
+	flags.IntVar(&load.Size, "size", load.Size, "body size in bytes, 16 or more")
+	flags.IntVar(&load.Window, "window", load.Window, "unsettled messages per sender; 1 measures latency")
+	flags.IntVar(&load.Credit, "credit", load.Credit, "link credit per receiver")
+	flags.BoolVar(&load.Presettled, "presettled", false, "send at most once")
+	flags.BoolVar(&load.SingleAcks, "single-acks", false, "accept with one frame per message, as most libraries do")
+	flags.DurationVar(&load.Duration, "duration", load.Duration, "time measured in each run")
+	flags.DurationVar(&load.WarmUp, "warm-up", load.WarmUp, "time under load before each measurement")
+	flags.DurationVar(&load.Patience, "timeout", load.Patience, "the longest wait for the server")
+	flags.IntVar(&o.runs, "runs", 3, "runs against the server, and as many against the relay")
+	flags.IntSliceVar(&o.pids, "pid", nil, "the server's process ids, to report its CPU and memory (needs /proc)")
+	flags.BoolVar(&o.json, "json", false, "print one JSON object")
+}
+
+// server checks the flags, and returns the server that they name.
+func (o *benchOptions) server() (server bench.Server, err error) {
+	if err := o.load.Validate(); err != nil {
+		return server, err
+	}
+	if o.runs < 1 {
+		return server, fmt.Errorf("runs must be at least 1, not %d", o.runs)
+	}
+	if len(o.pids) > 0 && !bench.UsageKnown() {
+		return server, errors.New("--pid needs /proc, which this system lacks")
+	}
+	server.PIDs = o.pids
+	if server.SendAt, err = bench.ParseURL(cmp.Or(o.url, os.Getenv("SIGNALBOX_URL"), "amqp://127.0.0.1:5672")); err != nil {
+		return server, err
+	}
+	if o.receiveURL != "" {
+		if server.ReceiveAt, err = bench.ParseURL(o.receiveURL); err != nil {
+			return server, fmt.Errorf("--receive-url: %w", err)
+		}
+	}
+	return server, nil
+}
+
+func (o *benchOptions) run(cmd *cobra.Command) error {
+	server, err := o.server()
+	if err != nil {
+		return usageError(err)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("finding this program, to run it as the relay: %w", err)
+	}
+	progress := func(run int, server, relay bench.Result) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "run %d of %d: server %s, relay %s messages/s\n",
+			run, o.runs, bench.FormatRate(server.Rate), bench.FormatRate(relay.Rate))
+	}
+	comparison, err := bench.Compare(cmd.Context(), server, bench.RelayCommand{self, "bench", "relay"}, o.load, o.runs, progress)
+	if err != nil {
+		return err
+	}
+	if o.json {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(comparison)
+	}
+	return comparison.WriteTable(cmd.OutOrStdout())
+}

@@ -1,0 +1,142 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"time"
+)
+
+func (c *conn) handshake(ctx context.Context, at Endpoint, name string) error {
+	if !at.skipSASL {
+		if err := c.authenticate(at.User); err != nil {
+			return err
+		}
+	}
+	if err := c.exchangeHeaders(protocolAMQP); err != nil {
+		return err
+	}
+
+	container := "signalbox-bench-" + name + "-" + rand.Text()[:8]
+	open, err := c.exchange(codeOpen, text(container), null, uint4(maxFrameSize))
+	if err != nil {
+		return err
+	}
+	c.peerMaxFrame = int(min(open.number(2, maxFrameSize), maxFrameSize))
+	if c.peerMaxFrame < minFrameSize {
+		return fmt.Errorf("max-frame-size %d is below the minimum of %d", c.peerMaxFrame, minFrameSize)
+	}
+	if idleTimeout := time.Duration(open.number(4, 0)) * time.Millisecond; idleTimeout > 0 {
+		c.background.Go(func() { c.beat(ctx, idleTimeout/2) })
+	}
+
+	begin, err := c.exchange(codeBegin, null, uint4(0), uint4(wideWindow), uint4(wideWindow))
+	if err != nil {
+		return err
+	}
+	c.nextIncoming, c.peerWindow = begin.number(1, 0), begin.number(2, 0)
+	return nil
+}
+
+func (c *conn) authenticate(user *url.Userinfo) error {
+	mechanism, response := "ANONYMOUS", ""
+	if user != nil {
+		password, _ := user.Password()
+		mechanism, response = "PLAIN", "\x00"+user.Username()+"\x00"+password
+	}
+	if err := c.exchangeHeaders(protocolSASL); err != nil {
+		return err
+	}
+	if _, err := c.await(codeSASLMechanisms); err != nil {
+		return err
+	}
+	if err := c.send(frameSASL, described(codeSASLInit, symbol(mechanism), blob(response))); err != nil {
+		return err
+	}
+	outcome, err := c.await(codeSASLOutcome)
+	if err != nil {
+		return fmt.Errorf("SASL %s: %w", mechanism, err)
+	}
+	if code := outcome.number(0, 1); code != 0 {
+		return fmt.Errorf("SASL %s was refused with code %d", mechanism, code)
+	}
+	return nil
+}
+
+func (c *conn) exchangeHeaders(protocol string) error {
+	if err := c.write([]byte(protocol)); err != nil {
+		return err
+	}
+	if err := c.fill(headerSize); err != nil {
+		return err
+	}
+	if got := string(c.buf[c.start:][:headerSize]); got != protocol {
+		return fmt.Errorf("the server answered protocol header %q with %q", protocol, got)
+	}
+	c.start += headerSize
+	return nil
+}
+
+// exchange sends a performative and returns the peer's of the same kind.
+func (c *conn) exchange(code byte, fields ...[]byte) (*composite, error) {
+	if err := c.send(frameAMQP, described(code, fields...)); err != nil {
+		return nil, err
+	}
+	return c.await(code)
+}
+
+// A link is what an attach frame asks for.
+type link struct {
+	name       string
+	handle     uint32
+	address    string
+	receive    bool
+	presettled bool
+}
+
+func (l link) appendAttach(dst []byte) []byte {
+	source, target, count := described(codeSource), described(codeTarget, text(l.address)), uint4(0)
+	if l.receive {
+		source, target, count = described(codeSource, text(l.address)), described(codeTarget), null
+	}
+	var settleMode byte
+	if l.presettled {
+		settleMode = 1
+	}
+	return appendFrame(dst, frameAMQP, described(codeAttach, text(l.name), uint4(l.handle), boolean(l.receive),
+		ubyte(settleMode), ubyte(0), source, target, null, null, count))
+}
+
+// awaitAttach reads the answer to an attach, and returns the peer's initial delivery count.
+// A refusal surfaces later, as the detach that follows the answer.
+func (c *conn) awaitAttach() (deliveryCount uint32, err error) {
+	attach, err := c.await(codeAttach)
+	if err != nil {
+		return 0, err
+	}
+	return attach.number(9, 0), nil
+}
+
+// appendFlow appends a grant of credit, counted from deliveryCount.
+func (c *conn) appendFlow(dst []byte, handle, deliveryCount uint32, credit int) []byte {
+	return appendFrame(dst, frameAMQP, described(codeFlow, uint4(c.nextIncoming), uint4(wideWindow),
+		uint4(0), uint4(wideWindow), uint4(handle), uint4(deliveryCount), uint4(uint32(credit))))
+}
+
+// dialLink opens a connection that carries traffic on one link.
+func dialLink(ctx context.Context, at Endpoint, l link, patience time.Duration) (c *conn, deliveryCount uint32, err error) {
+	if c, err = dial(ctx, at, l.name, patience); err != nil {
+		return nil, 0, err
+	}
+	if err = c.write(l.appendAttach(nil)); err == nil {
+		deliveryCount, err = c.awaitAttach()
+	}
+	if err != nil {
+		c.hangUp()
+		return nil, 0, fmt.Errorf("attaching to %q on %s: %w", l.address, at.HostPort, err)
+	}
+	c.reserve(2 * maxFrameSize)
+	c.setDeadline(time.Time{})
+	return c, deliveryCount, nil
+}

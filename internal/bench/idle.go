@@ -1,0 +1,106 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// attachBatch is how many attaches are sent before their answers are read.
+// It is small enough for the socket buffers, so that neither end blocks.
+const attachBatch = 100
+
+// An Idle describes receivers that have credit and get nothing. Each link has an address of its own.
+type Idle struct {
+	Prefix      string // of the addresses
+	Connections int
+	Links       int           // on each connection
+	Hold        time.Duration // how long they are held before memory is read
+	Patience    time.Duration // the longest wait for an answer
+}
+
+// MeasureIdle returns by how many KiB per link the server's resident memory grows.
+// A server reuses what it has freed, so it should be a fresh process.
+func MeasureIdle(ctx context.Context, server Server, idle Idle) (float64, error) {
+	if len(server.PIDs) == 0 || !UsageKnown() {
+		return 0, errors.New("measuring memory needs the server's process id and /proc")
+	}
+	before, err := readUsage(server.PIDs)
+	if err != nil {
+		return 0, err
+	}
+	conns, err := idle.connect(ctx, server.receiveAt())
+	defer func() {
+		for _, c := range conns {
+			c.hangUp()
+		}
+	}()
+	if err != nil {
+		return 0, cmp.Or(context.Cause(ctx), err)
+	}
+	if err := sleep(ctx, idle.Hold); err != nil {
+		return 0, err
+	}
+	after, err := readUsage(server.PIDs)
+	if err != nil {
+		return 0, err
+	}
+	for i, c := range conns {
+		if err := idle.checkAndClose(c); err != nil {
+			return 0, cmp.Or(context.Cause(ctx), fmt.Errorf("connection %d did not last: %w", i, err))
+		}
+	}
+	return float64(after.residentKiB-before.residentKiB) / float64(idle.Connections*idle.Links), nil
+}
+
+// connect returns the connections that it made, even with an error.
+func (idle Idle) connect(ctx context.Context, at Endpoint) (conns []*conn, err error) {
+	for i := range idle.Connections {
+		c, err := dial(ctx, at, fmt.Sprint("idle-", i), idle.Patience)
+		if err != nil {
+			return conns, err
+		}
+		conns = append(conns, c)
+		for first := 0; first < idle.Links; first += attachBatch {
+			if err := idle.attach(c, i, first, min(attachBatch, idle.Links-first)); err != nil {
+				return conns, fmt.Errorf("attaching on connection %d: %w", i, err)
+			}
+		}
+		c.setDeadline(time.Time{})
+	}
+	return conns, nil
+}
+
+// attach attaches count links from handle first on, and gives them credit.
+func (idle Idle) attach(c *conn, connection, first, count int) error {
+	c.setDeadline(time.Now().Add(idle.Patience))
+	var attaches, flows []byte
+	for i := range count {
+		address := fmt.Sprintf("%s.%d", idle.Prefix, connection*idle.Links+first+i)
+		attaches = link{name: address, handle: uint32(first + i), address: address, receive: true}.appendAttach(attaches)
+	}
+	if err := c.write(attaches); err != nil {
+		return err
+	}
+	for i := range count {
+		deliveryCount, err := c.awaitAttach()
+		if err != nil {
+			return err
+		}
+		flows = c.appendFlow(flows, uint32(first+i), deliveryCount, DefaultLoad().Credit)
+	}
+	return c.write(flows)
+}
+
+// checkAndClose fails if the server has dropped c or any of its links, which would flatter the figure.
+func (idle Idle) checkAndClose(c *conn) error {
+	if err := c.sayGoodbye(idle.Patience); err != nil {
+		return err
+	}
+	if _, err := c.await(codeClose); !errors.Is(err, errClosed) {
+		return err
+	}
+	return nil
+}

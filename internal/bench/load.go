@@ -1,0 +1,67 @@
+// Package bench measures an AMQP 1.0 server beside a byte relay.
+//
+// Its load generator costs far less per message than a client library, so that
+// on a small machine it is the server that gets measured. Machines are noisy,
+// so a speed means most as a share of the relay's in the same minute. A run
+// fails if a message is lost, refused, repeated or reordered.
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+)
+
+// A Load describes the traffic of one run.
+type Load struct {
+	To   string // the address to send to
+	From string // the address to receive from; "" means To
+
+	Senders   int // each has a connection of its own
+	Receivers int // likewise
+	Size      int // of a body, in bytes
+	Window    int // unsettled messages per sender; 1 measures latency
+	Credit    int // per receiver
+
+	Presettled bool // send at most once
+	Copies     bool // expect every receiver to get every message
+	SingleAcks bool // accept with one frame per message, as most libraries do
+
+	WarmUp   time.Duration
+	Duration time.Duration // the time measured
+	Patience time.Duration // the longest wait for a handshake, for a message, or for the last outcomes
+}
+
+// DefaultLoad returns one sender and one receiver of 100-byte messages, settled end to end.
+func DefaultLoad() Load {
+	return Load{
+		To: "bench", Senders: 1, Receivers: 1, Size: 100, Window: 1000, Credit: 1000,
+		WarmUp: 500 * time.Millisecond, Duration: 3 * time.Second, Patience: 10 * time.Second,
+	}
+}
+
+// Validate reports every setting that is out of range.
+func (l Load) Validate() error {
+	var errs []error
+	within := func(name string, value, least, most int) {
+		if value < least || value > most {
+			errs = append(errs, fmt.Errorf("%s must be from %d to %d, not %d", name, least, most, value))
+		}
+	}
+	require := func(ok bool, problem string) {
+		if !ok {
+			errs = append(errs, errors.New(problem))
+		}
+	}
+	require(l.To != "", "address must not be empty")
+	within("senders", l.Senders, 1, math.MaxUint16)
+	within("receivers", l.Receivers, 1, math.MaxUint16)
+	within("size", l.Size, stampSize, 1<<30)
+	within("window", l.Window, 1, wideWindow)
+	within("credit", l.Credit, 1, wideWindow)
+	require(l.WarmUp >= 0, "warm-up must not be negative")
+	require(l.Duration > 0, "duration must be positive")
+	require(l.Patience > 0, "timeout must be positive")
+	return errors.Join(errs...)
+}

@@ -1,0 +1,168 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// sampleEvery spares most messages a reading of the clock.
+	sampleEvery = 64
+	// maxSamples bounds a receiver's memory in a long run; past it, new samples replace the oldest.
+	maxSamples = 1 << 22
+)
+
+// errSequence marks a message that arrived out of its turn.
+var errSequence = errors.New("messages were lost, repeated or reordered")
+
+// A receiver accepts everything, checks each sender's order, and samples latency.
+// One goroutine runs consume, and owns the fields that are not guarded.
+type receiver struct {
+	*conn
+	run *run
+
+	deliveryCount, countAtFlow uint32
+	out                        []byte // frames for the next write
+
+	// The delivery being received.
+	id               uint32
+	partial, settled bool
+	tail             [stampSize]byte
+
+	// The deliveries to accept next: a range of ids.
+	firstUnsettled, unsettled uint32
+
+	nextSeq  []uint32 // by sender
+	seqSum   uint32
+	received atomic.Uint64
+
+	mu        sync.Mutex
+	latencies []time.Duration
+	sampled   int
+}
+
+func newReceiver(r *run, c *conn, deliveryCount uint32) *receiver {
+	return &receiver{conn: c, run: r, deliveryCount: deliveryCount, nextSeq: make([]uint32, r.load.Senders)}
+}
+
+// consume receives messages until the connection ends.
+func (r *receiver) consume() error {
+	r.grantCredit()
+	for {
+		if !r.buffered() {
+			if err := r.flush(); err != nil {
+				return err
+			}
+		}
+		frame, err := r.next()
+		if err != nil {
+			return err
+		}
+		if frame.code != codeTransfer || !r.takeTransfer(frame) {
+			continue
+		}
+		if s := readStamp(&r.tail); s.run == r.run.id {
+			if err := r.record(s); err != nil {
+				return err
+			}
+		}
+		r.deliveryCount++
+		if !r.settled {
+			r.accept(r.id)
+		}
+	}
+}
+
+// takeTransfer reports whether the frame completes a message.
+func (r *receiver) takeTransfer(frame *composite) bool {
+	r.nextIncoming++
+	if !r.partial {
+		r.id, r.settled = frame.number(1, 0), false
+	}
+	r.settled = r.settled || frame.flag(4)
+	r.partial = frame.flag(5)
+
+	// The stamp may straddle frames.
+	n := min(len(frame.payload), stampSize)
+	copy(r.tail[:], r.tail[n:])
+	copy(r.tail[stampSize-n:], frame.payload[len(frame.payload)-n:])
+	return !r.partial
+}
+
+func (r *receiver) record(s stamp) error {
+	if int(s.sender) >= len(r.nextSeq) {
+		return fmt.Errorf("a message is corrupt: it names sender %d of %d", s.sender, len(r.nextSeq))
+	}
+	// Receivers that compete see gaps; the tally finds their losses at the end.
+	next, load := r.nextSeq[s.sender], &r.run.load
+	if skipped := int32(s.seq - next); skipped < 0 || skipped > 0 && (load.Copies || load.Receivers == 1) {
+		return fmt.Errorf("%w: message %d of sender %d came when %d was next", errSequence, s.seq, s.sender, next)
+	}
+	r.nextSeq[s.sender] = s.seq + 1
+	r.seqSum += s.seq
+	if n := r.received.Add(1); load.Window == 1 || n%sampleEvery == 0 {
+		r.sample(time.Since(r.run.began) - s.sentAt)
+	}
+	return nil
+}
+
+func (r *receiver) sample(latency time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sampled < maxSamples {
+		r.latencies = append(r.latencies, latency)
+	} else {
+		r.latencies[r.sampled%maxSamples] = latency
+	}
+	r.sampled++
+}
+
+// takeLatencies returns the samples since the last call.
+func (r *receiver) takeLatencies() []time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	taken := r.latencies
+	r.latencies, r.sampled = nil, 0
+	return taken
+}
+
+func (r *receiver) accept(id uint32) {
+	if r.run.load.SingleAcks || id != r.firstUnsettled+r.unsettled {
+		r.settleRange()
+	}
+	if r.unsettled == 0 {
+		r.firstUnsettled = id
+	}
+	r.unsettled++
+}
+
+func (r *receiver) settleRange() {
+	if r.unsettled == 0 {
+		return
+	}
+	r.out = appendFrame(r.out, frameAMQP, described(codeDisposition, boolean(true), uint4(r.firstUnsettled),
+		uint4(r.firstUnsettled+r.unsettled-1), boolean(true), described(codeAccepted)))
+	r.unsettled = 0
+}
+
+func (r *receiver) grantCredit() {
+	r.out = r.appendFlow(r.out, 0, r.deliveryCount, r.run.load.Credit)
+	r.countAtFlow = r.deliveryCount
+}
+
+// flush writes the outcomes that are due, and tops up the credit once a quarter of it is used.
+func (r *receiver) flush() error {
+	r.settleRange()
+	if int(r.deliveryCount-r.countAtFlow) >= (r.run.load.Credit+3)/4 {
+		r.grantCredit()
+	}
+	if len(r.out) == 0 {
+		return nil
+	}
+	err := r.write(r.out)
+	r.out = r.out[:0]
+	return err
+}

@@ -1,0 +1,245 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Result holds the figures of one run, or the medians of several. One that was not measured is zero.
+type Result struct {
+	Rate       float64 `json:"messages_per_second"` // deliveries: each copy counts
+	P50Micros  float64 `json:"p50_us,omitzero"`     // from the sender's write to the receiver's read
+	P99Micros  float64 `json:"p99_us,omitzero"`
+	CPUMicros  float64 `json:"cpu_us_per_message,omitzero"`
+	PeakRSSMiB float64 `json:"peak_rss_mib,omitzero"`
+}
+
+// A run is one set of connections, and the traffic on them.
+type run struct {
+	load  Load
+	id    uint16
+	began time.Time
+	fail  context.CancelCauseFunc // ends the run; the first cause stands
+
+	senders   []*sender
+	receivers []*receiver
+
+	readers      sync.WaitGroup
+	writers      sync.WaitGroup
+	transmitting atomic.Int32 // the senders that may still send
+	closing      atomic.Bool  // from now on, connections are meant to end
+}
+
+// Measure puts load on server once, and checks that every message arrived.
+func Measure(ctx context.Context, server Server, load Load) (Result, error) {
+	if err := load.Validate(); err != nil {
+		return Result{}, err
+	}
+	r, ctx := newRun(ctx, load)
+	defer r.hangUp()
+
+	result, err := r.execute(ctx, server)
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}
+
+// newRun also returns the run's context, which ends when it fails.
+func newRun(ctx context.Context, load Load) (*run, context.Context) {
+	ctx, fail := context.WithCancelCause(ctx)
+	id := 1 + rand.N[uint16](math.MaxUint16) // never 0, with which foreign bodies often end
+	return &run{load: load, id: id, began: time.Now(), fail: fail}, ctx
+}
+
+func (r *run) execute(ctx context.Context, server Server) (Result, error) {
+	if err := r.connect(ctx, server); err != nil {
+		return Result{}, err
+	}
+	if err := r.start(ctx); err != nil {
+		return Result{}, err
+	}
+	result, err := r.observe(ctx, server.PIDs)
+	if err != nil {
+		return Result{}, err
+	}
+	return result, r.finish(ctx)
+}
+
+// connect attaches all links at once, since through the relay each end's handshake answers the other's.
+func (r *run) connect(ctx context.Context, server Server) error {
+	var dials sync.WaitGroup
+	attach := func(at Endpoint, l link, attached func(c *conn, deliveryCount uint32)) {
+		l.presettled = r.load.Presettled
+		dials.Go(func() {
+			if c, deliveryCount, err := dialLink(ctx, at, l, r.load.Patience); err != nil {
+				r.fail(err)
+			} else {
+				attached(c, deliveryCount)
+			}
+		})
+	}
+	r.senders, r.receivers = make([]*sender, r.load.Senders), make([]*receiver, r.load.Receivers)
+	for i := range r.receivers {
+		l := link{name: fmt.Sprint("receiver-", i), address: cmp.Or(r.load.From, r.load.To), receive: true}
+		attach(server.receiveAt(), l, func(c *conn, count uint32) { r.receivers[i] = newReceiver(r, c, count) })
+	}
+	for i := range r.senders {
+		l := link{name: fmt.Sprint("sender-", i), address: r.load.To}
+		attach(server.SendAt, l, func(c *conn, _ uint32) { r.senders[i] = newSender(r, c, i) })
+	}
+	dials.Wait()
+	return context.Cause(ctx)
+}
+
+// start sets the traffic going, and returns once it is warmed up.
+func (r *run) start(ctx context.Context) error {
+	for i, receiver := range r.receivers {
+		r.readers.Go(func() { r.report("receiver", i, receiver.consume()) })
+	}
+	for i, sender := range r.senders {
+		r.readers.Go(func() { r.report("sender", i, sender.listen()) })
+	}
+	if len(r.receivers) > 1 {
+		// Nothing tells when the senders' server knows of every receiver, and a late one would miss copies.
+		if err := sleep(ctx, r.load.WarmUp); err != nil {
+			return err
+		}
+	}
+	r.transmitting.Store(int32(len(r.senders)))
+	for _, sender := range r.senders {
+		r.writers.Go(func() {
+			// A failed write is left to listen, which may yet read why the server closed.
+			_ = sender.transmit()
+			r.transmitting.Add(-1)
+		})
+	}
+	if err := r.awaitMessage(ctx, 0); err != nil {
+		return err
+	}
+	return sleep(ctx, r.load.WarmUp)
+}
+
+// report fails the run with the error that ended a connection, unless that was due.
+func (r *run) report(role string, index int, err error) {
+	if !r.closing.Load() || errors.Is(err, errSequence) {
+		r.fail(fmt.Errorf("%s %d: %w", role, index, err))
+	}
+}
+
+// observe measures the traffic for the load's duration.
+func (r *run) observe(ctx context.Context, pids []int) (Result, error) {
+	before, err := readUsage(pids)
+	if err != nil {
+		return Result{}, err
+	}
+	r.takeLatencies()
+	start, countBefore := time.Now(), r.received()
+	if err := sleep(ctx, r.load.Duration); err != nil {
+		return Result{}, err
+	}
+	// However brief the run, it spans one whole message, from its count to its sample.
+	if err := r.awaitMessage(ctx, countBefore+1); err != nil {
+		return Result{}, err
+	}
+	count, elapsed := float64(r.received()-countBefore), time.Since(start)
+	after, err := readUsage(pids)
+	if err != nil {
+		return Result{}, err
+	}
+	latencies := r.takeLatencies()
+	return Result{
+		Rate:       count / elapsed.Seconds(),
+		P50Micros:  micros(Quantile(latencies, 0.5)),
+		P99Micros:  micros(Quantile(latencies, 0.99)),
+		CPUMicros:  micros(after.cpu-before.cpu) / count,
+		PeakRSSMiB: float64(after.peakKiB) / 1024,
+	}, nil
+}
+
+// finish stops the senders, waits for what is in flight, closes, and checks the books.
+func (r *run) finish(ctx context.Context) error {
+	for _, s := range r.senders {
+		s.stop()
+	}
+	if !poll(ctx, r.load.Patience, func() bool { return r.transmitting.Load() == 0 && r.tally().drained() }) {
+		return fmt.Errorf("messages or outcomes were lost: after waiting %v, %v", r.load.Patience, r.tally())
+	}
+	r.closing.Store(true)
+	for _, c := range r.conns() {
+		_ = c.sayGoodbye(r.load.Patience) // through the relay, the other end may be gone already
+	}
+	r.readers.Wait()
+
+	var seqSum uint32
+	for _, receiver := range r.receivers {
+		seqSum += receiver.seqSum
+	}
+	t := r.tally()
+	if n := uint64(len(r.receivers)); n > 1 && t.received == n*t.expected {
+		return errors.New("every receiver got every message: expect copies, or use an address whose receivers compete")
+	}
+	return t.check(seqSum)
+}
+
+// hangUp closes whatever is still open, and waits for every goroutine of the run.
+func (r *run) hangUp() {
+	r.fail(context.Canceled)
+	for _, c := range r.conns() {
+		c.hangUp()
+	}
+	r.readers.Wait()
+	r.writers.Wait()
+}
+
+// conns returns the connections that were made.
+func (r *run) conns() (conns []*conn) {
+	for _, sender := range r.senders {
+		if sender != nil {
+			conns = append(conns, sender.conn)
+		}
+	}
+	for _, receiver := range r.receivers {
+		if receiver != nil {
+			conns = append(conns, receiver.conn)
+		}
+	}
+	return conns
+}
+
+// awaitMessage waits until more than count messages have arrived.
+func (r *run) awaitMessage(ctx context.Context, count uint64) error {
+	if !poll(ctx, r.load.Patience, func() bool { return r.received() > count }) {
+		return fmt.Errorf("no message arrived for %v: %v", r.load.Patience, r.tally())
+	}
+	return nil
+}
+
+func (r *run) received() (total uint64) {
+	for _, receiver := range r.receivers {
+		total += receiver.received.Load()
+	}
+	return total
+}
+
+func (r *run) takeLatencies() (all []time.Duration) {
+	for _, receiver := range r.receivers {
+		all = append(all, receiver.takeLatencies()...)
+	}
+	return all
+}
+
+func (r *run) tally() tally {
+	t := tally{received: r.received()}
+	for _, s := range r.senders {
+		t.addSender(&r.load, s.sent.Load(), s.accepted.Load())
+	}
+	return t
+}
