@@ -126,6 +126,8 @@ func (r AddressRule) resolvePattern(s setting) (string, setting) {
 	prefix, pattern := s.field("prefix"), s.field("pattern")
 	source, text, parse := pattern, r.Pattern, addr.ParsePattern
 	switch hasPrefix, hasPattern := given(prefix, r.Prefix), given(pattern, r.Pattern); {
+	case prefix.failed(), pattern.failed():
+		return "", s
 	case hasPrefix && hasPattern:
 		pattern.errorf("a rule has a prefix or a pattern, not both; another rule starts with its own [[address]]")
 		return "", s

@@ -29,6 +29,9 @@ func advise(line string, first bool, parserMessage string) string {
 			return fmt.Sprintf("the invisible character %U is not allowed here; delete it or type a plain space", r)
 		}
 	}
+	if strings.HasPrefix(line, "```") {
+		return "a Markdown code fence is not TOML; delete this line"
+	}
 	if foreignComment.MatchString(code) {
 		return `a comment starts with "#"`
 	}
@@ -43,6 +46,10 @@ func advise(line string, first bool, parserMessage string) string {
 		return parserMessage + "; text needs quotes"
 	case strings.HasPrefix(parserMessage, "strings cannot contain newlines"):
 		return "the closing quote is missing"
+	case strings.Contains(parserMessage, "end of file"):
+		return "the closing bracket is missing"
+	case strings.HasPrefix(parserMessage, "unexpected EOF; expected") && strings.Contains(line, "="):
+		return "the value that starts here is never closed"
 	case strings.Contains(parserMessage, "escape"):
 		return parserMessage + `; write \\ for a backslash, or put the text in single quotes`
 	}

@@ -173,13 +173,18 @@ func (d *decoder) unknown(table source, name string, fields []field) {
 		message = "not valid here; it belongs under " + strings.Join(under, " or ")
 	default:
 		message = "unknown key"
-		if at.kind != placeValue && at.kind != placeUnreadable {
+		if at.kind != placeValue {
 			message = "unknown table"
+		}
+		meant, ok := spell.Nearest(name, valid)
+		if !ok {
+			message += "; valid here: " + strings.Join(valid, ", ")
+			break
 		}
 		message += "; " + spell.Hint(name, valid)
 		// That the key it was meant to be is missing would be the same mistake again.
-		if meant, ok := spell.Nearest(name, valid); ok && !d.report.Has(table.key.Field(meant)) {
-			d.report.fail(table.key.Field(meant))
+		if key := table.key.Field(meant); !d.report.Has(key) {
+			d.report.fail(key)
 		}
 	}
 	if at.kind != placeUnreadable { // else its line has an error already

@@ -58,7 +58,6 @@ func (st statement) check() (line int, err error) {
 	if st.err != nil && !errors.Is(st.err, errMalformed) {
 		return st.line, st.err
 	}
-	// The parser sees no more than the scanner has vouched for, up to the same mistake.
 	text := strings.TrimRight(st.text, " \t\n")
 	if _, err = toml.Decode(text+"\n", new(map[string]any)); err == nil {
 		return st.line, st.err

@@ -2,7 +2,7 @@ package tomlfile
 
 import (
 	"fmt"
-	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,19 +13,29 @@ import (
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
-// sizeSyntax is stricter than humanize, which would read "1,5GiB" as 15 GiB and "1.5" as 1.
-var sizeSyntax = regexp.MustCompile(`(?i)^(\d+\s*b?|\d*\.?\d+\s*[kmgtpe]i?b?)$`)
+var sizeSyntax = regexp.MustCompile(`(?i)^(?:(\d{1,30}) ?b?|(\d{0,30}\.?\d{1,30}) ?([kmgtpe]i?b?))$`)
 
+// parseSize leaves only the unit to humanize, which would read "1,5GiB" as
+// 15 GiB and "4.1MB" as 4,099,999 bytes.
 func parseSize(s string) (int64, error) {
-	text := strings.Join(strings.Fields(s), " ")
-	if !sizeSyntax.MatchString(text) {
+	m := sizeSyntax.FindStringSubmatch(strings.Join(strings.Fields(s), " "))
+	if m == nil {
 		return 0, fmt.Errorf(`%s is not a size: write a number and a unit (B, KiB, MiB, GiB, kB, MB, GB), as in "1.5GiB"`, spell.Quote(s))
 	}
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n > math.MaxInt64 {
+	unit, err := humanize.ParseBytes("1" + m[3])
+	if err != nil {
+		return 0, err
+	}
+	whole, fraction, _ := strings.Cut(m[1]+m[2], ".")
+	n, _ := new(big.Int).SetString(whole+fraction, 10) // digits only
+	n.Mul(n, new(big.Int).SetUint64(unit))
+	for range fraction {
+		n.Quo(n, big.NewInt(10))
+	}
+	if !n.IsInt64() {
 		return 0, fmt.Errorf("%s is too large", spell.Quote(s))
 	}
-	return int64(n), nil
+	return n.Int64(), nil
 }
 
 // FormatSize returns a number of bytes in the largest unit that keeps it exact.

@@ -1,0 +1,60 @@
+package tomlfile
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestEncodeReadsBack(t *testing.T) {
+	want := yard{
+		Name:   "\"${A}\" $${B}\\\n\x1b\u202e\U000e0001é",
+		Office: office{"555", 3, 1 << 20, true, new(slog.LevelInfo)},
+		Gate:   &gate{new(time.Duration(0))},
+		Sheds:  map[string]shed{"b": {1}, "a.1": {}},
+		Tracks: []track{
+			{Uses: []string{"x", "y"}, Notes: map[string]string{"z": "1", "": "2"}, Signals: []signal{{2}, {}}},
+			{Uses: []string{}, Notes: map[string]string{}, Signals: []signal{}},
+		},
+	}
+	text, err := Encode(want)
+	require.NoError(t, err)
+	assert.Equal(t, `name = "\"$${A}\" $$${B}\\\n\u001B\u202E\U000E0001é"
+
+[office]
+phone = "555"
+max_staff = 3
+archive = "1MiB"
+open = true
+level = "INFO"
+
+[gate]
+delay = 0
+
+[shed."a.1"]
+
+[shed.b]
+doors = 1
+
+[[track]]
+uses = ["x", "y"]
+notes = { "" = "2", z = "1" }
+
+[[track.signal]]
+aspects = 2
+
+[[track.signal]]
+
+[[track]]
+uses = []
+notes = {}
+signal = []
+`, string(text))
+
+	got, err := decodeYard(string(text))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}

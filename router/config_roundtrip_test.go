@@ -1,0 +1,118 @@
+package router
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/signalbox-router/signalbox/fanout"
+)
+
+// requireConfigReadsBack checks the promises of Effective and TOML for a valid Config.
+func requireConfigReadsBack(t require.TestingT, c Config) {
+	effective, err := c.Effective()
+	require.NoError(t, err)
+	again, err := effective.Effective()
+	require.NoError(t, err)
+	require.Equal(t, effective, again)
+
+	text, err := c.TOML()
+	require.NoError(t, err)
+	read, err := ParseConfig("printed", text)
+	require.NoError(t, err, string(text))
+	require.Equal(t, effective, read, string(text))
+}
+
+func TestConfigPrintedReadsBackTheSame(t *testing.T) {
+	configs := rapid.Custom(drawConfig)
+	for seed := range 300 {
+		requireConfigReadsBack(t, configs.Example(seed))
+	}
+}
+
+func FuzzParseConfig(f *testing.F) {
+	sample, err := os.ReadFile("../router.toml")
+	require.NoError(f, err)
+	f.Add(sample)
+	f.Add([]byte("router.id = '$${a}'\nlistener = [{ listen = '[::1]', idle_timeout = '1 min' }]"))
+	f.Add([]byte("[address]\nprefix = '/a/*'\nfanout = 'group'\nbias = 'sorted'\nlb_mode_by_subject.'a.b' = 'none'"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if c, err := ParseConfig("r.toml", data); err == nil {
+			requireConfigReadsBack(t, c)
+		}
+	})
+}
+
+func drawConfig(t *rapid.T) Config {
+	c := Config{
+		Router: Settings{
+			ID:          orUnset(awkwardText("$", "{", "}", "${HOME}", "$${", `"`, `\`, "'", "é", ".")).Draw(t, "id"),
+			MemoryLimit: orUnset(rapid.Int64Range(minMemoryLimit, maxMemoryLimit)).Draw(t, "memory"),
+			MaxLinks:    rapid.IntRange(0, 1<<20).Draw(t, "links"),
+		},
+		Log: LogConfig{Level: rapid.SampledFrom([]LogLevel{"", "Debug", LogError}).Draw(t, "level")},
+	}
+	if rapid.Bool().Draw(t, "has listeners") {
+		c.Listeners = []ListenerConfig{}
+		for port := range rapid.IntRange(0, 3).Draw(t, "listeners") {
+			c.Listeners = append(c.Listeners, ListenerConfig{
+				Listen:       rapid.SampledFrom([]string{"", ":", "[::0]:", "Host:"}).Draw(t, "host") + strconv.Itoa(port),
+				MaxFrameSize: orUnset(rapid.IntRange(minMaxFrameSize, maxMaxFrameSize)).Draw(t, "frame"),
+				IdleTimeout:  optionalDuration(minIdleTimeout, maxIdleTimeout).Draw(t, "idle"),
+				Auth:         []AuthMethod{"Anonymous", AuthAnonymous},
+			})
+		}
+	}
+	for i := range rapid.IntRange(0, 3).Draw(t, "rules") {
+		rule := drawRule(t)
+		words := awkwardText("a", ".", "/", "*", "#", "${HOME}", "$", "\x00", "\n", `"`).Draw(t, "words")
+		if text := strconv.Itoa(i) + "." + words + "z"; rapid.Bool().Draw(t, "by prefix") {
+			rule.Prefix = text
+		} else {
+			rule.Pattern = text
+		}
+		c.Addresses = append(c.Addresses, rule)
+	}
+	if rapid.Bool().Draw(t, "has #") {
+		rule := drawRule(t)
+		rule.Pattern = "#"
+		c.Addresses = append(c.Addresses, rule)
+	}
+	return c
+}
+
+func drawRule(t *rapid.T) AddressRule {
+	bias := rapid.Map(rapid.Uint8Max(uint8(fanout.Sorted)), func(n uint8) fanout.Bias { return fanout.Bias(n) })
+	mode := orUnset(rapid.Map(bias, func(b fanout.Bias) fanout.Mode { return fanout.Mode{Fanout: fanout.Single, Bias: b} }))
+	subject := rapid.OneOf(rapid.StringN(1, 8, -1), awkwardText("${HOME}", "$", ".", "A", "a"))
+	rule := AddressRule{
+		Fanout:          rapid.Ptr(rapid.SampledFrom([]fanout.Fanout{fanout.Multiple, fanout.Single, fanout.Group}), true).Draw(t, "fanout"),
+		LBModeBySubject: orUnset(rapid.MapOfN(subject, mode, 0, 3)).Draw(t, "modes"),
+		NoConsumer:      rapid.SampledFrom([]NoConsumerPolicy{"", "WAIT", NoConsumerFail}).Draw(t, "no consumer"),
+		Linger:          optionalDuration(0, maxDuration).Draw(t, "linger"),
+		StallTimeout:    optionalDuration(0, time.Hour).Draw(t, "stall"),
+	}
+	if rule.Fanout != nil {
+		rule.Bias = rapid.Ptr(bias, true).Draw(t, "bias")
+	}
+	return rule
+}
+
+func orUnset[T any](g *rapid.Generator[T]) *rapid.Generator[T] {
+	var unset T
+	return rapid.OneOf(rapid.Just(unset), g)
+}
+
+func optionalDuration(least, most time.Duration) *rapid.Generator[*time.Duration] {
+	nanoseconds := orUnset(rapid.Int64Range(int64(least), int64(most)))
+	return rapid.Ptr(rapid.Map(nanoseconds, func(n int64) time.Duration { return time.Duration(n) }), true)
+}
+
+func awkwardText(pieces ...string) *rapid.Generator[string] {
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6), func(s []string) string { return strings.Join(s, "") })
+}
