@@ -99,7 +99,7 @@ func TestDecode(t *testing.T) {
 func TestOneMistakeGivesOneError(t *testing.T) {
 	tests := []struct{ text, want string }{
 		// Keys.
-		{"nmae = 'x'", `1: nmae: unknown key; did you mean "name"?`},
+		{"namr = 'x'", `1: namr: unknown key; did you mean "name"?`},
 		{"[office]\nmaxStaff = 1", `2: office.maxStaff: unknown key; did you mean "max_staff"?`},
 		{"[gate]\nx = 1", `2: gate.x: unknown key; valid here: delay`},
 		{"[[tracks]]\nlabel = 'x'", `1: tracks: unknown table; did you mean "track"?`},

@@ -79,7 +79,8 @@ func (s *scanner) resume(broken statement) {
 
 func (s *scanner) header() ([]string, *place, error) {
 	at, closer := &place{line: s.line, kind: placeTable}, "]"
-	if s.accept("[") && s.accept("[") {
+	s.advance(len("["))
+	if s.accept("[") {
 		at, closer = &place{line: s.line, kind: placeTableArray, items: []*place{at}}, "]]"
 	}
 	key, err := s.key()
