@@ -85,10 +85,12 @@ func (r *receiver) takeTransfer(frame *composite) bool {
 	r.settled = r.settled || frame.flag(4)
 	r.partial = frame.flag(5)
 
-	// The stamp may straddle frames.
-	n := min(len(frame.payload), stampSize)
-	copy(r.tail[:], r.tail[n:])
-	copy(r.tail[stampSize-n:], frame.payload[len(frame.payload)-n:])
+	if n := len(frame.payload); n >= stampSize {
+		r.tail = [stampSize]byte(frame.payload[n-stampSize:])
+	} else { // the stamp straddles frames
+		copy(r.tail[:], r.tail[n:])
+		copy(r.tail[stampSize-n:], frame.payload)
+	}
 	return !r.partial
 }
 

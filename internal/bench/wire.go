@@ -167,13 +167,20 @@ func (c *composite) parse(b []byte) bool {
 	case b[0] != 0x45:
 		return false
 	}
-	for i := range min(count, uint32(len(c.fields))) {
-		if n = width(b); n == 0 {
+	count = min(count, uint32(len(c.fields)))
+	for i := range count {
+		if len(b) == 0 {
 			return false
 		}
+		// Most fields have a fixed width, and this loop is much of the generator's cost.
+		if n = fixedWidths[b[0]>>4]; n == 0 || n > len(b) {
+			if n = width(b); n == 0 {
+				return false
+			}
+		}
 		c.fields[i], b = b[:n], b[n:]
-		c.count++
 	}
+	c.count = int(count)
 	return true
 }
 
