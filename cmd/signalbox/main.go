@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newRunCommand(),
 		newCheckCommand(),
 		newBenchCommand(),
 		newVersionCommand(),

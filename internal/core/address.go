@@ -1,0 +1,151 @@
+package core
+
+import (
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// An address is where senders and consumers meet. It exists while a link or a message holds it.
+type address struct {
+	core    *Core
+	id      int64
+	name    string
+	rule    *Rule
+	dynamic *dynamic // nil unless the router made the name up
+	holds   int
+	account account
+	timer   timer
+	counts  Counts
+
+	senders   idlist.List[*sender]
+	taps      idlist.List[*tap]
+	consumers fanout.Set[*consumer]
+	groups    map[string]*group
+	ungrouped group
+
+	// Where deliveries wait, beside the backlogs of consumers and groups.
+	any       backlog // for whichever consumer is ready first
+	lingering backlog // for a consumer to attach
+
+	waiting     int           // deliveries, in all backlogs but those of taps
+	waitsSorted bool          // a delivery has waited for the first link in sorted order
+	lastMoved   time.Duration // when a consumer last took a message, or messages began to wait
+	lingerUntil time.Duration
+}
+
+// A group is the links that count as one consumer.
+type group struct {
+	name    string
+	links   int
+	backlog backlog // for whichever of them is ready first
+}
+
+// address returns the address with a normalised name. If it is new, the caller must hold it.
+func (c *Core) address(name string) *address {
+	a := c.addresses[name]
+	if a == nil {
+		name = strings.Clone(name) // else it would keep the client's spelling and options alive
+		a = &address{core: c, id: c.newID(), name: name, rule: c.rule(name)}
+		if isDynamic(name) {
+			a.dynamic = &dynamic{}
+		}
+		c.addresses[name] = a
+		c.addressList.Append(a.id, a)
+	}
+	return a
+}
+
+func (a *address) hold() { a.holds++ }
+
+func (a *address) release() {
+	if a.holds--; a.holds == 0 {
+		delete(a.core.addresses, a.name)
+		a.core.addressList.Remove(a.id)
+		a.core.timers.disarm(&a.timer)
+	}
+}
+
+func (a *address) hasConsumer() bool { return a.consumers.Len() > 0 || a == a.core.management }
+
+// failsAtOnce reports whether, without a consumer, messages are undelivered rather than held back.
+func (a *address) failsAtOnce() bool { return a.rule.FailWithoutConsumer || a.isDeleted() }
+
+// lingers reports whether a message that finds no consumer may wait for one.
+func (a *address) lingers() bool {
+	return !a.failsAtOnce() && a.core.now() < a.lingerUntil && !a.core.stopping
+}
+
+func (a *address) join(name string) *group {
+	g := &a.ungrouped
+	if name != "" {
+		if g = a.groups[name]; g == nil {
+			if a.groups == nil {
+				a.groups = map[string]*group{}
+			}
+			g = &group{name: name}
+			a.groups[name] = g
+		}
+	}
+	g.links++
+	return g
+}
+
+func (a *address) leave(g *group) {
+	if g.links--; g.links == 0 {
+		delete(a.groups, g.name)
+	}
+}
+
+// gainedFirstConsumer gives it what has lingered, and gives the senders credit.
+func (a *address) gainedFirstConsumer() {
+	for a.lingering.head != nil {
+		a.lingering.pop().reroute()
+	}
+	a.reviewSenders()
+}
+
+func (a *address) lostLastConsumer() {
+	a.lingerUntil = a.core.now() + a.rule.Linger
+	a.reviewSenders()
+}
+
+func (a *address) reviewSenders() {
+	for _, s := range a.senders.From(0) {
+		s.markStale()
+	}
+}
+
+func (a *address) onTimer() {
+	if a.lingering.head != nil && a.core.isDue(&a.timer, a, a.lingerUntil) {
+		a.lingering.giveUp(undeliveredError("no consumer attached to %q within the linger time of %v", a.name, a.rule.Linger))
+	}
+	a.detachStalled()
+}
+
+func (a *address) noConsumerError() *wire.State { return noConsumerError(a.name) }
+
+func noConsumerError(name string) *wire.State {
+	if isDynamic(name) {
+		return undeliveredError("the dynamic address %q has no consumer, or is gone", name)
+	}
+	return undeliveredError("%q has no consumer", name)
+}
+
+// backlogs yields every backlog of the address but those of taps; a group's, once for each link.
+func (a *address) backlogs() iter.Seq[*backlog] {
+	return func(yield func(*backlog) bool) {
+		if !yield(&a.lingering) || !yield(&a.any) {
+			return
+		}
+		for link := range a.consumers.All() {
+			if c := link.Value; !yield(&c.backlog) || !yield(&c.group.backlog) {
+				return
+			}
+		}
+	}
+}

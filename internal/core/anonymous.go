@@ -1,0 +1,66 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// An anonymous sender has one window for all addresses: typically it is a
+// server's, for its replies. This file keeps one client that takes nothing
+// from filling that window and starving the others.
+
+// anonymousPatience is how long an address may hold up an anonymous sender.
+const anonymousPatience = time.Second
+
+// isStuck reports whether no consumer has taken anything for as long as anonymous senders wait.
+func (a *address) isStuck() bool { return a.core.now()-a.lastMoved >= anonymousPatience }
+
+// isClogged reports whether waiting for room at the address would be in vain.
+func (a *address) isClogged(d demand) bool {
+	return a.isStuck() && !a.core.memory.admitsWhole(&a.account, d.size)
+}
+
+func (a *address) stuckError() *wire.State {
+	return undeliveredError("%q took nothing for %v while it held up the link's other messages", a.name, anonymousPatience)
+}
+
+// watchWindow times how long an anonymous sender's window has been full.
+func (s *sender) watchWindow(full bool) {
+	switch {
+	case !full || !s.isAnonymous():
+		s.relieveAt = 0
+	case s.relieveAt == 0:
+		s.relieveAt = s.core.now() + anonymousPatience
+		s.core.timers.arm(&s.timer, s, s.relieveAt)
+	}
+}
+
+// relieveIfDue empties a full window of its messages for addresses that are stuck.
+func (s *sender) relieveIfDue() {
+	if s.relieveAt == 0 || !s.core.isDue(&s.timer, s, s.relieveAt) {
+		return
+	}
+	var stuck []*address
+	seen := map[*address]bool{}
+	for m := s.messages.head; m != nil; m = m.next {
+		if a := m.address; a.isStuck() && a != s.core.management {
+			// One that was handed over cannot be called undelivered. It still
+			// gets its outcome, but waits for it outside the window.
+			s.vacate(m)
+			if !seen[a] {
+				seen[a], stuck = true, append(stuck, a)
+			}
+		}
+	}
+	for _, a := range stuck {
+		cause := a.stuckError()
+		for b := range a.backlogs() {
+			for d := range b.take(func(d *delivery) bool { return d.message.from == s }) {
+				d.conclude(result{undelivered, cause})
+			}
+		}
+	}
+	s.relieveAt = 0
+	s.markStale()
+}

@@ -1,0 +1,168 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// clientLink is what the core keeps of any link that a client attached.
+type clientLink struct {
+	id      int64
+	conn    *Conn
+	address *address // nil for an anonymous sender
+	counts  Counts
+}
+
+// A listedLink is a *sender, a *consumer or a *tap.
+type listedLink interface {
+	info() LinkInfo
+}
+
+func (c *Conn) newLink(a *address) clientLink {
+	if a != nil {
+		a.hold()
+	}
+	return clientLink{id: c.core.newID(), conn: c, address: a}
+}
+
+// forget undoes newLink, and the link's listing.
+func (l *clientLink) forget() {
+	l.conn.core.links.Remove(l.id)
+	if a := l.address; a != nil {
+		if a.dynamic != nil && a.dynamic.creator == l.id {
+			a.delete()
+		}
+		a.release()
+	}
+}
+
+func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoint.InboundHandler, *wire.Error) {
+	name, options, refusal := readRequest(c.core, r, linkopt.ParseSender)
+	if refusal != nil {
+		return nil, refusal
+	}
+	var a *address
+	switch {
+	case r.Node.Dynamic:
+		a = c.core.newDynamicAddress(nil)
+		r.Node.Address = a.name
+	case name != "":
+		a = c.core.address(name)
+	}
+	s := c.newSender(link, a, options)
+	if r.Node.Dynamic {
+		a.dynamic.creator = s.id
+	}
+	return s, nil
+}
+
+func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
+	name, options, refusal := readRequest(c.core, r, linkopt.ParseReceiver)
+	switch {
+	case refusal != nil:
+		return nil, refusal
+	case r.Node.HasSelector():
+		return nil, wire.Errorf(wire.NotImplemented, "selectors are not supported")
+	case r.Node.Dynamic:
+		name = c.core.newDynamicAddress(c).name
+		r.Node.Address = name
+	default:
+		if refusal := c.mayReceive(name); refusal != nil {
+			return nil, refusal
+		}
+	}
+	base := outlet{clientLink: c.newLink(c.core.address(name)), link: link, name: options.Name}
+	if r.Node.Dynamic {
+		base.address.dynamic.creator = base.id
+	}
+	if options.Tap {
+		return newTap(base), nil
+	}
+	return newConsumer(base, options.Group), nil
+}
+
+func (c *Conn) mayReceive(name string) *wire.Error {
+	switch a := c.core.addresses[name]; {
+	case name == "":
+		return wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source")
+	case a == c.core.management:
+		return wire.Errorf(wire.NotAllowed, "%q takes requests; receive the replies from a dynamic source, and name that in reply-to", name)
+	case isDynamic(name):
+		return c.mayReceiveDynamic(a)
+	}
+	return nil
+}
+
+// readRequest returns the normalised address, if there is one, and the options of an attach.
+func readRequest[Options any](
+	c *Core, r *endpoint.Request, parse func(query string, properties []linkopt.Property) (Options, error),
+) (name string, options Options, refusal *wire.Error) {
+	if c.links.Len() >= c.settings.MaxLinks {
+		return "", options, wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_links of %d", c.settings.MaxLinks)
+	}
+	name, query := linkopt.Split(r.Node.Address)
+	if name != "" {
+		name = addr.Normalize(name)
+		if refusal := checkAddress(name); refusal != nil {
+			return "", options, refusal
+		}
+	}
+	properties, err := optionProperties(r.Properties)
+	if err == nil {
+		options, err = parse(query, properties)
+	}
+	if err != nil {
+		return "", options, wire.Errorf(wire.InvalidField, "%v", err)
+	}
+	return name, options, nil
+}
+
+func checkAddress(name string) *wire.Error {
+	switch err := addr.Check(name); {
+	case errors.Is(err, addr.ErrWildcard):
+		return wire.Errorf(wire.NotImplemented, "%v", err)
+	case err != nil:
+		return wire.Errorf(wire.InvalidField, "%v", err)
+	}
+	return nil
+}
+
+// optionProperties picks the link options from an attach's properties.
+func optionProperties(properties wire.Value) ([]linkopt.Property, error) {
+	var options []linkopt.Property
+	for items := properties.Map(); items.More(); {
+		key, _ := items.Next().Text()
+		value := items.Next()
+		name, isOption := strings.CutPrefix(string(key), linkopt.Prefix)
+		if !isOption {
+			continue
+		}
+		text, ok := optionText(value)
+		if !ok {
+			return nil, fmt.Errorf("the link property %.80q must be a string, an integer or a boolean", key)
+		}
+		options = append(options, linkopt.Property{Key: name, Value: text})
+	}
+	return options, nil
+}
+
+func optionText(v wire.Value) (string, bool) {
+	if text, ok := v.Text(); ok {
+		return string(text), true
+	}
+	if n, ok := v.Uint(); ok {
+		return strconv.FormatUint(n, 10), true
+	}
+	if n, ok := v.Int(); ok {
+		return strconv.FormatInt(n, 10), true
+	}
+	b, ok := v.Bool()
+	return strconv.FormatBool(b), ok
+}

@@ -1,0 +1,109 @@
+package core
+
+import (
+	"iter"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// maxBehind is how many deliveries wait for a tap, or for a slow consumer
+// whose messages may be dropped, before the oldest are.
+const maxBehind = 1000
+
+// A backlog is a queue of deliveries that wait. Its bounds are the windows of
+// their senders and the memory of their address.
+type backlog struct {
+	head, tail      *delivery
+	firstPresettled *delivery
+	len             int
+	since           time.Duration // it has not been empty
+}
+
+func (b *backlog) push(d *delivery) {
+	m := d.message
+	c := m.core
+	d.startReading()
+	if d.backlog, d.prev = b, b.tail; b.tail == nil {
+		b.head, b.since = d, c.now()
+	} else {
+		b.tail.next = d
+	}
+	b.tail = d
+	b.len++
+	if m.presettled && b.firstPresettled == nil {
+		b.firstPresettled = d
+	}
+	if m.expires != 0 {
+		c.timers.arm(&d.timer, d, m.expires)
+	}
+	if a := m.address; a != nil {
+		if a.waiting++; a.waiting == 1 {
+			a.lastMoved = c.now()
+		}
+	}
+}
+
+func (b *backlog) remove(d *delivery) {
+	if d == b.firstPresettled {
+		next := d.next
+		for next != nil && !next.message.presettled {
+			next = next.next
+		}
+		b.firstPresettled = next
+	}
+	if d.prev == nil {
+		b.head = d.next
+	} else {
+		d.prev.next = d.next
+	}
+	if d.next == nil {
+		b.tail = d.prev
+	} else {
+		d.next.prev = d.prev
+	}
+	d.backlog, d.prev, d.next = nil, nil, nil
+	b.len--
+	m := d.message
+	m.core.timers.disarm(&d.timer)
+	if m.address != nil {
+		m.address.waiting--
+	}
+}
+
+// pop removes the first delivery. There must be one.
+func (b *backlog) pop() *delivery {
+	d := b.head
+	b.remove(d)
+	return d
+}
+
+// take removes and yields the deliveries that match. The loop may not otherwise change b.
+func (b *backlog) take(match func(*delivery) bool) iter.Seq[*delivery] {
+	return func(yield func(*delivery) bool) {
+		for d := b.head; d != nil; {
+			next := d.next
+			if match(d) {
+				if b.remove(d); !yield(d) {
+					return
+				}
+			}
+			d = next
+		}
+	}
+}
+
+// giveUp makes every delivery in b undelivered.
+func (b *backlog) giveUp(cause *wire.State) {
+	for b.head != nil {
+		b.pop().conclude(result{undelivered, cause})
+	}
+}
+
+// older returns whichever backlog has the message that arrived first, or an empty one if both are.
+func older(a, b *backlog) *backlog {
+	if a.head == nil || b.head != nil && b.head.message.arrival < a.head.message.arrival {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,141 @@
+// Package core is the router's state machine: it routes messages between
+// links, carries outcomes back, and decides who gets credit.
+//
+// Bytes and the time go in; bytes to write, log records and the next deadline
+// come out. The core starts no goroutine, reads no clock and makes no system
+// call. It is not safe for concurrent use: its owner locks it once for all that
+// one read returned.
+//
+// A message's way through it:
+//
+//	sender.go    arrives, in pieces or whole, and is admitted (memory.go)
+//	route.go     becomes one delivery for each consumer that is chosen
+//	backlog.go   waits, if it must
+//	consumer.go  is handed over
+//	delivery.go  is written, and is settled by its consumer
+//	message.go   gets one outcome for its sender
+//	credit.go    gives its place in the sender's window to the next
+package core
+
+import (
+	"io"
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A Core is one router.
+type Core struct {
+	settings Settings
+	host     endpoint.Host // its Now is the core's clock: the time since started
+	started  time.Time
+	wall     time.Time
+	random   io.Reader
+	timers   timers
+	memory   memory
+	journal  journal
+	stopping bool
+
+	addresses  map[string]*address
+	management *address
+
+	// For listings, by ids that are never used twice.
+	lastID      int64
+	addressList idlist.List[*address]
+	conns       idlist.List[*Conn]
+	links       idlist.List[listedLink]
+	openConns   int
+
+	arrivals uint64    // numbers messages in the order of their arrival
+	stale    []*sender // whose credit is to be reviewed before the lock is released
+
+	messages   buffer.FreeList[message]
+	deliveries buffer.FreeList[delivery]
+	choices    []fanout.Choice[*consumer] // scratch, for one message
+	head       []byte                     // scratch, for a head that spans chunks
+}
+
+// New returns a router with no connections. Dynamic addresses are as
+// unguessable as random is, which must never fail or block.
+func New(settings Settings, random io.Reader, now time.Time) *Core {
+	c := &Core{
+		settings: settings, started: now, wall: now, random: random,
+		addresses: map[string]*address{},
+		host: endpoint.Host{
+			ContainerID:    settings.ID,
+			Properties:     productProperties(settings.Version),
+			MaxMessageSize: settings.MaxMessageSize,
+			Pool:           buffer.NewPool(min(settings.MemoryLimit/8, 32<<20)),
+		},
+	}
+	c.memory.init(c)
+	c.journal.init(c)
+	c.addManagement()
+	return c
+}
+
+func productProperties(version string) wire.Value {
+	b, start := wire.BeginMap(nil)
+	b = wire.AppendString(wire.AppendSymbol(b, "product"), "signalbox")
+	b = wire.AppendString(wire.AppendSymbol(b, "version"), version)
+	return wire.EndCompound(b, start)
+}
+
+func (c *Core) now() time.Duration { return c.host.Now }
+
+func (c *Core) newID() int64 {
+	c.lastID++
+	return c.lastID
+}
+
+// Deadline returns when [Core.Advance] must next be called, if ever.
+func (c *Core) Deadline() (time.Time, bool) {
+	next, ok := c.timers.next()
+	return c.started.Add(next), ok
+}
+
+// Advance does what is due by now. So does every other method that takes the time.
+func (c *Core) Advance(now time.Time) {
+	c.begin(now)
+	c.end()
+}
+
+// begin starts a batch of work, by bringing the core up to date.
+func (c *Core) begin(now time.Time) {
+	c.wall, c.host.Now = now, max(c.host.Now, now.Sub(c.started))
+	c.timers.fire(c.host.Now)
+}
+
+// end does once for a batch what would be wasteful to do for each message in it.
+func (c *Core) end() {
+	c.memory.wakeEased()
+	for i, s := range c.stale {
+		c.stale[i], s.stale = nil, false
+		s.reviewCredit()
+	}
+	c.stale = c.stale[:0]
+}
+
+// Shutdown gives every message an outcome, and closes every connection.
+func (c *Core) Shutdown(now time.Time) {
+	c.begin(now)
+	defer c.end()
+	c.stopping = true
+	cause := undeliveredError("the router is shutting down")
+	c.management.any.giveUp(cause)
+	for _, a := range c.addressList.From(0) {
+		for b := range a.backlogs() {
+			b.giveUp(cause)
+		}
+	}
+	for _, conn := range c.conns.From(0) {
+		conn.endpoint.Close(errShutdown)
+	}
+	c.journal.reportLosses()
+}
+
+var errShutdown = wire.Errorf(wire.ConnectionForced, "the router is shutting down")

@@ -1,0 +1,101 @@
+package core
+
+import "time"
+
+// topUpDelay is how long a sender that has plenty of credit waits for the rest.
+const topUpDelay = 200 * time.Millisecond
+
+// A window bounds the messages that a sender has in the router.
+//
+// Invariant: held + the link's credit is at most the link capacity.
+type window struct {
+	held        int  // messages that have a place in it
+	typicalSize int  // a moving average
+	stale       bool // the sender is in Core.stale
+
+	// Deadlines; 0 for none.
+	topUpAt   time.Duration
+	relieveAt time.Duration
+}
+
+func (w *window) learnSize(size int) {
+	if w.typicalSize == 0 {
+		w.typicalSize = size
+	}
+	w.typicalSize += (size - w.typicalSize) / 8
+}
+
+// vacate gives m's place in the window to another message.
+func (s *sender) vacate(m *message) {
+	if m.inWindow {
+		m.inWindow = false
+		s.held--
+		s.markStale()
+	}
+}
+
+// markStale has the sender's credit reviewed at the end of the batch.
+func (s *sender) markStale() {
+	if !s.stale {
+		s.stale = true
+		s.core.stale = append(s.core.stale, s)
+	}
+}
+
+// CreditReturned implements [endpoint.InboundHandler].
+func (s *sender) CreditReturned() { s.markStale() }
+
+func (s *sender) reviewCredit() {
+	if s.gone {
+		return
+	}
+	now, credit := s.core.now(), s.link.Credit()
+	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() {
+		s.topUpAt = 0
+		if credit > 0 && !s.link.Draining() {
+			s.link.Drain()
+		}
+		return
+	}
+
+	places := s.conn.linkCapacity - s.held
+	if s.link.Receiving() {
+		places--
+	}
+	due := max(min(places, s.affordable()), credit)
+	// Credit leaves in batches, which shrink as the sender runs low.
+	switch gain := due - credit; {
+	case gain > credit/4 || s.link.Draining() || gain > 0 && s.topUpAt != 0 && s.topUpAt <= now:
+		s.link.Grant(due)
+		s.topUpAt = 0
+	case gain == 0:
+		s.topUpAt = 0
+	case s.topUpAt == 0:
+		s.topUpAt = now + topUpDelay
+		s.core.timers.arm(&s.timer, s, s.topUpAt)
+	}
+
+	s.watchWindow(due == 0 && places <= 0)
+	if due == 0 && places > 0 {
+		s.core.memory.await(s.account, s)
+	}
+}
+
+// affordable returns how many messages like the recent ones the sender's address has room for.
+// Credit counts messages, not bytes, so this is a forecast: pausing enforces the limit.
+func (s *sender) affordable() int {
+	room := s.core.memory.room(s.account)
+	if s.isAnonymous() {
+		return max(1, room/(messageOverhead+s.typicalSize))
+	}
+	if room <= 0 {
+		return 0
+	}
+	return max(1, room/(messageOverhead+s.typicalSize*s.address.senders.Len()))
+}
+
+func (s *sender) topUpIfDue() {
+	if s.topUpAt != 0 && s.core.isDue(&s.timer, s, s.topUpAt) {
+		s.markStale()
+	}
+}

@@ -1,0 +1,119 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A delivery is one copy of a message, on its way to one consumer. It may wait
+// in a backlog, is handed over, and is recycled once it has a result and has
+// left the outbox.
+type delivery struct {
+	message *message
+
+	// What it is meant for, should its consumer have to be chosen again.
+	scope fanout.Scope
+	bias  fanout.Bias
+
+	open     bool // it has no result yet
+	reading  bool // it is one of the message's readers
+	inOutbox bool
+	copied   int32 // bytes in the outbox that are charged to it
+
+	// While it waits.
+	backlog    *backlog
+	prev, next *delivery
+	timer      timer
+
+	// While its consumer's outcome is awaited.
+	consumer *consumer
+	sentAt   time.Duration
+}
+
+func (m *message) newDelivery() *delivery {
+	d := &m.first
+	if m.firstUsed {
+		d = m.core.deliveries.Get()
+		m.core.memory.charge(m.account, deliveryOverhead)
+	}
+	d.message, d.open = m, true
+	m.firstUsed = true
+	m.deliveries++
+	m.open++
+	return d
+}
+
+func (d *delivery) startReading() {
+	if !d.reading {
+		d.reading = true
+		d.message.addReader()
+	}
+}
+
+func (d *delivery) stopReading() {
+	if d.reading {
+		d.reading = false
+		d.message.dropReader()
+	}
+}
+
+// conclude gives the delivery its result. It must be in no backlog.
+func (d *delivery) conclude(r result) {
+	d.open = false
+	d.message.merge(r)
+	d.recycleIfDone()
+}
+
+func (d *delivery) recycleIfDone() {
+	if d.open || d.inOutbox {
+		return
+	}
+	d.stopReading()
+	m := d.message
+	if d != &m.first {
+		*d = delivery{}
+		m.core.deliveries.Put(d)
+		m.core.memory.refund(m.account, deliveryOverhead)
+	}
+	m.dropDelivery()
+}
+
+// Flushed implements [endpoint.Delivery]. Being written is all the acceptance
+// that a delivery gets if no outcome is awaited.
+func (d *delivery) Flushed(written bool) {
+	m := d.message
+	m.core.memory.refund(m.account, int(d.copied))
+	d.inOutbox, d.copied = false, 0
+	d.stopReading()
+	switch {
+	case !d.open || d.consumer != nil:
+		d.recycleIfDone()
+	case written:
+		d.conclude(resultAccepted)
+	default:
+		d.conclude(resultInDoubt)
+	}
+}
+
+// Abandoned implements [endpoint.Delivery].
+func (d *delivery) Abandoned() {
+	if d.open && d.consumer == nil {
+		d.conclude(resultInDoubt)
+	}
+}
+
+// Settled implements [endpoint.Delivery].
+func (d *delivery) Settled(outcome *wire.State) {
+	r := consumerResult(outcome)
+	d.consumer.settled(d.sentAt, r.verdict)
+	d.consumer = nil
+	d.conclude(r)
+}
+
+// onTimer expires a delivery that waits.
+func (d *delivery) onTimer() {
+	d.backlog.remove(d)
+	d.conclude(result{refused, errExpired})
+}

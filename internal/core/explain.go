@@ -1,0 +1,87 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/fanout"
+)
+
+// maxExplained bounds each list in an Explanation.
+const maxExplained = 50
+
+// An Explanation holds the facts that tell what an address does with messages,
+// and why. Each list is cut short at 50; the AddressInfo has the full numbers.
+type Explanation struct {
+	AddressInfo // with only Name and Rule, if nothing uses the address
+
+	Builtin bool // the router itself consumes
+	Deleted bool // a dynamic address whose link is gone
+
+	ConsumerLinks, TapLinks []LinkInfo
+	Next                    []NextCopy // of a message that has the rule's mode
+	NextCopies              int
+
+	// What holds traffic up.
+	WaitedFor   []LinkInfo // consumers that cannot take the messages that wait for them
+	HeldSenders []LinkInfo // without credit, or paused
+	MemoryFull  bool       // the address has used its share
+	Lingering   int        // messages that wait for a consumer to attach
+	LingerLeft  time.Duration
+}
+
+// NextCopy says where one copy of the next message would go.
+type NextCopy struct {
+	Link  LinkInfo     // gets it, now or once it is ready; if Open, it is merely one of the scope
+	Scope fanout.Scope // the links that it was chosen among
+	Bias  fanout.Bias
+	Open  bool // it would wait for whichever link of the scope is ready first
+}
+
+// Explain describes the address with the given name, in any spelling.
+func (c *Core) Explain(name string) (Explanation, error) {
+	name = addr.Normalize(name)
+	if err := addr.Check(name); err != nil {
+		return Explanation{}, err
+	}
+	a := c.addresses[name]
+	if a == nil {
+		return Explanation{AddressInfo: AddressInfo{Name: name, Rule: c.rule(name)}, Deleted: isDynamic(name)}, nil
+	}
+	e := Explanation{
+		AddressInfo: a.info(), Builtin: a == c.management, Deleted: a.isDeleted(),
+		MemoryFull: c.memory.room(&a.account) <= 0, Lingering: a.lingering.len,
+	}
+	if !a.hasConsumer() && a.lingers() {
+		e.LingerLeft = a.lingerUntil - c.now()
+	}
+	a.explainLinks(&e)
+	choices := a.consumers.Peek(nil, a.rule.Mode, c.now())
+	e.NextCopies = len(choices)
+	for _, choice := range choices[:min(len(choices), maxExplained)] {
+		e.Next = append(e.Next, NextCopy{choice.Link.Value.info(), choice.Scope, choice.Bias, choice.Open})
+	}
+	return e, nil
+}
+
+func (a *address) explainLinks(e *Explanation) {
+	add := func(list *[]LinkInfo, l listedLink) {
+		if len(*list) < maxExplained {
+			*list = append(*list, l.info())
+		}
+	}
+	for link := range a.consumers.All() {
+		add(&e.ConsumerLinks, link.Value)
+		if _, waiting := link.Value.waitedForSince(); waiting {
+			add(&e.WaitedFor, link.Value)
+		}
+	}
+	for _, t := range a.taps.From(0) {
+		add(&e.TapLinks, t)
+	}
+	for _, s := range a.senders.From(0) {
+		if s.paused || s.link.Credit() == 0 {
+			add(&e.HeldSenders, s)
+		}
+	}
+}

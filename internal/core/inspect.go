@@ -1,0 +1,169 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/idlist"
+)
+
+// A Page selects rows of a listing, which are in the order of their ids.
+// Ids are never used twice, so paging by After misses no row that stays.
+type Page struct {
+	After int64 // start behind this id
+	Skip  int   // and then pass over this many rows
+	Limit int   // keep it small: the lock is held meanwhile
+}
+
+// listPage describes the values on a page, but for those of which describe says false.
+func listPage[T, Info any](list *idlist.List[T], p Page, listed func(T) bool, describe func(T) Info) []Info {
+	var rows []Info
+	for _, value := range list.From(p.After + 1) {
+		switch {
+		case len(rows) >= p.Limit:
+			return rows
+		case listed != nil && !listed(value):
+		case p.Skip > 0:
+			p.Skip--
+		default:
+			rows = append(rows, describe(value))
+		}
+	}
+	return rows
+}
+
+// RouterInfo describes the router as a whole.
+type RouterInfo struct {
+	ID, Version                   string
+	Uptime                        time.Duration
+	Connections, Links, Addresses int
+	MemoryUsed, MemoryLimit       int // by buffered messages, in bytes
+}
+
+// Router describes the router. Like all descriptions, it is as of the last [Core.Advance].
+func (c *Core) Router() RouterInfo {
+	return RouterInfo{
+		ID: c.settings.ID, Version: c.settings.Version, Uptime: c.now(),
+		Connections: c.openConns, Links: c.links.Len(), Addresses: c.addressList.Len(),
+		MemoryUsed: c.memory.used, MemoryLimit: c.memory.limit,
+	}
+}
+
+// ConnectionInfo describes an open connection.
+type ConnectionInfo struct {
+	ID        int64
+	Remote    string
+	Container string
+	Links     int
+	Uptime    time.Duration
+}
+
+// Connections lists open connections.
+func (c *Core) Connections(p Page) []ConnectionInfo {
+	return listPage(&c.conns, p, func(conn *Conn) bool { return conn.open }, func(conn *Conn) ConnectionInfo {
+		return ConnectionInfo{conn.id, conn.remote, conn.container, conn.endpoint.Links(), c.now() - conn.acceptedAt}
+	})
+}
+
+// AddressInfo describes an address.
+type AddressInfo struct {
+	ID                       int64
+	Name                     string
+	Rule                     *Rule // never changed
+	Senders, Consumers, Taps int   // links
+	Waiting                  int   // deliveries
+	Memory                   int   // bytes
+	Counts
+}
+
+// Addresses lists the addresses that are in use, but for the built-in ones.
+func (c *Core) Addresses(p Page) []AddressInfo {
+	return listPage(&c.addressList, p, nil, (*address).info)
+}
+
+func (a *address) info() AddressInfo {
+	return AddressInfo{
+		ID: a.id, Name: a.name, Rule: a.rule,
+		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(),
+		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
+	}
+}
+
+// A LinkRole is what a client does on a link.
+type LinkRole string
+
+// The roles of links.
+const (
+	RoleSender   LinkRole = "sender"
+	RoleConsumer LinkRole = "consumer"
+	RoleTap      LinkRole = "tap"
+)
+
+// LinkInfo describes a link.
+type LinkInfo struct {
+	ID, ConnectionID int64
+	Role             LinkRole
+	LinkName         string // from its attach
+	Container        string
+	Address          string // empty for an anonymous sender
+	Name, Group      string // its options
+
+	Credit      int
+	NoCreditFor time.Duration // if Credit is 0
+	Unsettled   int           // a sender's messages in its window; a consumer's without an outcome
+	Counts
+
+	// Of a sender.
+	Capacity  int
+	Paused    bool // its connection is not read, for want of memory
+	PausedFor time.Duration
+
+	// Of a consumer or a tap.
+	Waiting int  // deliveries that are meant for it alone
+	Blocked bool // a consumer has credit, but its socket or its session's window is full
+}
+
+// Links lists links.
+func (c *Core) Links(p Page) []LinkInfo { return listPage(&c.links, p, nil, listedLink.info) }
+
+// creditHolder is an *endpoint.Inbound or an *endpoint.Outbound.
+type creditHolder interface {
+	Name() string
+	Credit() int
+	CreditSpentAt() time.Duration
+}
+
+func (l *clientLink) describe(role LinkRole, link creditHolder) LinkInfo {
+	info := LinkInfo{
+		ID: l.id, ConnectionID: l.conn.id, Role: role, LinkName: link.Name(), Container: l.conn.container,
+		Credit: link.Credit(), Counts: l.counts,
+	}
+	if l.address != nil {
+		info.Address = l.address.name
+	}
+	if info.Credit == 0 {
+		info.NoCreditFor = l.conn.core.now() - link.CreditSpentAt()
+	}
+	return info
+}
+
+func (s *sender) info() LinkInfo {
+	info := s.describe(RoleSender, s.link)
+	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.linkCapacity, s.paused
+	if s.paused {
+		info.PausedFor = s.core.now() - s.pausedAt
+	}
+	return info
+}
+
+func (c *consumer) info() LinkInfo {
+	info := c.describe(RoleConsumer, c.link)
+	info.Name, info.Group, info.Waiting = c.name, c.group.name, c.backlog.len
+	info.Unsettled, info.Blocked = c.member.Unsettled(), !c.ready && info.Credit > 0
+	return info
+}
+
+func (t *tap) info() LinkInfo {
+	info := t.describe(RoleTap, t.link)
+	info.Name, info.Waiting = t.name, t.backlog.len
+	return info
+}

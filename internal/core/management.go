@@ -1,0 +1,77 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// ManagementAddress takes requests that the core's owner answers, outside the lock.
+const ManagementAddress = "$management"
+
+const maxRequestSize = 1 << 20
+
+func (c *Core) addManagement() {
+	// No configured rule applies: a pattern meant for users' addresses must not drop requests.
+	c.management = &address{core: c, name: ManagementAddress, rule: &Rule{}, holds: 1}
+	for _, prefix := range []string{"", "_local/", "_topo/0/" + c.settings.ID + "/"} {
+		c.addresses[prefix+ManagementAddress] = c.management
+	}
+}
+
+func (c *Core) queueRequest(d *delivery) {
+	if size := d.message.size(); size > maxRequestSize {
+		d.conclude(result{refused, wire.Rejected(wire.Errorf(wire.MessageSizeExceeded,
+			"the request has %d bytes, but the limit is %d", size, maxRequestSize))})
+		return
+	}
+	c.management.any.push(d)
+}
+
+// A Request is a message for [ManagementAddress]. Its sender waits until it is
+// passed to [Core.Answer] or [Core.Reject], which must happen once.
+type Request struct {
+	Message  []byte
+	delivery *delivery
+}
+
+// HasRequest reports whether [Core.NextRequest] has one.
+func (c *Core) HasRequest() bool { return c.management.any.head != nil }
+
+// NextRequest takes the oldest request.
+func (c *Core) NextRequest() (Request, bool) {
+	if !c.HasRequest() {
+		return Request{}, false
+	}
+	d := c.management.any.pop()
+	c.management.lastMoved = c.now()
+	body := d.message.body
+	return Request{body.AppendPrefix(nil, body.Len()), d}, true
+}
+
+// Answer accepts a request, and sends the reply to an address if it has a consumer.
+func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
+	c.begin(now)
+	defer c.end()
+	if a := c.addresses[addr.Normalize(replyTo)]; a != nil && a.consumers.Len() > 0 {
+		if !c.memory.admitsWhole(&a.account, len(reply)) {
+			r.delivery.conclude(result{refused, wire.Rejected(wire.Errorf(wire.ResourceLimitExceeded,
+				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})
+			return
+		}
+		a.counts.In++
+		m := c.newMessage(&a.account, a, content{borrowed: reply}, 0)
+		m.mode, m.presettled = a.rule.Mode, true
+		a.route(m)
+		m.routed()
+	}
+	r.delivery.conclude(resultAccepted)
+}
+
+// Reject rejects a request that is too malformed to be answered.
+func (c *Core) Reject(r Request, cause *wire.Error, now time.Time) {
+	c.begin(now)
+	defer c.end()
+	r.delivery.conclude(result{refused, wire.Rejected(cause)})
+}

@@ -1,0 +1,174 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+)
+
+// content is a message's bytes. They are borrowed from the read buffer for as
+// long as it takes to route the message, and get a body only if they must outlive that.
+type content struct {
+	borrowed []byte
+	body     *buffer.Body
+}
+
+func (c content) size() int {
+	if c.body != nil {
+		return c.body.Len()
+	}
+	return len(c.borrowed)
+}
+
+// contiguous returns the bytes, if they lie together.
+func (c content) contiguous() ([]byte, bool) {
+	if c.body == nil {
+		return c.borrowed, true
+	}
+	if chunks := c.body.Chunks(); len(chunks) == 1 {
+		return chunks[0], true
+	}
+	return nil, false
+}
+
+// A message is one that is in the router. It is recycled when its last delivery is.
+//
+// Until [message.routed], the routing counts as a delivery in all three counts.
+type message struct {
+	core    *Core
+	account *account
+	address *address // nil for a tap's copy, whose fate concerns nobody
+	content
+	format  uint32
+	mode    fanout.Mode
+	arrival uint64
+	expires time.Duration // 0: never
+
+	from       *sender // nil once it has the outcome, or has gone
+	receipt    endpoint.Receipt
+	prev, next *message // in from.messages
+
+	presettled bool
+	mayLinger  bool
+	inWindow   bool
+	tapped     bool
+	handedOver bool // to at least one consumer
+
+	deliveries int32 // that exist
+	open       int32 // of those, that have no result yet
+	readers    int32 // of those, that need the content
+	result     result
+	resultCost int // charged for keeping the result
+
+	first     delivery // most messages have no other
+	firstUsed bool
+}
+
+// newMessage returns a message that the caller routes, and then calls routed on.
+func (c *Core) newMessage(account *account, a *address, content content, format uint32) *message {
+	m := c.messages.Get()
+	c.arrivals++
+	m.core, m.account, m.address, m.content, m.format, m.arrival = c, account, a, content, format, c.arrivals
+	m.deliveries, m.open, m.readers = 1, 1, 1
+	cost := messageOverhead
+	if content.body != nil {
+		cost += content.body.Share().Footprint()
+	}
+	c.memory.charge(account, cost)
+	if a != nil {
+		a.hold()
+	}
+	return m
+}
+
+// routed ends the routing of m, and with it the loan of its bytes.
+func (m *message) routed() {
+	m.borrowed = nil
+	m.dropReader()
+	m.merge(result{})
+	m.dropDelivery()
+}
+
+// addReader keeps the content until dropReader.
+func (m *message) addReader() {
+	m.readers++
+	if m.body == nil {
+		m.body = m.core.host.Pool.NewBody()
+		m.body.Append(m.borrowed, true)
+		m.core.memory.charge(m.account, m.body.Footprint())
+	}
+}
+
+func (m *message) dropReader() {
+	if m.readers--; m.readers == 0 && m.body != nil {
+		m.core.memory.refund(m.account, m.body.Footprint())
+		m.body.Release()
+		m.body = nil
+	}
+}
+
+// merge takes in one delivery's result. With the last, the sender gets its outcome.
+func (m *message) merge(r result) {
+	m.open--
+	if r.verdict > m.result.verdict {
+		m.result = r
+		if m.open > 0 && (r.verdict == rejected || r.verdict == modified) {
+			// A consumer chose how large this is, and it is kept until the others settle.
+			m.resultCost += r.state.Size()
+			m.core.memory.charge(m.account, r.state.Size())
+		}
+	}
+	if m.open > 0 || m.address == nil {
+		return
+	}
+	m.address.counts.add(m.result.verdict, m.presettled)
+	if m.presettled && m.result.verdict < dropped {
+		m.core.journal.lost(m.address.name, m.result)
+	}
+	if m.from != nil {
+		m.from.settle(m, m.result)
+	}
+}
+
+func (m *message) dropDelivery() {
+	if m.deliveries--; m.deliveries > 0 {
+		return
+	}
+	c := m.core
+	c.memory.refund(m.account, messageOverhead+m.resultCost)
+	if m.address != nil {
+		m.address.release()
+	}
+	*m = message{}
+	c.messages.Put(m)
+}
+
+// A messageList holds a sender's messages, oldest first.
+type messageList struct {
+	head, tail *message
+}
+
+func (l *messageList) push(m *message) {
+	if m.prev = l.tail; l.tail == nil {
+		l.head = m
+	} else {
+		l.tail.next = m
+	}
+	l.tail = m
+}
+
+func (l *messageList) remove(m *message) {
+	if m.prev == nil {
+		l.head = m.next
+	} else {
+		m.prev.next = m.next
+	}
+	if m.next == nil {
+		l.tail = m.prev
+	} else {
+		m.next.prev = m.prev
+	}
+	m.prev, m.next = nil, nil
+}

@@ -1,0 +1,36 @@
+package core
+
+import "github.com/signalbox-router/signalbox/internal/endpoint"
+
+// An outlet is a link on which a client receives: a consumer or a tap.
+type outlet struct {
+	clientLink
+	link    *endpoint.Outbound
+	name    string  // the link option
+	backlog backlog // the deliveries that are meant for it alone
+}
+
+func (o *outlet) accepts(m *message) bool {
+	limit := o.link.MaxMessageSize()
+	return limit == 0 || uint64(m.size()) <= limit
+}
+
+// send puts a delivery in the outbox. The link must be ready.
+func (o *outlet) send(d *delivery, wantOutcome bool) {
+	m := d.message
+	memory := &m.core.memory
+	options := endpoint.SendOptions{Format: m.format, WantOutcome: wantOutcome}
+	d.inOutbox = true
+	o.counts.Out++
+	// When memory is short even small messages are shared, since one with many
+	// consumers would otherwise multiply after it was admitted.
+	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes)) && memory.sharedFree() > 0 {
+		o.link.SendCopy(d, bytes, options)
+		d.copied = int32(len(bytes))
+		memory.charge(m.account, len(bytes))
+		d.stopReading()
+	} else {
+		d.startReading()
+		o.link.SendShared(d, m.body, options)
+	}
+}

@@ -1,0 +1,93 @@
+package core
+
+import (
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// route makes the deliveries of a message that has none under way.
+func (a *address) route(m *message) {
+	c := a.core
+	switch {
+	case a.consumers.Len() > 0:
+		if a.taps.Len() > 0 && !m.tapped {
+			a.copyToTaps(m)
+		}
+		c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
+		for i, choice := range c.choices {
+			c.choices[i].Link = nil
+			a.place(m.newDelivery(), choice)
+		}
+	case a == c.management:
+		c.queueRequest(m.newDelivery())
+	case m.mayLinger && a.lingers():
+		a.lingering.push(m.newDelivery())
+		c.timers.arm(&a.timer, a, a.lingerUntil)
+	default:
+		m.newDelivery().conclude(result{undelivered, a.noConsumerError()})
+	}
+}
+
+// place hands a delivery to the link that was chosen, or leaves it waiting.
+//
+// Invariant: a ready consumer has nothing waiting that it could take, so a
+// delivery that goes straight to it overtakes none.
+func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
+	d.scope, d.bias = choice.Scope, choice.Bias
+	for {
+		c := choice.Link.Value
+		switch {
+		case choice.Open && d.scope == fanout.AnyLink:
+			a.wait(d, &a.any)
+		case choice.Open:
+			a.wait(d, &c.group.backlog)
+		case c.isReady():
+			c.handOver(d)
+		case d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted:
+			c.keep(d)
+		default:
+			// The link had credit, but its connection has since filled up.
+			choice, _ = a.consumers.ChooseAgain(d.scope, c.group.name, d.bias, a.core.now())
+			continue
+		}
+		return
+	}
+}
+
+var errDropped = wire.Rejected(wire.Errorf(conditionUndelivered, `a consumer is %d behind, and slow_consumer is "drop"`, maxBehind))
+
+// wait puts a delivery in the backlog of one or more consumers.
+func (a *address) wait(d *delivery, b *backlog) {
+	b.push(d)
+	if a.rule.StallTimeout > 0 && b.len == 1 {
+		a.core.timers.arm(&a.timer, a, a.core.now()+a.rule.StallTimeout)
+	}
+	if oldest := b.firstPresettled; a.rule.DropForSlowConsumer && b.len > maxBehind && oldest != nil {
+		b.remove(oldest)
+		a.counts.Lost++
+		a.core.journal.lost(a.name, result{dropped, errDropped})
+		oldest.conclude(result{dropped, errDropped})
+	}
+}
+
+// placeAgain finds another consumer for a delivery that was meant for a link of the given group.
+func (a *address) placeAgain(d *delivery, g *group) {
+	m := d.message
+	if choice, ok := a.consumers.ChooseAgain(d.scope, g.name, d.bias, a.core.now()); ok {
+		a.place(d, choice)
+	} else if m.open == 1 && !m.handedOver {
+		d.reroute()
+	} else {
+		d.conclude(result{undelivered, errConsumerLeft})
+	}
+}
+
+var errConsumerLeft = undeliveredError("the consumer left before it took the message")
+
+// reroute starts afresh with a message whose only delivery is d, which was never handed over.
+func (d *delivery) reroute() {
+	m := d.message
+	m.result = result{}
+	m.address.route(m)
+	d.conclude(result{})
+}

@@ -1,0 +1,208 @@
+package core
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A sender is a link on which a client sends.
+type sender struct {
+	clientLink
+	core    *Core
+	link    *endpoint.Inbound
+	options linkopt.Sender
+	account *account // its address's; an anonymous sender has its own, for partial messages
+	timer   timer
+	gone    bool
+
+	messages messageList // that have no outcome yet
+	window
+	pause
+
+	// The message that is arriving in pieces.
+	partial     *buffer.Body
+	complete    bool // it has all its pieces, but its address has no room yet
+	reserved    int  // memory set aside for the rest of it
+	hasReserve  bool
+	lastPieceAt time.Duration
+}
+
+func (c *Conn) newSender(link *endpoint.Inbound, a *address, options linkopt.Sender) *sender {
+	s := &sender{clientLink: c.newLink(a), core: c.core, link: link, options: options}
+	if a != nil {
+		s.account = &a.account
+		a.senders.Append(s.id, s)
+	} else {
+		s.account = &account{}
+	}
+	c.core.links.Append(s.id, s)
+	s.markStale()
+	return s
+}
+
+func (s *sender) isAnonymous() bool { return s.address == nil }
+
+// Receive implements [endpoint.InboundHandler].
+func (s *sender) Receive(f *endpoint.Fragment) (taken bool) {
+	if f.First && f.Last && s.partial == nil {
+		taken = s.receiveMessage(f, content{borrowed: f.Bytes})
+	} else {
+		taken = s.receivePiece(f)
+	}
+	if taken {
+		s.paused = false
+	}
+	return taken
+}
+
+func (s *sender) receivePiece(f *endpoint.Fragment) (taken bool) {
+	if !s.complete {
+		if !s.admit(demand{size: len(f.Bytes)}) {
+			return false
+		}
+		if s.partial == nil {
+			s.partial = s.core.host.Pool.NewBody()
+		}
+		before := s.partial.Footprint()
+		s.partial.Append(f.Bytes, f.Last)
+		s.chargePartial(s.partial.Footprint() - before)
+		s.complete, s.lastPieceAt = f.Last, s.core.now()
+	}
+	if !s.complete {
+		return true
+	}
+	if !s.receiveMessage(f, content{body: s.partial}) {
+		return false
+	}
+	s.dropPartial()
+	return true
+}
+
+// receiveMessage routes a whole message or gives it its outcome, unless its address has no room.
+func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bool) {
+	size := content.size()
+	var e envelope
+	if fault := s.readEnvelope(&e, f.Format, content); fault != nil {
+		s.refuse(f.Receipt, &e, size, result{refused, wire.Rejected(fault)})
+		return true
+	}
+	a := e.address
+	if a == nil || !a.hasConsumer() && (s.isAnonymous() || !a.lingers()) {
+		s.refuse(f.Receipt, &e, size, result{undelivered, noConsumerError(e.addressName())})
+		return true
+	}
+	// The pieces of a message were admitted as they came, but an anonymous
+	// sender's not yet to their address.
+	if content.body == nil || s.isAnonymous() {
+		d := demand{whole: true, address: a, size: len(content.borrowed)}
+		if s.isAnonymous() && a.isClogged(d) {
+			s.refuse(f.Receipt, &e, size, result{undelivered, a.stuckError()})
+			return true
+		}
+		if !s.admit(d) {
+			return false
+		}
+	}
+
+	s.countArrival(a, size)
+	m := s.core.newMessage(&a.account, a, content, f.Format)
+	m.mode, m.expires = e.mode, e.expires
+	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()
+	s.adopt(m, f.Receipt)
+	a.route(m)
+	m.routed()
+	return true
+}
+
+// refuse gives its outcome to a message that goes nowhere.
+func (s *sender) refuse(r endpoint.Receipt, e *envelope, size int, why result) {
+	s.countArrival(e.address, size)
+	s.counts.add(why.verdict, r.Presettled())
+	if e.address != nil {
+		e.address.counts.add(why.verdict, r.Presettled())
+	}
+	if r.Presettled() {
+		s.core.journal.lost(e.addressName(), why)
+	}
+	s.link.Settle(r, why.forSender(s.releases(e.rule(s.core))))
+}
+
+func (s *sender) countArrival(a *address, size int) {
+	s.counts.In++
+	if a != nil {
+		a.counts.In++
+	}
+	s.learnSize(size)
+	s.markStale()
+}
+
+// releases reports whether the sender hears of a lost message as released or modified, not rejected.
+func (s *sender) releases(rule *Rule) bool {
+	if s.options.HasUndelivered {
+		return s.options.Release
+	}
+	return rule.ReleaseUndelivered
+}
+
+// adopt makes the sender wait for m's outcome, with a place in its window.
+func (s *sender) adopt(m *message, r endpoint.Receipt) {
+	m.from, m.receipt = s, r
+	s.messages.push(m)
+	// Where a slow consumer's messages are dropped, they must not hold their sender back first.
+	if !m.presettled || !m.address.rule.DropForSlowConsumer {
+		m.inWindow = true
+		s.held++
+	}
+}
+
+// settle gives the sender m's outcome, and makes it forget m.
+func (s *sender) settle(m *message, r result) {
+	s.counts.add(r.verdict, m.presettled)
+	s.link.Settle(m.receipt, r.forSender(s.releases(m.address.rule)))
+	s.vacate(m)
+	s.messages.remove(m)
+	m.from = nil
+}
+
+// Aborted implements [endpoint.InboundHandler].
+func (s *sender) Aborted() {
+	s.dropPartial()
+	s.markStale()
+}
+
+func (s *sender) dropPartial() {
+	if s.partial != nil {
+		s.chargePartial(-s.partial.Footprint())
+		s.partial.Release()
+	}
+	s.partial, s.complete = nil, false
+	s.endReservation()
+}
+
+// Detached implements [endpoint.InboundHandler]. What the sender sent is still delivered.
+func (s *sender) Detached(cause *wire.Error) {
+	s.dropPartial()
+	for m := s.messages.head; m != nil; m = s.messages.head {
+		if cause != nil && !m.presettled {
+			s.link.Settle(m.receipt, result{inDoubt, errLinkEnded}.forSender(s.releases(m.address.rule)))
+		}
+		s.messages.remove(m)
+		m.from = nil
+	}
+	s.gone = true
+	s.core.timers.disarm(&s.timer)
+	if s.address != nil {
+		s.address.senders.Remove(s.id)
+	}
+	s.forget()
+}
+
+func (s *sender) onTimer() {
+	s.topUpIfDue()
+	s.relieveIfDue()
+	s.evictIfDue()
+}

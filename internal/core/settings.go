@@ -1,0 +1,46 @@
+package core
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+)
+
+// Settings are a router's validated configuration, with no default left to fill in.
+type Settings struct {
+	ID             string
+	Version        string
+	MemoryLimit    int
+	MaxMessageSize int // at most an eighth of MemoryLimit
+	MaxConnections int
+	MaxLinks       int
+	LogLevel       slog.Level
+	Rules          addr.Table[*Rule] // one must match every address
+}
+
+// A Rule says how the messages of the addresses that it matches are delivered.
+type Rule struct {
+	Pattern       addr.Pattern
+	Mode          fanout.Mode
+	ModeBySubject map[string]fanout.Mode
+
+	FailWithoutConsumer bool // no_consumer = "fail"
+	Linger              time.Duration
+	ReleaseUndelivered  bool          // undelivered = "release"
+	DropForSlowConsumer bool          // slow_consumer = "drop"
+	StallTimeout        time.Duration // 0: never
+}
+
+// Listener holds the settings of the connections that one listener accepts.
+type Listener struct {
+	endpoint.Options
+	LinkCapacity int
+}
+
+func (c *Core) rule(address string) *Rule {
+	rule, _ := c.settings.Rules.Lookup(address)
+	return rule
+}

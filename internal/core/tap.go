@@ -1,0 +1,67 @@
+package core
+
+// A tap watches an address without consuming. Its copies are messages of their
+// own, on its own account, so that it can hold up nobody.
+type tap struct {
+	outlet
+	account account
+}
+
+func newTap(base outlet) *tap {
+	t := &tap{outlet: base}
+	t.address.taps.Append(t.id, t)
+	t.address.core.links.Append(t.id, t)
+	return t
+}
+
+func (a *address) copyToTaps(m *message) {
+	m.tapped = true
+	for _, t := range a.taps.From(0) {
+		t.offer(m)
+	}
+}
+
+func (t *tap) offer(original *message) {
+	c := original.core
+	if !t.accepts(original) || !t.makeRoom(original.size()) {
+		t.counts.Lost++
+		return
+	}
+	m := c.newMessage(&t.account, nil, original.content, original.format)
+	m.presettled = true
+	if d := m.newDelivery(); t.backlog.head == nil && t.link.Ready() {
+		t.send(d, false)
+	} else {
+		t.backlog.push(d)
+	}
+	m.routed()
+}
+
+// makeRoom gives up the oldest copies until another fits, and reports whether it does.
+func (t *tap) makeRoom(size int) bool {
+	memory := &t.address.core.memory
+	// Taps leave the second half of the memory to those who consume.
+	for t.backlog.len >= maxBehind || !memory.withinShare(&t.account, size) || memory.used+size > memory.limit/2 {
+		if t.backlog.head == nil {
+			return false
+		}
+		t.backlog.pop().conclude(result{})
+		t.counts.Lost++
+	}
+	return true
+}
+
+// Supply implements [endpoint.OutboundHandler].
+func (t *tap) Supply() (waiting bool) {
+	for t.backlog.head != nil && t.link.Ready() {
+		t.send(t.backlog.pop(), false)
+	}
+	return t.backlog.head != nil
+}
+
+// Detached implements [endpoint.OutboundHandler].
+func (t *tap) Detached() {
+	t.backlog.giveUp(nil)
+	t.address.taps.Remove(t.id)
+	t.forget()
+}

@@ -1,0 +1,121 @@
+package endpoint
+
+import "github.com/signalbox-router/signalbox/internal/wire"
+
+// A Request is a peer's attach. Its Values are valid only during the handler's call.
+type Request struct {
+	// Node is the router's end of the link: a receiver's source, or a sender's
+	// target. It is echoed in the reply, so the handler of a dynamic one sets its Address.
+	Node       wire.Terminus
+	Properties wire.Value
+}
+
+func (s *session) onAttach(fields wire.Value) error {
+	var attach wire.Attach
+	if err := attach.Decode(fields); err != nil {
+		return err
+	}
+	c, handle := s.conn, s.handles.next()
+	switch {
+	case s.links[attach.Handle] != nil:
+		// §2.7.3 asks for a close here, though the condition is a session's.
+		c.Close(wire.Errorf(wire.HandleInUse, "handle %d already has a link", attach.Handle))
+	case uint64(handle) > uint64(s.handleMax):
+		s.end(wire.Errorf(wire.ResourceLimitExceeded, "the client's handle-max of %d leaves no handle for another link", s.handleMax))
+	case c.handles >= 2*MaxLinks:
+		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "over %d refused links were never detached", MaxLinks))
+	default:
+		s.attach(&attach, link{
+			session: s, name: linkName{attach.Name, attach.Role},
+			handle: uint32(handle), peerHandle: attach.Handle, creditSpentAt: c.host.Now,
+		})
+	}
+	return nil
+}
+
+func (s *session) attach(attach *wire.Attach, base link) {
+	c := s.conn
+	var l roleLink
+	if attach.Role == wire.Sender {
+		l = newInbound(base, attach)
+	} else {
+		l = newOutbound(base, attach)
+	}
+	s.links[attach.Handle] = l
+	s.handles.add(l)
+	c.handles++
+
+	request := Request{Properties: attach.Properties}
+	refusal := c.check(attach, &request)
+	if refusal == nil {
+		if earlier := c.named[base.name]; earlier != nil {
+			detach(earlier, wire.Errorf(wire.LinkStolen, "another link with the same name and role was attached"))
+		}
+		refusal = c.admit(l, &request)
+	}
+
+	// §2.6.3: a refusal is an attach without our terminus, and then a detach.
+	var node wire.Value
+	if refusal == nil {
+		l.base().state, c.named[base.name] = attached, l
+		request.Node.Filter = nil // we apply none, and the reply lists those applied
+		node = request.Node.Encode()
+	} else {
+		l.base().state = released
+	}
+	frame := c.encode(s.channel, c.attachReply(attach, base.handle, node))
+	if len(frame) > c.frameSize {
+		c.Close(wire.Errorf(wire.FrameSizeTooSmall, "the reply to an attach needs %d bytes, but the client's max-frame-size is %d", len(frame), c.frameSize))
+		return
+	}
+	c.out.write(frame)
+	if refusal != nil {
+		l.base().sendError(refusal)
+	}
+}
+
+// check reads the request's terminus, and refuses what no handler could admit.
+func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
+	node, kind := attach.Source, wire.CodeSource
+	if attach.Role == wire.Sender {
+		node, kind = attach.Target, wire.CodeTarget
+	}
+	switch err := r.Node.Decode(node); {
+	case err != nil:
+		return wire.Errorf(wire.InvalidField, "%v: %v", kind, err)
+	case r.Node.Kind == wire.CodeCoordinator:
+		return wire.Errorf(wire.NotImplemented, "transactions are not supported")
+	case r.Node.Kind != kind && r.Node.Kind != 0:
+		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
+	case len(attach.Name) > MaxNameLength:
+		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
+	case c.Links() >= MaxLinks:
+		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)
+	}
+	r.Node.Kind = kind // a null terminus in the reply would mean a refusal
+	return nil
+}
+
+func (c *Conn) admit(l roleLink, r *Request) (refusal *wire.Error) {
+	switch l := l.(type) {
+	case *Inbound:
+		l.handler, refusal = c.handler.AttachInbound(l, r)
+	case *Outbound:
+		l.handler, refusal = c.handler.AttachOutbound(l, r)
+	}
+	return refusal
+}
+
+// attachReply echoes the peer's settle modes and its own terminus, beside ours.
+func (c *Conn) attachReply(attach *wire.Attach, handle uint32, node wire.Value) *wire.Attach {
+	reply := &wire.Attach{
+		Name: attach.Name, Handle: handle, Role: !attach.Role,
+		SenderSettleMode: attach.SenderSettleMode, ReceiverSettleMode: attach.ReceiverSettleMode,
+		Source: node, Target: attach.Target,
+	}
+	if attach.Role == wire.Sender {
+		reply.Source, reply.Target = attach.Source, node
+		reply.MaxMessageSize = uint64(c.host.MaxMessageSize)
+	}
+	return reply
+}

@@ -1,0 +1,123 @@
+package endpoint
+
+import "github.com/signalbox-router/signalbox/internal/wire"
+
+const (
+	mechanismAnonymous = "ANONYMOUS"
+	anonymousRelay     = "ANONYMOUS-RELAY"
+
+	// maxSentFrameSize applies where the peer allows more, so that other frames
+	// never wait long behind one of a large message.
+	maxSentFrameSize = 128 << 10
+)
+
+// feedHandshake handles the protocol header or the frame that starts b.
+func (c *Conn) feedHandshake(b []byte) (consumed int) {
+	if c.phase == awaitingHeader || c.phase == awaitingAMQPHeader {
+		c.onHeader(string(b[:len(wire.HeaderAMQP)]))
+		return len(wire.HeaderAMQP)
+	}
+	h, fault := wire.ParseFrameHeader(b, maxHandshakeFrameSize)
+	if fault == nil && len(b) < h.Size {
+		return 0
+	}
+	if fault == nil && h.Offset < h.Size {
+		fault = c.onHandshakeFrame(h.Type, b[h.Offset:h.Size])
+	}
+	if fault != nil {
+		c.Close(fault)
+	}
+	return h.Size
+}
+
+func (c *Conn) onHeader(header string) {
+	switch {
+	case header == wire.HeaderAMQP:
+		c.out.write([]byte(wire.HeaderAMQP))
+		c.phase = awaitingOpen
+	case header == wire.HeaderSASL && c.phase == awaitingHeader:
+		c.out.write([]byte(wire.HeaderSASL))
+		c.sendSASL(&wire.SASLMechanisms{Mechanisms: []string{mechanismAnonymous}})
+		c.phase = awaitingSASLInit
+	default:
+		// §2.2: answer with a header that we do speak, and close.
+		c.out.write([]byte(wire.HeaderAMQP))
+		c.Close(wire.Errorf(wire.FramingError, "the client does not speak AMQP 1.0 here: it began with %q", header))
+	}
+}
+
+func (c *Conn) onHandshakeFrame(t wire.FrameType, body []byte) *wire.Error {
+	wantType, wantCode := wire.FrameAMQP, wire.CodeOpen
+	if c.phase == awaitingSASLInit {
+		wantType, wantCode = wire.FrameSASL, wire.CodeSASLInit
+	}
+	code, fields, _, err := wire.CutDescribed(body)
+	switch {
+	case t != wantType:
+		return wire.Errorf(wire.FramingError, "a frame of type %d arrived in place of %v", t, wantCode)
+	case err != nil:
+		return wire.Errorf(wire.DecodeError, "a frame does not start with a performative: %v", err)
+	case code != wantCode:
+		return wire.Errorf(wire.IllegalState, "%v arrived in place of %v", code, wantCode)
+	case code == wire.CodeSASLInit:
+		return c.onSASLInit(fields)
+	}
+	return c.onOpen(fields)
+}
+
+// onSASLInit sends the outcome and nothing after it: some clients lose bytes
+// that arrive before they have sent their AMQP header.
+func (c *Conn) onSASLInit(fields wire.Value) *wire.Error {
+	var init wire.SASLInit
+	if err := init.Decode(fields); err != nil {
+		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLFailed})
+		return wire.Errorf(wire.DecodeError, "sasl-init: %v", err)
+	}
+	if init.Mechanism != mechanismAnonymous {
+		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLFailed})
+		return wire.Errorf(wire.UnauthorizedAccess, "the SASL mechanism %.40q is not offered, only %s", init.Mechanism, mechanismAnonymous)
+	}
+	c.sendSASL(&wire.SASLOutcome{Code: wire.SASLOK})
+	c.phase = awaitingAMQPHeader
+	return nil
+}
+
+func (c *Conn) sendSASL(p wire.Performative) {
+	c.out.write(wire.AppendFrame(nil, wire.FrameSASL, 0, p))
+}
+
+func (c *Conn) onOpen(fields wire.Value) *wire.Error {
+	var open wire.Open
+	switch err := open.Decode(fields); {
+	case err != nil:
+		return wire.Errorf(wire.DecodeError, "open: %v", err)
+	case open.MaxFrameSize < wire.MinMaxFrameSize:
+		return wire.Errorf(wire.InvalidField, "max-frame-size is %d, but must be at least %d", open.MaxFrameSize, wire.MinMaxFrameSize)
+	case len(open.ContainerID) > MaxNameLength:
+		return wire.Errorf(wire.InvalidField, "the container id has %d bytes, but the limit is %d", len(open.ContainerID), MaxNameLength)
+	}
+	c.frameSize = int(min(open.MaxFrameSize, maxSentFrameSize))
+	c.channelMax = min(int(open.ChannelMax), MaxSessions-1)
+	if open.IdleTimeout > 0 {
+		c.heartbeat = max(open.IdleTimeout/2, minHeartbeat)
+	}
+	if refusal := c.handler.Opened(&open); refusal != nil {
+		return refusal
+	}
+	c.sessions, c.named = map[uint16]*session{}, map[linkName]roleLink{}
+	c.sendOpen()
+	c.enter(opened)
+	return nil
+}
+
+func (c *Conn) sendOpen() {
+	c.send(0, &wire.Open{
+		ContainerID:  c.host.ContainerID,
+		MaxFrameSize: uint32(c.options.MaxFrameSize),
+		ChannelMax:   MaxSessions - 1,
+		// §2.4.5: advertise half, so that a peer that beats just in time is not cut off.
+		IdleTimeout:         c.options.IdleTimeout / 2,
+		OfferedCapabilities: []string{anonymousRelay},
+		Properties:          c.host.Properties,
+	})
+}

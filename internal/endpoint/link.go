@@ -1,0 +1,133 @@
+package endpoint
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+type linkState uint8
+
+const (
+	attaching linkState = iota // its handler has not admitted it
+	attached
+	faulted  // we are ending it; its deliveries can still be settled
+	dropped  // the peer has ended it; nothing more may be sent on it
+	released // its handler has been told
+)
+
+// A linkName identifies a link within its connection. The specification would
+// have it unique between two containers, but clients share container ids freely.
+type linkName struct {
+	name string
+	role wire.Role // the peer's
+}
+
+// link is what an [Inbound] and an [Outbound] have in common.
+type link struct {
+	session            *session
+	name               linkName
+	handle, peerHandle uint32
+	state              linkState
+
+	deliveryCount, credit uint32
+	creditSpentAt         time.Duration
+}
+
+// A roleLink is an *Inbound or an *Outbound.
+type roleLink interface {
+	base() *link
+	onFlow(flow wire.Flow)
+	// detached gives up the link's deliveries and tells its handler.
+	detached(cause *wire.Error)
+}
+
+func (l *link) base() *link { return l }
+
+// Name returns the link's name.
+func (l *link) Name() string { return l.name.name }
+
+// Credit returns how many more messages the link's sending end may start.
+func (l *link) Credit() int { return int(min(l.credit, 1<<31-1)) }
+
+// CreditSpentAt returns since when the link has had no credit, if it has none.
+func (l *link) CreditSpentAt() time.Duration { return l.creditSpentAt }
+
+func (l *link) setCredit(credit uint32) {
+	if credit == 0 && l.credit > 0 {
+		l.creditSpentAt = l.session.conn.host.Now
+	}
+	l.credit = credit
+}
+
+// spend uses n of the link's credit.
+func (l *link) spend(n uint32) {
+	l.deliveryCount += n
+	l.setCredit(l.credit - n)
+}
+
+func (l *link) sendFlow(drain bool) {
+	l.session.sendFlow(wire.Flow{
+		Handle: wire.Some(l.handle), DeliveryCount: wire.Some(l.deliveryCount), LinkCredit: wire.Some(l.credit), Drain: drain,
+	})
+}
+
+// stop is the first half of a link's end: no message moves on it any more. A
+// nil cause means that the peer ended it.
+func (l *link) stop(cause *wire.Error) {
+	switch {
+	case l.state != attached:
+	case cause != nil:
+		l.state = faulted
+	default:
+		l.state = dropped
+	}
+}
+
+// release is the second half: its handler is told.
+func release(l roleLink, cause *wire.Error) {
+	b := l.base()
+	if b.state == faulted || b.state == dropped {
+		delete(b.session.conn.named, b.name)
+		l.detached(cause)
+	}
+	b.state = released
+}
+
+// detach ends a link for the given cause. It keeps its handles until the peer answers.
+func detach(l roleLink, cause *wire.Error) {
+	if b := l.base(); b.state == attached {
+		b.stop(cause)
+		release(l, cause)
+		b.sendError(cause)
+	}
+}
+
+func (l *link) sendError(cause *wire.Error) {
+	c := l.session.conn
+	l.session.send(&wire.Detach{Handle: l.handle, Closed: true, Error: cause.Within(c.errorRoom())})
+	c.handler.Faulted("link", cause)
+}
+
+func (s *session) onDetach(fields wire.Value) error {
+	var d wire.Detach
+	if err := d.Decode(fields); err != nil {
+		return err
+	}
+	l := s.link(d.Handle, wire.CodeDetach)
+	if l == nil {
+		return nil
+	}
+	b := l.base()
+	if b.state == attached {
+		b.stop(nil)
+		release(l, nil)
+		s.send(&wire.Detach{Handle: b.handle, Closed: d.Closed})
+	}
+	delete(s.links, b.peerHandle)
+	s.handles.remove(int(b.handle))
+	s.lastInbound = nil
+	s.conn.handles--
+	s.resume() // the link may have been in the middle of a message
+	return nil
+}

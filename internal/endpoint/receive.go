@@ -1,0 +1,97 @@
+package endpoint
+
+import "github.com/signalbox-router/signalbox/internal/wire"
+
+// A payload is the part of a transfer frame that is still to be consumed,
+// after its performative has been acted on.
+type payload struct {
+	link     *Inbound // nil: the bytes are discarded
+	left     int
+	expected bool // even if no byte is left
+	last     bool // of its message
+	refused  bool // by the link's handler, for now
+}
+
+func (s *session) onTransfer(fields wire.Value) error {
+	var t wire.Transfer
+	if err := t.Decode(fields); err != nil {
+		return err
+	}
+	s.nextIncoming++
+	if s.sinceFlow++; s.sinceFlow >= IncomingWindow/2 {
+		s.sendFlow(wire.Flow{})
+	}
+	l := s.lastInbound
+	if l == nil || l.peerHandle != t.Handle {
+		switch named := s.link(t.Handle, wire.CodeTransfer).(type) {
+		case *Inbound:
+			l, s.lastInbound = named, named
+		case *Outbound:
+			named.Detach(wire.Errorf(wire.IllegalState, "a transfer arrived on a link on which the client receives"))
+			return nil
+		default:
+			return nil
+		}
+	}
+	if l.state == attached {
+		if fault := l.onTransfer(&t); fault != nil {
+			l.Detach(fault)
+		}
+	}
+	return nil
+}
+
+func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
+	receipt := &l.fragment.Receipt
+	switch {
+	case l.receiving:
+		if id := t.DeliveryID.Or(receipt.id); id != receipt.id {
+			return wire.Errorf(wire.InvalidField, "delivery %d began while delivery %d was incomplete", id, receipt.id)
+		}
+	case !t.DeliveryID.Set:
+		return wire.Errorf(wire.InvalidField, "the first transfer of a message has no delivery-id")
+	default:
+		l.receiving, l.size = true, 0
+		l.fragment.First, l.fragment.Format = true, t.Format
+		*receipt = Receipt{id: t.DeliveryID.Value, settled: t.Settled, second: l.settleSecond}
+		if l.credit == 0 {
+			return wire.Errorf(wire.TransferLimitExceeded, "a message was sent without link credit")
+		}
+		l.spend(1)
+	}
+	receipt.settled = receipt.settled || t.Settled
+	if t.ReceiverSettleMode == wire.Some(uint32(wire.SettleFirst)) {
+		receipt.second = false
+	}
+	if t.Aborted {
+		l.receiving = false
+		l.handler.Aborted()
+		return nil
+	}
+	c := l.session.conn
+	if l.size += c.payload.left; l.size > c.host.MaxMessageSize {
+		return wire.Errorf(wire.MessageSizeExceeded, "the message exceeds the max_message_size of %d bytes", c.host.MaxMessageSize)
+	}
+	c.payload.link, c.payload.last = l, !t.More
+	return nil
+}
+
+// feedPayload offers the link as much of the expected payload as b holds.
+func (c *Conn) feedPayload(b []byte) (consumed int) {
+	p := &c.payload
+	n := min(len(b), p.left)
+	if l := p.link; l != nil && l.state == attached && (n > 0 || p.left == 0) {
+		f := &l.fragment
+		f.Bytes, f.Last = b[:n], p.last && n == p.left
+		taken := l.handler.Receive(f)
+		f.Bytes = nil
+		if !taken {
+			p.refused = true
+			return 0
+		}
+		f.First, l.receiving = false, !f.Last
+	}
+	p.left -= n
+	p.expected = p.left > 0
+	return n
+}

@@ -1,0 +1,120 @@
+package endpoint
+
+import "github.com/signalbox-router/signalbox/internal/wire"
+
+// An unsettledDelivery is one that we sent, and whose outcome is wanted.
+type unsettledDelivery struct {
+	link     *Outbound
+	delivery Delivery
+}
+
+// onDisposition hands the peer's outcomes to their deliveries, in time bounded
+// by what is unsettled rather than by the range.
+func (s *session) onDisposition(fields wire.Value) error {
+	var d wire.Disposition
+	if err := d.Decode(fields); err != nil {
+		return err
+	}
+	outcome := d.State
+	switch {
+	case d.Role == wire.Sender:
+		return nil // we forget what we received as soon as we give its outcome
+	case outcome.IsOutcome():
+	case d.Settled:
+		outcome = wire.Accepted
+	default:
+		return nil // progress is not passed on: go-amqp would take it for the outcome
+	}
+
+	// Ids are serial numbers (RFC 1982): a last id more than half the circle
+	// ahead of the first is below it, and the first then stands alone.
+	span := d.Last - d.First
+	if span > 1<<31 {
+		span = 0
+	}
+	first := s.nextDelivery - int64(uint32(s.nextDelivery)-d.First)
+	for last := first + int64(span); first <= last; {
+		id, u, ok := s.unsettled.Take(first, last)
+		if !ok {
+			break
+		}
+		first = id + 1
+		u.link.unsettled--
+		u.delivery.Settled(outcome)
+	}
+	if !d.Settled {
+		s.confirm(d.First, d.First+span, outcome)
+	}
+	return nil
+}
+
+// confirm settles deliveries for a peer that settles second (§2.6.12).
+func (s *session) confirm(first, last uint32, outcome *wire.State) {
+	// Clients loop over a range, so it stops at the last id that was used.
+	used := uint32(s.nextDelivery) - first
+	if used == 0 || used > 1<<31 {
+		return
+	}
+	last = first + min(last-first, used-1)
+	if last < first {
+		s.sendDisposition(&wire.Disposition{Role: wire.Sender, First: first, Last: 1<<32 - 1, Settled: true, State: outcome})
+		first = 0
+	}
+	s.sendDisposition(&wire.Disposition{Role: wire.Sender, First: first, Last: last, Settled: true, State: outcome})
+}
+
+// loseUnsettled gives up the deliveries, from the given id on, of one link, or of all for nil.
+func (s *session) loseUnsettled(from int64, only *Outbound) {
+	for id, u := range s.unsettled.From(from) {
+		if only != nil && u.link != only {
+			continue
+		}
+		s.unsettled.Remove(id)
+		u.link.unsettled--
+		u.delivery.Settled(nil)
+		if only != nil && only.unsettled == 0 {
+			return
+		}
+	}
+}
+
+// A settlement is a run of deliveries with one outcome, kept back to leave as one frame.
+type settlement struct {
+	session     *session // nil: none
+	disposition wire.Disposition
+}
+
+// Settle gives the peer the outcome of a delivery, if it wants one and can still hear it.
+func (l *Inbound) Settle(r Receipt, outcome *wire.State) {
+	if r.settled || l.state != attached && l.state != faulted {
+		return
+	}
+	c := l.session.conn
+	run := &c.pending.disposition
+	// A run stops where ids wrap around, since clients compare them as plain
+	// numbers. And go-amqp answers an unsettled run once for each id in it.
+	if c.pending.session == l.session && run.State == outcome && r.id == run.Last+1 && r.id != 0 && run.Settled && !r.second {
+		run.Last = r.id
+		return
+	}
+	c.flushSettlement()
+	c.out.open()
+	c.pending.session = l.session
+	*run = wire.Disposition{Role: wire.Receiver, First: r.id, Last: r.id, Settled: !r.second, State: outcome}
+}
+
+func (c *Conn) flushSettlement() {
+	if s := c.pending.session; s != nil {
+		c.pending.session = nil
+		s.sendDisposition(&c.pending.disposition)
+		c.pending.disposition.State = nil
+	}
+}
+
+func (s *session) sendDisposition(d *wire.Disposition) {
+	c := s.conn
+	d.State = d.State.Within(c.frameSize - wire.MaxDispositionOverhead)
+	b, start := wire.BeginFrame(c.host.scratch[:0], wire.FrameAMQP, s.channel)
+	c.host.scratch = wire.EndFrame(d.Append(b), start, 0)
+	c.out.write(c.host.scratch)
+}

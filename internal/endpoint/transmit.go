@@ -1,0 +1,141 @@
+package endpoint
+
+import (
+	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A Delivery learns what becomes of a message that was sent. None of its
+// methods is called from within the call that sends it.
+type Delivery interface {
+	// Flushed says that the endpoint needs the message's bytes no more, and
+	// whether they were written. It is called once.
+	Flushed(written bool)
+	// Abandoned says that the link ended before the message's last frame.
+	// It comes before Flushed.
+	Abandoned()
+	// Settled gives the peer's outcome, or nil if the link ended without one.
+	// It is called once if the sender asked for it, before or after Flushed.
+	Settled(outcome *wire.State)
+}
+
+// SendOptions say how a message is sent.
+type SendOptions struct {
+	Format uint32
+	// WantOutcome asks for [Delivery.Settled]. It must be false on a link that
+	// [Outbound.SendsSettled]. Without it, a message is sent settled where the link's mode allows.
+	WantOutcome bool
+}
+
+// MaxCopiedSize is the size of the largest message that is cheaper to copy than to share.
+const MaxCopiedSize = 4 << 10
+
+// minSplicedSize is the size below which a piece of a shared message costs less than a reference to it.
+const minSplicedSize = 256
+
+// A transmission is a message of which frames are still to be sent. A session
+// has one at a time, since not every client can put interleaved ones together.
+type transmission struct {
+	link     *Outbound // nil: none
+	delivery Delivery
+	transfer wire.Transfer
+	body     buffer.Cursor
+}
+
+// CanCopy reports whether a message of the given size may go through [Outbound.SendCopy].
+func (l *Outbound) CanCopy(size int) bool {
+	return size <= MaxCopiedSize && size+wire.MaxTransferOverhead <= l.session.conn.frameSize
+}
+
+// SendCopy sends a copy of a small message. The link must be [Outbound.Ready].
+func (l *Outbound) SendCopy(d Delivery, message []byte, options SendOptions) {
+	var t wire.Transfer
+	l.begin(&t, d, options)
+	out := &l.session.conn.out
+	out.reserve(wire.MaxTransferOverhead + len(message))
+	out.tail = append(l.session.appendTransfer(out.tail, &t, len(message)), message...)
+	out.notify(d)
+}
+
+// SendShared sends a message whose body must live until [Delivery.Flushed].
+// The link must be [Outbound.Ready].
+func (l *Outbound) SendShared(d Delivery, body *buffer.Body, options SendOptions) {
+	s := l.session
+	s.sending = transmission{link: l, delivery: d, body: body.Cursor()}
+	l.begin(&s.sending.transfer, d, options)
+	s.transmit()
+}
+
+// begin uses a credit and a delivery id, and fills in the message's first transfer.
+func (l *Outbound) begin(t *wire.Transfer, d Delivery, options SendOptions) {
+	s := l.session
+	id := s.nextDelivery
+	s.nextDelivery++
+	l.spend(1)
+	if options.WantOutcome {
+		if l.unsettled++; l.unsettled == 1 {
+			l.oldestUnsettled = id
+		}
+		s.unsettled.Append(id, unsettledDelivery{l, d})
+	}
+	t.Handle, t.DeliveryID, t.Format = l.handle, wire.Some(uint32(id)), options.Format
+	t.Settled = !options.WantOutcome && l.settleMode != wire.SendUnsettled
+}
+
+// appendTransfer appends a frame up to its payload, and counts it against the peer's window.
+func (s *session) appendTransfer(b []byte, t *wire.Transfer, payloadSize int) []byte {
+	s.nextOutgoing++
+	s.window--
+	b, start := wire.BeginFrame(b, wire.FrameAMQP, s.channel)
+	return wire.EndFrame(t.Append(b), start, payloadSize)
+}
+
+// transmit sends frames of the message under way while there is room for them.
+func (s *session) transmit() {
+	m, out := &s.sending, &s.conn.out
+	for m.link != nil && s.hasRoom() {
+		size := min(m.body.Left(), s.conn.frameSize-wire.MaxTransferOverhead)
+		m.transfer.More = size < m.body.Left()
+		out.reserve(wire.MaxTransferOverhead)
+		out.tail = s.appendTransfer(out.tail, &m.transfer, size)
+		for size > 0 {
+			piece := m.body.Next(size)
+			size -= len(piece)
+			if len(piece) < minSplicedSize {
+				out.write(piece)
+			} else {
+				out.splice(piece)
+			}
+		}
+		if !m.transfer.More {
+			out.notify(m.delivery)
+			*m = transmission{}
+		}
+	}
+	s.awaitRoom()
+}
+
+func (s *session) hasRoom() bool { return s.window > 0 && s.conn.out.hasRoom() }
+func (s *session) canSend() bool { return s.hasRoom() && s.sending.link == nil }
+
+// awaitRoom has a session with something to send resumed after the next write.
+// One that waits for its window needs none of that: the peer's flow resumes it.
+func (s *session) awaitRoom() {
+	if s.window > 0 && !s.ended && (s.sending.link != nil || !s.blocked.isEmpty()) {
+		s.conn.blocked.join(s, &s.ticket)
+	}
+}
+
+// resume goes on with the message under way, and then gives the blocked links their turns.
+func (s *session) resume() {
+	s.transmit()
+	for s.canSend() {
+		l, ok := s.blocked.pop()
+		if !ok {
+			return
+		}
+		l.ticket = 0
+		l.supply()
+	}
+	s.awaitRoom()
+}

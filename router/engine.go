@@ -1,0 +1,177 @@
+package router
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	mathrand "math/rand/v2"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/core"
+)
+
+// An engine drives the core with sockets, goroutines and the clock.
+//
+//	socket → its reader → [ lock: the core fills outboxes ] → the same goroutine writes them
+//
+// Whoever has called into the core unlocks with [engine.flush], and so does the
+// work that the call left behind. No message is handed to another goroutine
+// unless a socket is full.
+type engine struct {
+	log     slog.Handler
+	buffers *readBuffers
+	running sync.WaitGroup // each socket, and each goroutine
+
+	mu       sync.Mutex // guards the core, the fields below, and those of sockets that say so
+	core     *core.Core
+	sockets  map[*socket]struct{}
+	woken    []*socket
+	timer    *time.Timer
+	timerDue time.Time // zero if the timer is not running
+	managing bool      // a goroutine is answering management requests
+	stopped  bool
+}
+
+func newEngine(settings core.Settings, log slog.Handler) *engine {
+	// The core may make no system call, so it gets a generator with a secret seed.
+	var seed [32]byte
+	rand.Read(seed[:])
+	e := &engine{
+		log:     log,
+		buffers: newReadBuffers(settings.MemoryLimit),
+		core:    core.New(settings, mathrand.NewChaCha8(seed), time.Now()),
+		sockets: map[*socket]struct{}{},
+	}
+	e.timer = time.AfterFunc(time.Hour, e.onTimer)
+	e.timer.Stop()
+	return e
+}
+
+// serve takes over a connection. It closes it and reports false if the engine has stopped.
+func (e *engine) serve(conn net.Conn, settings core.Listener) bool {
+	s := newSocket(e, conn)
+	remote := conn.RemoteAddr().String()
+	e.mu.Lock()
+	if e.stopped {
+		e.mu.Unlock()
+		conn.Close()
+		return false
+	}
+	s.conn = e.core.Accept(s, settings, remote, time.Now())
+	e.sockets[s] = struct{}{}
+	e.running.Add(1)
+	e.running.Go(s.readLoop)
+	e.flush(nil)
+	return true
+}
+
+// do runs f on the core, which it has brought up to date.
+func (e *engine) do(f func(c *core.Core, now time.Time)) {
+	e.mu.Lock()
+	now := time.Now()
+	e.core.Advance(now)
+	f(e.core, now)
+	e.flush(nil)
+}
+
+func (e *engine) onTimer() {
+	e.do(func(*core.Core, time.Time) { e.timerDue = time.Time{} })
+}
+
+// maxFlushRounds keeps a reader from writing other connections' output for so
+// long that it neglects its own input.
+const maxFlushRounds = 4
+
+// flush unlocks the engine, and does what the core has left to do. Writing may
+// free memory and credit, and so leave more. It returns its scratch list, for use again.
+func (e *engine) flush(jobs []job) []job {
+	for round := 0; ; round++ {
+		if round == maxFlushRounds && len(e.woken) > 0 {
+			e.running.Go(func() { e.do(func(*core.Core, time.Time) {}) })
+			e.mu.Unlock()
+			return jobs
+		}
+		jobs = e.collect(jobs)
+		records := e.core.TakeLog()
+		e.mu.Unlock()
+
+		written := jobs[:0]
+		for _, j := range jobs {
+			if j.run() {
+				written = append(written, j)
+			}
+		}
+		e.writeLog(records)
+		if len(written) > 0 {
+			e.mu.Lock()
+			now := time.Now()
+			for _, j := range written {
+				j.socket.conn.Written(true, now)
+			}
+		}
+		clear(jobs)
+		if jobs = jobs[:0]; len(written) == 0 {
+			return jobs
+		}
+	}
+}
+
+// collect appends the jobs of the sockets that were woken, and sees to the
+// core's other wishes. The engine must be locked.
+func (e *engine) collect(jobs []job) []job {
+	for i, s := range e.woken {
+		e.woken[i], s.woken = nil, false
+		jobs = s.appendJobs(jobs)
+	}
+	e.woken = e.woken[:0]
+
+	// A timer that is early costs one idle call, which is less than moving it for every read.
+	if due, ok := e.core.Deadline(); ok && (e.timerDue.IsZero() || due.Before(e.timerDue)) && !e.isDone() {
+		e.timerDue = due
+		e.timer.Reset(time.Until(due))
+	}
+	if !e.managing && e.core.HasRequest() {
+		e.managing = true
+		e.running.Go(e.manage)
+	}
+	return jobs
+}
+
+func (e *engine) isDone() bool { return e.stopped && len(e.sockets) == 0 }
+
+func (e *engine) writeLog(records []slog.Record) {
+	ctx := context.Background()
+	for _, record := range records {
+		if e.log.Enabled(ctx, record.Level) {
+			_ = e.log.Handle(ctx, record) // there is nowhere to report a failure to log
+		}
+	}
+}
+
+// stop closes every connection.
+func (e *engine) stop() {
+	e.do(func(c *core.Core, now time.Time) {
+		e.stopped = true
+		c.Shutdown(now)
+	})
+}
+
+// wait waits for the sockets of a stopped engine to close, and closes them itself once ctx is done.
+func (e *engine) wait(ctx context.Context) error {
+	cutOff := context.AfterFunc(ctx, func() {
+		e.do(func(*core.Core, time.Time) {
+			for s := range e.sockets {
+				s.cutOff = true
+				s.Wake()
+			}
+		})
+	})
+	e.running.Wait()
+	e.timer.Stop()
+	if !cutOff() {
+		return ctx.Err()
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package router
+
+import (
+	"net"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+)
+
+// A socket carries the bytes of one of the core's connections. It has one
+// goroutine, which reads, and a second only while a write has to wait.
+type socket struct {
+	engine *engine
+	net    net.Conn
+	stream stream
+	conn   *core.Conn
+	resume chan struct{} // tells a paused reader to go on; made when first needed
+
+	// Guarded by the engine's lock.
+	woken      bool // it is in engine.woken
+	paused     bool // the reader waits on resume
+	inputEnded bool
+	halfClosed bool
+	cutOff     bool
+	closed     bool
+}
+
+// A stream reads and writes a net.Conn in the cheapest way that its kind allows.
+type stream interface {
+	// read waits for input, and returns it behind a copy of prefix. The bytes
+	// are valid until release, which must follow soon unless there is an error.
+	read(prefix []byte) ([]byte, error)
+	release()
+	// tryWrite writes what it can without waiting, and returns the rest.
+	tryWrite(segments [][]byte) (rest [][]byte)
+}
+
+func newSocket(e *engine, conn net.Conn) *socket {
+	return &socket{engine: e, net: conn, stream: newStream(conn, e.buffers)}
+}
+
+// Wake implements [core.Transport].
+func (s *socket) Wake() {
+	if !s.woken {
+		s.woken = true
+		s.engine.woken = append(s.engine.woken, s)
+	}
+}
+
+func (s *socket) readLoop() {
+	e := s.engine
+	input := input{stream: s.stream, buffers: e.buffers}
+	var jobs []job
+	for paused := false; ; {
+		if paused {
+			<-s.resume
+		} else if input.read() != nil {
+			break
+		}
+		e.mu.Lock()
+		consumed := s.conn.Feed(input.bytes(), time.Now())
+		if paused = s.conn.Status() == endpoint.Paused; paused && s.resume == nil {
+			s.resume = make(chan struct{}, 1)
+		}
+		s.paused = paused
+		input.consume(consumed)
+		jobs = e.flush(jobs)
+	}
+	input.discard()
+	e.mu.Lock()
+	s.inputEnded = true
+	s.conn.InputEnded(time.Now())
+	s.Wake()
+	e.flush(jobs)
+}
+
+// A job is something to do to a socket outside the lock.
+type job struct {
+	socket   *socket
+	kind     jobKind
+	segments [][]byte
+}
+
+type jobKind uint8
+
+const (
+	writeJob jobKind = iota
+	closeWriteJob
+	closeJob
+)
+
+// appendJobs acts on the connection's status. The engine must be locked.
+func (s *socket) appendJobs(jobs []job) []job {
+	if segments, ok := s.conn.TakeOutput(); ok {
+		jobs = append(jobs, job{s, writeJob, segments})
+	}
+	status := s.conn.Status()
+	if s.paused && status != endpoint.Paused {
+		s.paused = false
+		s.resume <- struct{}{}
+	}
+	switch {
+	case s.closed:
+	case status == endpoint.Overdue, status == endpoint.Finished && s.inputEnded, s.cutOff:
+		s.closed = true
+		s.conn.Release()
+		delete(s.engine.sockets, s)
+		jobs = append(jobs, job{socket: s, kind: closeJob})
+	case status == endpoint.Finished && !s.halfClosed:
+		s.halfClosed = true
+		jobs = append(jobs, job{socket: s, kind: closeWriteJob})
+	}
+	return jobs
+}
+
+// run does the job without waiting. It reports whether it has written a whole
+// batch, which the caller must then tell the core.
+func (j job) run() (written bool) {
+	s := j.socket
+	switch j.kind {
+	case writeJob:
+		rest := s.stream.tryWrite(j.segments)
+		if len(rest) == 0 {
+			return true
+		}
+		s.engine.running.Go(func() { s.finishWrite(rest) })
+	case closeWriteJob:
+		if half, ok := s.net.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+			s.net.Close()
+		}
+	case closeJob:
+		s.net.Close()
+		s.engine.running.Done()
+	}
+	return false
+}
+
+// finishWrite waits for the socket to take what tryWrite could not give it.
+func (s *socket) finishWrite(segments net.Buffers) {
+	_, err := segments.WriteTo(s.net)
+	e := s.engine
+	e.mu.Lock()
+	s.conn.Written(err == nil, time.Now())
+	e.flush(nil)
+}

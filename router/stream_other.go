@@ -1,0 +1,7 @@
+//go:build !linux
+
+package router
+
+import "net"
+
+func newStream(conn net.Conn, buffers *readBuffers) stream { return newBlockingStream(conn, buffers) }
