@@ -1,0 +1,197 @@
+// Package roster tells each interior router which others belong to the mesh,
+// and what they say of themselves. It runs hashicorp/memberlist over the mesh's
+// routed datagrams, so it opens no socket and works on any connected graph.
+//
+// The roster is slow to notice a crash, and may briefly drop a live router
+// while a partition heals. Never withdraw a route or close a link because a
+// member has gone.
+package roster
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+const (
+	gossipInterval   = 100 * time.Millisecond
+	probeInterval    = time.Second
+	probeTimeout     = 500 * time.Millisecond
+	pushPullInterval = 10 * time.Second // memberlist stretches it past 32 members
+	streamTimeout    = 5 * time.Second
+	rejoinInterval   = time.Second
+	leaveTimeout     = 250 * time.Millisecond // two rounds of gossip
+
+	// A router whose probes fail stretches probeInterval by up to this factor.
+	// That also bounds how long an unanswered probe outlives Close.
+	maxProbeStretch = 4
+)
+
+// Config says who this router is and how the roster reaches the mesh.
+//
+// The functions are called from the roster's goroutines, concurrently with one
+// another, perhaps before New returns, and never after Close returns. They may
+// call Deliver and SetRoutes, but not Close.
+type Config struct {
+	// Self describes this router.
+	Self Member
+
+	// Send sends a datagram of under 64 KiB to the router with the given id,
+	// and may keep the payload. It must not block for long. It drops what it
+	// cannot send, and otherwise should keep the order.
+	Send func(to string, payload []byte)
+
+	// State, if not nil, returns what to hand to another router's Merge
+	// when the two join or compare their rosters.
+	State func() []byte
+
+	// Merge, if not nil, receives another router's State, unless that is empty.
+	Merge func(state []byte)
+
+	// Changed, if not nil, receives the whole roster, sorted by id and
+	// including Self: once at the start, and then after changes, several of
+	// which may share a call. Calls do not overlap, and may keep the slice.
+	Changed func(members []Member)
+
+	// Logger, if not nil, receives memberlist's log at debug level.
+	Logger *slog.Logger
+}
+
+// A Roster is one router's view of the mesh's membership.
+// Its methods are safe for concurrent use.
+type Roster struct {
+	host      *host
+	view      *view
+	transport *transport
+	list      *memberlist.Memberlist
+
+	routesChanged signal
+	closing       chan struct{}
+	closeOnce     sync.Once
+	loops         sync.WaitGroup
+	joins         sync.WaitGroup
+
+	mu     sync.Mutex
+	routes routes // the latest from SetRoutes
+}
+
+// New starts a roster whose only member is cfg.Self.
+// It learns of others once SetRoutes names a neighbour.
+func New(cfg Config) (*Roster, error) {
+	if cfg.Send == nil {
+		return nil, errors.New("roster: Config.Send is nil")
+	}
+	if err := cfg.Self.validate(); err != nil {
+		return nil, fmt.Errorf("roster: %w", err)
+	}
+	h := &host{cfg: cfg}
+	r := &Roster{
+		host:          h,
+		view:          newView(cfg.Self),
+		transport:     newTransport(cfg.Self.Boot, h.send),
+		routesChanged: newSignal(),
+		closing:       make(chan struct{}),
+	}
+	list, err := memberlist.Create(r.memberlistConfig())
+	if err != nil {
+		return nil, fmt.Errorf("roster: starting memberlist: %w", err)
+	}
+	r.list = list
+	r.loops.Go(r.reportChanges)
+	r.loops.Go(r.followRoutes)
+	return r, nil
+}
+
+func (r *Roster) memberlistConfig() *memberlist.Config {
+	c := memberlist.DefaultLANConfig()
+	c.Name = nodeName(r.host.cfg.Self.ID)
+	c.RequireNodeNames = true
+	c.Transport = r.transport
+	c.Delegate = r.host
+	c.Events = r.view
+	c.Logger = log.New(r.host, "", 0)
+	c.GossipInterval = gossipInterval
+	c.ProbeInterval = probeInterval
+	c.ProbeTimeout = probeTimeout
+	c.AwarenessMaxMultiplier = maxProbeStretch
+	c.PushPullInterval = pushPullInterval
+	c.TCPTimeout = streamTimeout
+	c.EnableCompression = false // it would build an LZW table for every ping
+	return c
+}
+
+// Deliver hands the roster a datagram that another router's roster sent, and
+// takes ownership of payload. It never blocks and calls none of Config's
+// functions. It drops what is garbled, or more than it has room for.
+//
+// The sender is trusted: deliver only what comes from interior routers.
+func (r *Roster) Deliver(from string, payload []byte) {
+	d, ok := parseDatagram(payload)
+	if !ok {
+		return
+	}
+	r.view.heardFrom(from, d.boot)
+	r.transport.receive(from, d)
+}
+
+// SetRoutes names the interior routers to which this one has a link, and those
+// to which it has a route. The roster joins each new neighbour at once and,
+// once a second, one reachable router that it lacks. SetRoutes never blocks,
+// calls none of Config's functions, and keeps neither slice.
+func (r *Roster) SetRoutes(neighbors, reachable []string) {
+	next := newRoutes(r.host.cfg.Self.ID, neighbors, reachable)
+	r.mu.Lock()
+	r.routes = next
+	r.mu.Unlock()
+	r.routesChanged.raise()
+}
+
+// Close tells the other routers that this one is leaving, which takes at most
+// a quarter of a second, and stops the roster. Call it while the links are up,
+// and without holding a lock that Config's functions take. Later calls do nothing.
+//
+// memberlist cannot cancel a probe: one that is unanswered keeps a goroutine
+// asleep for up to four seconds more.
+func (r *Roster) Close() {
+	r.closeOnce.Do(func() { // Leave panics after Shutdown
+		close(r.closing)
+		r.loops.Wait()
+		_ = r.list.Leave(leaveTimeout) // whoever misses the news sees a crash instead
+		_ = r.list.Shutdown()          // never fails; ends the streams, and so the joins
+		r.joins.Wait()
+		r.host.detach()
+	})
+}
+
+// reportChanges calls Changed, which memberlist's events cannot do as they hold its lock.
+func (r *Roster) reportChanges() {
+	changed := r.host.cfg.Changed
+	if changed == nil {
+		return
+	}
+	for {
+		select {
+		case <-r.view.changed:
+			changed(r.view.members())
+		case <-r.closing:
+			return
+		}
+	}
+}
+
+// A signal wakes one goroutine. Raising it again before that wakes does nothing.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
