@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,14 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-router/signalbox/internal/bench"
+	"github.com/signalbox-router/signalbox/internal/client"
 )
 
 type benchOptions struct {
-	url, receiveURL string
-	pids            []int
-	load            bench.Load
-	runs            int
-	json            bool
+	target     serverFlags
+	receiveURL string
+	pids       []int
+	load       bench.Load
+	runs       int
+	json       bool
 }
 
 func newBenchCommand() *cobra.Command {
@@ -55,7 +56,7 @@ It loads the server as hard as it can, and consumes whatever is on the address.`
 func (o *benchOptions) addFlags(cmd *cobra.Command) {
 	flags, load := cmd.Flags(), &o.load
 	flags.SortFlags = false
-	flags.StringVar(&o.url, "url", "", "the server, as amqp://[user[:password]@]host:port (default $SIGNALBOX_URL, else amqp://127.0.0.1:5672)")
+	o.target.add(cmd)
 	flags.StringVar(&o.receiveURL, "receive-url", "", "the server that receivers connect to (default --url)")
 	flags.StringVar(&load.To, "address", load.To, "the address to send to")
 	flags.StringVar(&load.From, "from", "", "the address to receive from (default --address)")
@@ -87,13 +88,16 @@ func (o *benchOptions) server() (server bench.Server, err error) {
 		return server, errors.New("--pid needs /proc, which this system lacks")
 	}
 	server.PIDs = o.pids
-	if server.SendAt, err = bench.ParseURL(cmp.Or(o.url, os.Getenv("SIGNALBOX_URL"), "amqp://127.0.0.1:5672")); err != nil {
+	at, err := o.target.server()
+	if err != nil {
 		return server, err
 	}
+	server.SendAt = bench.Endpoint{HostPort: at.HostPort, User: at.User}
 	if o.receiveURL != "" {
-		if server.ReceiveAt, err = bench.ParseURL(o.receiveURL); err != nil {
+		if at, err = client.ParseURL(o.receiveURL); err != nil {
 			return server, fmt.Errorf("--receive-url: %w", err)
 		}
+		server.ReceiveAt = bench.Endpoint{HostPort: at.HostPort, User: at.User}
 	}
 	return server, nil
 }

@@ -45,6 +45,10 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newCheckCommand(),
+		newSendCommand(),
+		newRecvCommand(),
+		newStatCommand(),
+		newWhyCommand(),
 		newBenchCommand(),
 		newVersionCommand(),
 	)

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-router/signalbox/internal/client"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
+)
+
+const (
+	urlVariable = "SIGNALBOX_URL"
+	defaultURL  = "amqp://127.0.0.1:5672"
+)
+
+// serverFlags say which server a client command talks to.
+type serverFlags struct {
+	url string
+}
+
+func (f *serverFlags) add(cmd *cobra.Command) {
+	// The variable is not the flag's default, or --help would show its password.
+	cmd.Flags().StringVar(&f.url, "url", "",
+		"the server's `URL`: amqp://[user[:password]@]host[:port] (default $"+urlVariable+", else "+defaultURL+")")
+}
+
+func (f *serverFlags) server() (client.Server, error) {
+	source, url := "--url", f.url
+	if url == "" {
+		source, url = "$"+urlVariable, cmp.Or(os.Getenv(urlVariable), defaultURL)
+	}
+	server, err := client.ParseURL(url)
+	if err != nil {
+		return server, usageError(fmt.Errorf("%s: %w", source, err))
+	}
+	return server, nil
+}
+
+// clientFlags are those of every command that talks to a router through go-amqp.
+type clientFlags struct {
+	serverFlags
+	timeout time.Duration
+}
+
+func (f *clientFlags) add(cmd *cobra.Command, timeoutUsage string) {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, timeoutUsage)
+	f.serverFlags.add(cmd)
+}
+
+// minPatience keeps a short --timeout, meant for messages, from failing the connection or its orderly end.
+const minPatience = time.Second
+
+func (f *clientFlags) dial(cmd *cobra.Command) (*client.Conn, error) {
+	server, err := f.server()
+	if err != nil {
+		return nil, err
+	}
+	options := client.DialOptions{Purpose: cmd.Name()}
+	switch {
+	case f.timeout < 0:
+		return nil, usageError(fmt.Errorf("--timeout must not be negative, but is %v", f.timeout))
+	case f.timeout > 0:
+		options.Patience = max(f.timeout, minPatience)
+	}
+	return client.Dial(cmd.Context(), server, options)
+}
+
+// managementFlags are those of the commands that ask $management.
+type managementFlags struct {
+	clientFlags
+	json bool
+}
+
+func (f *managementFlags) add(cmd *cobra.Command, jsonUsage string) {
+	cmd.Flags().BoolVar(&f.json, "json", false, jsonUsage)
+	f.clientFlags.add(cmd, "the longest wait for each answer (default 10s)")
+}
+
+// manage connects, and calls use with the router's management.
+func (f *managementFlags) manage(cmd *cobra.Command, use func(*client.Manager) error) error {
+	conn, err := f.dial(cmd)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	manager, err := conn.Manage(cmd.Context(), client.LocalManagement)
+	if err != nil {
+		return err
+	}
+	return use(manager)
+}
+
+// addressFirst checks that the arguments start with an address, and then as others does.
+func addressFirst(others cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs an address", cmd.Name())
+		}
+		if name, _ := linkopt.Split(args[0]); name == "" {
+			return errors.New("the address is empty")
+		}
+		return others(cmd, args)
+	}
+}
+
+// checkCount checks the flag --count, whose zero stands for its absence.
+func checkCount(cmd *cobra.Command, count int) error {
+	if cmd.Flags().Changed("count") && count < 1 {
+		return usageError(fmt.Errorf("--count must be at least 1, not %d", count))
+	}
+	return nil
+}

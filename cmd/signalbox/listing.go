@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/signalbox-router/signalbox/internal/client"
+)
+
+// A listing yields entities, or ends with an error.
+type listing = iter.Seq2[client.Entity, error]
+
+// A column shows one attribute.
+type column struct{ heading, attribute string }
+
+// text words the column's value for people. The end of an attribute's name gives its unit.
+func (c column) text(e client.Entity) string {
+	value := e.Get(c.attribute)
+	n, isNumber := value.(int64)
+	switch {
+	case value == nil || value == "":
+		return "-"
+	case isNumber && strings.HasSuffix(c.attribute, "_ms"):
+		return (time.Duration(n) * time.Millisecond).Truncate(time.Second).String()
+	case isNumber && strings.HasSuffix(c.attribute, "_bytes"):
+		return strings.ReplaceAll(humanize.IBytes(uint64(n)), " ", "")
+	}
+	return client.Escape(fmt.Sprint(value))
+}
+
+// aligned lines up the tab-separated cells that fill writes. If fill fails, nothing is printed.
+func aligned(out io.Writer, fill func(cells io.Writer) error) error {
+	buffered := bufio.NewWriter(out)
+	cells := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	if err := fill(cells); err != nil {
+		return err
+	}
+	if err := cells.Flush(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// writeTable prints a line for each entity, under a line of headings.
+func writeTable(out io.Writer, columns []column, entities listing) error {
+	return aligned(out, func(cells io.Writer) error {
+		line := make([]string, len(columns))
+		for i, c := range columns {
+			line[i] = c.heading
+		}
+		fmt.Fprintln(cells, strings.Join(line, "\t"))
+		for e, err := range entities {
+			if err != nil {
+				return err
+			}
+			for i, c := range columns {
+				line[i] = c.text(e)
+			}
+			fmt.Fprintln(cells, strings.Join(line, "\t"))
+		}
+		return nil
+	})
+}
+
+// writeRecords prints a line for each column of each entity.
+func writeRecords(out io.Writer, columns []column, entities listing) error {
+	return aligned(out, func(cells io.Writer) error {
+		for e, err := range entities {
+			if err != nil {
+				return err
+			}
+			for _, c := range columns {
+				fmt.Fprintf(cells, "%s\t%s\n", c.heading, c.text(e))
+			}
+		}
+		return nil
+	})
+}
+
+// writeJSONArray prints an object a line, as the entities come. After an
+// error the array stays open, so that no parser takes it for the whole.
+func writeJSONArray(out io.Writer, entities listing) error {
+	buffered := bufio.NewWriter(out)
+	before, end := "[\n", "[]\n"
+	for e, err := range entities {
+		if err != nil {
+			return err
+		}
+		object := make(map[string]any, len(e.Attributes))
+		for i, name := range e.Attributes {
+			object[name] = e.Values[i]
+		}
+		line, err := client.JSON(object)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(buffered, "%s  %s", before, line); err != nil {
+			return err
+		}
+		before, end = ",\n", "\n]\n"
+	}
+	fmt.Fprint(buffered, end)
+	return buffered.Flush()
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-router/signalbox/internal/client"
+)
+
+func newWhyCommand() *cobra.Command {
+	var f managementFlags
+	cmd := &cobra.Command{
+		Use:   "why ADDRESS",
+		Short: "Explain where an address's messages go, and what holds them up",
+		Long: `Why says in plain words which rule matches an address, who its consumers are,
+who gets the next message, and what holds traffic up, if anything does.`,
+		Example: "  signalbox why orders.eu",
+		Args:    addressFirst(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.manage(cmd, func(m *client.Manager) error {
+				explanation, err := m.Explain(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return writeExplanation(cmd.OutOrStdout(), explanation, f.json)
+			})
+		},
+	}
+	f.add(cmd, "print a JSON object with address, held_up and lines")
+	return cmd
+}
+
+func writeExplanation(out io.Writer, e client.Explanation, asJSON bool) error {
+	lines := e.Lines
+	if asJSON {
+		object, err := client.JSON(e)
+		if err != nil {
+			return err
+		}
+		lines = []string{string(object)}
+	}
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(out, client.Escape(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"github.com/Azure/go-amqp"
+)
+
+var (
+	// ErrInterrupted says that the context ended the work.
+	ErrInterrupted = errors.New("interrupted")
+	// ErrTimeout says that the Timeout of [SendOptions] or [ReceiveOptions] ended the work.
+	ErrTimeout = errors.New("timed out")
+)
+
+func (c *Conn) dialError(err error) error {
+	var problem string
+	switch remote := remoteError(err); {
+	case errors.Is(err, context.Canceled):
+		return ErrInterrupted
+	case remote != nil:
+		problem = "it refused: " + describe(remote)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		problem = "connection refused; start a router with 'signalbox run', or name one with --url"
+	case isTimeout(err):
+		problem = fmt.Sprintf("no answer within %v; check --url, and that the router is running", c.patience)
+	case c.socket == nil:
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err // without the address once more
+		}
+		problem = Escape(err.Error()) + "; check --url"
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		problem = "it hung up; check that --url names an AMQP listener, and see the router's log"
+	default:
+		problem = Escape(err.Error()) + "; check that --url names an AMQP listener, and any user and password in it"
+	}
+	return fmt.Errorf("cannot connect to %v: %s", c.server, problem)
+}
+
+// explain rewords an error of go-amqp, met while trying to do something. It keeps nil.
+func (c *Conn) explain(err error, action string) error {
+	var problem string
+	_, connLost := errors.AsType[*amqp.ConnError](err)
+	switch remote := remoteError(err); {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.Canceled):
+		return ErrInterrupted
+	case remote != nil && connLost:
+		problem = fmt.Sprintf("%v closed the connection: %s", c.server, describe(remote))
+	case remote != nil:
+		problem = describe(remote)
+	case connLost:
+		problem = fmt.Sprintf("the connection to %v was lost (%s); check that the router is running", c.server, Escape(err.Error()))
+	case isTimeout(err):
+		problem = fmt.Sprintf("%v did not answer within %v; check the router, or raise --timeout", c.server, c.patience)
+	default:
+		problem = Escape(err.Error())
+	}
+	return fmt.Errorf("cannot %s: %s", action, problem)
+}
+
+func isTimeout(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// remoteError returns the AMQP error in err, if there is one.
+func remoteError(err error) *amqp.Error {
+	remote, _ := errors.AsType[*amqp.Error](err)
+	return remote
+}
+
+func describe(e *amqp.Error) string {
+	if e.Description == "" {
+		return Escape(string(e.Condition))
+	}
+	return Escape(fmt.Sprintf("%s (%s)", e.Description, e.Condition))
+}
+
+// quote quotes an address, of which a line has room for only so much.
+func quote(address string) string {
+	const limit = 100
+	if len(address) > limit {
+		return strconv.Quote(address[:limit]) + "..."
+	}
+	return strconv.Quote(address)
+}

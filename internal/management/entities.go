@@ -1,0 +1,131 @@
+package management
+
+import (
+	"cmp"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/core"
+)
+
+// The names of the entity types. They and the names of their attributes are
+// public: add to them, but never rename or remove one.
+const (
+	RouterType     = "signalbox.router"
+	AddressType    = "signalbox.address"
+	ConnectionType = "signalbox.connection"
+	LinkType       = "signalbox.link"
+)
+
+var entityTypes = []entityType{routers, addresses, connections, links}
+
+var routers = &table[core.RouterInfo]{
+	name: RouterType,
+	list: func(c *core.Core, p core.Page) []core.RouterInfo {
+		if p.After > 0 || p.Skip > 0 {
+			return nil
+		}
+		return []core.RouterInfo{c.Router()}
+	},
+	position: func(*core.RouterInfo) int64 { return 1 },
+	find: func(c *core.Core, name string) (core.RouterInfo, bool) {
+		r := c.Router()
+		return r, name == r.ID || name == selfName
+	},
+	attributes: []attribute[core.RouterInfo]{
+		{"id", func(r *core.RouterInfo) cell { return text(r.ID) }},
+		{"version", func(r *core.RouterInfo) cell { return text(r.Version) }},
+		{"uptime_ms", func(r *core.RouterInfo) cell { return milliseconds(r.Uptime) }},
+		{"connections", func(r *core.RouterInfo) cell { return number(r.Connections) }},
+		{"links", func(r *core.RouterInfo) cell { return number(r.Links) }},
+		{"addresses", func(r *core.RouterInfo) cell { return number(r.Addresses) }},
+		{"memory_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryUsed) }},
+		{"memory_limit_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryLimit) }},
+	},
+}
+
+var addresses = &table[core.AddressInfo]{
+	name:     AddressType,
+	list:     (*core.Core).Addresses,
+	position: func(a *core.AddressInfo) int64 { return a.ID },
+	find: func(c *core.Core, name string) (core.AddressInfo, bool) {
+		e, err := c.Explain(name)
+		return e.AddressInfo, err == nil && e.ID != 0
+	},
+	attributes: append([]attribute[core.AddressInfo]{
+		{"id", func(a *core.AddressInfo) cell { return number(a.ID) }},
+		{"address", func(a *core.AddressInfo) cell { return text(a.Name) }},
+		{"rule", func(a *core.AddressInfo) cell { return text(a.Rule.Pattern.String()) }},
+		{"fanout", func(a *core.AddressInfo) cell { return text(a.Rule.Mode.Fanout.String()) }},
+		{"bias", func(a *core.AddressInfo) cell { return text(effectiveBias(a.Rule.Mode).String()) }},
+		{"senders", func(a *core.AddressInfo) cell { return number(a.Senders) }},
+		{"consumers", func(a *core.AddressInfo) cell { return number(a.Consumers) }},
+		{"taps", func(a *core.AddressInfo) cell { return number(a.Taps) }},
+		{"waiting", func(a *core.AddressInfo) cell { return number(a.Waiting) }},
+		{"memory_bytes", func(a *core.AddressInfo) cell { return number(a.Memory) }},
+	}, counters(func(a *core.AddressInfo) *core.Counts { return &a.Counts })...),
+}
+
+var connections = &table[core.ConnectionInfo]{
+	name:     ConnectionType,
+	list:     (*core.Core).Connections,
+	position: func(c *core.ConnectionInfo) int64 { return c.ID },
+	attributes: []attribute[core.ConnectionInfo]{
+		{"id", func(c *core.ConnectionInfo) cell { return number(c.ID) }},
+		{"container", func(c *core.ConnectionInfo) cell { return text(c.Container) }},
+		{"peer", func(c *core.ConnectionInfo) cell { return text(c.Remote) }},
+		{"links", func(c *core.ConnectionInfo) cell { return number(c.Links) }},
+		{"uptime_ms", func(c *core.ConnectionInfo) cell { return milliseconds(c.Uptime) }},
+	},
+}
+
+var links = &table[core.LinkInfo]{
+	name:     LinkType,
+	list:     (*core.Core).Links,
+	position: func(l *core.LinkInfo) int64 { return l.ID },
+	attributes: append([]attribute[core.LinkInfo]{
+		{"id", func(l *core.LinkInfo) cell { return number(l.ID) }},
+		{"connection_id", func(l *core.LinkInfo) cell { return number(l.ConnectionID) }},
+		{"container", func(l *core.LinkInfo) cell { return text(l.Container) }},
+		{"link_name", func(l *core.LinkInfo) cell { return text(l.LinkName) }},
+		{"role", func(l *core.LinkInfo) cell { return text(string(l.Role)) }},
+		{"address", func(l *core.LinkInfo) cell { return textOrNull(l.Address) }},
+		{"name", func(l *core.LinkInfo) cell { return text(displayName(l)) }},
+		{"group", func(l *core.LinkInfo) cell { return textOrNull(l.Group) }},
+		{"credit", func(l *core.LinkInfo) cell { return number(l.Credit) }},
+		{"no_credit_ms", func(l *core.LinkInfo) cell { return milliseconds(l.NoCreditFor).when(l.Credit == 0) }},
+		{"unsettled", func(l *core.LinkInfo) cell { return number(l.Unsettled) }},
+		{"capacity", func(l *core.LinkInfo) cell { return number(l.Capacity).when(l.Role == core.RoleSender) }},
+		{"paused_ms", func(l *core.LinkInfo) cell { return milliseconds(l.PausedFor).when(l.Paused) }},
+		{"waiting", func(l *core.LinkInfo) cell { return number(l.Waiting).when(l.Role != core.RoleSender) }},
+		{"blocked", func(l *core.LinkInfo) cell { return flag(l.Blocked).when(l.Role == core.RoleConsumer) }},
+	}, counters(func(l *core.LinkInfo) *core.Counts { return &l.Counts })...),
+}
+
+// counters returns the attributes that addresses and links have in common.
+func counters[Info any](of func(*Info) *core.Counts) []attribute[Info] {
+	return []attribute[Info]{
+		{"messages_in", func(i *Info) cell { return number(of(i).In) }},
+		{"messages_out", func(i *Info) cell { return number(of(i).Out) }},
+		{"accepted", func(i *Info) cell { return number(of(i).Accepted) }},
+		{"rejected", func(i *Info) cell { return number(of(i).Rejected) }},
+		{"released", func(i *Info) cell { return number(of(i).Released) }},
+		{"modified", func(i *Info) cell { return number(of(i).Modified) }},
+		{"undelivered", func(i *Info) cell { return number(of(i).Undelivered) }},
+		{"in_doubt", func(i *Info) cell { return number(of(i).InDoubt) }},
+		{"lost", func(i *Info) cell { return number(of(i).Lost) }},
+	}
+}
+
+// displayName returns what people call a link.
+func displayName(l *core.LinkInfo) string { return cmp.Or(l.Name, l.Container) }
+
+// effectiveBias returns the bias that chooses among links under a mode.
+func effectiveBias(m fanout.Mode) fanout.Bias {
+	switch {
+	case m.Bias != fanout.DefaultBias:
+		return m.Bias
+	case m.Fanout == fanout.Single:
+		return fanout.Closest
+	}
+	return fanout.Spread
+}

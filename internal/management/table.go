@@ -1,0 +1,106 @@
+package management
+
+import (
+	"iter"
+
+	"github.com/signalbox-router/signalbox/internal/core"
+)
+
+// How much is done each time that the core is locked.
+const (
+	rowsPerCopy = 256
+	rowsPerSkip = 4096
+)
+
+// An entityType is a table, whatever the type of its rows.
+type entityType interface {
+	typeName() string
+	attributeNames() []string
+	// rows yields the selected entities, in the order of their ids.
+	rows(Inspect, selection) iter.Seq[row]
+	// named returns the entity with a name, or nil. It reports whether names tell its entities apart.
+	named(inspect Inspect, name string) (_ row, hasNames bool)
+}
+
+// A row is a copy of an entity. It returns the attribute at an index of attributeNames.
+type row func(column int) cell
+
+// idColumn is where every table has its attribute "id".
+const idColumn = 0
+
+// A selection is a run of rows: those behind an id, less the first offset, and at most count.
+type selection struct{ after, offset, count int64 }
+
+// A table declares an entity type, whose state the core describes as an Info.
+type table[Info any] struct {
+	name       string
+	list       func(*core.Core, core.Page) []Info
+	position   func(*Info) int64                     // what core.Page.After is compared with
+	find       func(*core.Core, string) (Info, bool) // by name; nil if names are not unique
+	attributes []attribute[Info]
+}
+
+type attribute[Info any] struct {
+	name string
+	get  func(*Info) cell
+}
+
+func (t *table[Info]) typeName() string { return t.name }
+
+func (t *table[Info]) attributeNames() []string {
+	names := make([]string, len(t.attributes))
+	for i, a := range t.attributes {
+		names[i] = a.name
+	}
+	return names
+}
+
+func (t *table[Info]) row(info *Info) row {
+	return func(column int) cell { return t.attributes[column].get(info) }
+}
+
+func (t *table[Info]) named(inspect Inspect, name string) (_ row, hasNames bool) {
+	if t.find == nil {
+		return nil, false
+	}
+	var found row
+	inspect(func(c *core.Core) {
+		if info, ok := t.find(c, name); ok {
+			found = t.row(&info)
+		}
+	})
+	return found, true
+}
+
+func (t *table[Info]) rows(inspect Inspect, s selection) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		after, ok := t.skip(inspect, s.after, s.offset)
+		for left := s.count; ok && left > 0; left -= rowsPerCopy {
+			page := t.copyPage(inspect, core.Page{After: after, Limit: int(min(left, rowsPerCopy))})
+			for i := range page {
+				if !yield(t.row(&page[i])) {
+					return
+				}
+				after = t.position(&page[i])
+			}
+			ok = len(page) == rowsPerCopy
+		}
+	}
+}
+
+// skip returns the position that lies n rows behind another, if there are that many.
+func (t *table[Info]) skip(inspect Inspect, after, n int64) (int64, bool) {
+	for ; n > 0; n -= rowsPerSkip {
+		last := t.copyPage(inspect, core.Page{After: after, Skip: int(min(n, rowsPerSkip)) - 1, Limit: 1})
+		if len(last) == 0 {
+			return 0, false
+		}
+		after = t.position(&last[0])
+	}
+	return after, true
+}
+
+func (t *table[Info]) copyPage(inspect Inspect, p core.Page) (page []Info) {
+	inspect(func(c *core.Core) { page = t.list(c, p) })
+	return page
+}
