@@ -1,0 +1,62 @@
+package record
+
+import "fmt"
+
+// A NoteKind says what a [Note] means. The router where a message entered the
+// mesh is its ingress, and that of its consumer its egress.
+type NoteKind uint8
+
+// The kinds of note, with what their Subject, Number and Data hold.
+const (
+	// From the ingress.
+
+	NoteOpen    NoteKind = iota // a new flow; -; its address
+	NoteClose                   // a flow that is idle
+	NoteWant                    // a flow; the limit that its next message needs
+	NotePoll                    // a link; the poll's number. Asks for a NoteReady once the link has credit
+	NoteResume                  // a NotePoll that also says: I have seen that the link's messages come back
+	NoteStalled                 // a link that messages have waited for, for its stall timeout
+	NoteGiveUp                  // a flow; an anonymous sender, whose waiting messages hold it up
+
+	// From the egress.
+
+	NoteGrant  // a flow; the bytes that it may send in all
+	NoteReady  // a poll's number; the link's credit
+	NoteResult // a target's number; how many more follow it; a [Fate], and the AMQP state that goes with it
+)
+
+// A Note is a small record about the messages of a channel.
+type Note struct {
+	Kind            NoteKind
+	Subject, Number int64
+	Data            []byte
+}
+
+// Append appends the note.
+func (n *Note) Append(b []byte) []byte {
+	return appendText(appendNumber(appendNumber(append(b, byte(n.Kind)), n.Subject), n.Number), n.Data)
+}
+
+// Cut reads the first of a label's notes, and returns the others.
+func (n *Note) Cut(b []byte) (rest []byte, err error) {
+	r := reader{rest: b}
+	*n = Note{NoteKind(r.byte()), r.number(), r.number(), r.bytes()}
+	if n.Kind > NoteResult {
+		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
+	}
+	return r.rest, r.err
+}
+
+// A Fate is what became of a target. It is the first byte of a result's Data.
+type Fate uint8
+
+// The fates.
+const (
+	FateAccepted    Fate = iota
+	FateSettled          // by the consumer, with another outcome, which follows
+	FateUndelivered      // the rejection that says why follows
+	FateRefused          // by the router; the rejection follows
+	FateInDoubt
+	FateReturned // it is the ingress's again, and so is every later one for the link until a NoteResume
+	FateGone     // it is the ingress's again, since the link has detached
+)

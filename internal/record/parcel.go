@@ -1,0 +1,82 @@
+package record
+
+import (
+	"math"
+	"time"
+
+	"github.com/signalbox-router/signalbox/fanout"
+)
+
+// A Parcel tells a router what to do with the message in a packet's payload.
+type Parcel struct {
+	Flow       int64
+	Presettled bool
+	Taps       bool // the address's taps get a copy
+	Format     uint32
+	TTL        time.Duration // what is left of it; 0: none
+	Anonymous  int64         // the id of the sender's link, if it has no target
+	Mode       fanout.Mode   // for [AnyTarget]
+
+	// Both ends number a channel's targets from 1, in order, and a [NoteResult] refers to those numbers.
+	Targets []Target
+}
+
+// A Target is a link that is to get a message.
+type Target struct {
+	Link int64
+	// Returnable says that a bias chose the link, so that the message should
+	// come back if it has to wait.
+	Returnable bool
+}
+
+// AnyTarget in place of a link leaves the choice to the router that the address's name points to.
+const AnyTarget = 0
+
+const (
+	flagPresettled = 1 << iota
+	flagTaps
+	flagExtras // the fields that are nearly always zero follow
+)
+
+// Append appends the parcel as a label.
+func (p *Parcel) Append(b []byte) []byte {
+	var flags byte
+	if p.Presettled {
+		flags |= flagPresettled
+	}
+	if p.Taps {
+		flags |= flagTaps
+	}
+	if p.Format != 0 || p.TTL != 0 || p.Anonymous != 0 || p.Mode != (fanout.Mode{}) {
+		flags |= flagExtras
+	}
+	b = append(appendNumber(b, p.Flow), flags)
+	if flags&flagExtras != 0 {
+		b = appendNumber(appendMillis(appendNumber(b, p.Format), p.TTL), p.Anonymous)
+		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
+	}
+	for _, t := range p.Targets {
+		n := t.Link << 1
+		if t.Returnable {
+			n |= 1
+		}
+		b = appendNumber(b, n)
+	}
+	return b
+}
+
+// Parse reads a label. It uses the memory of p.Targets again.
+func (p *Parcel) Parse(b []byte) error {
+	r := reader{rest: b}
+	flow, flags := r.number(), r.byte()
+	*p = Parcel{Flow: flow, Presettled: flags&flagPresettled != 0, Taps: flags&flagTaps != 0, Targets: p.Targets[:0]}
+	if flags&flagExtras != 0 {
+		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
+		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}
+	}
+	for r.more() {
+		n := r.number()
+		p.Targets = append(p.Targets, Target{n >> 1, n&1 != 0})
+	}
+	return r.err
+}
