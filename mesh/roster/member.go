@@ -24,15 +24,15 @@ type Member struct {
 	RuleDigest string
 }
 
-// maxNameSize lets a name and the largest metadata share one of memberlist's packets.
-const maxNameSize = 3 * 255
+// maxIDSize lets any escaped id and the largest metadata share one of memberlist's packets.
+const maxIDSize = 255
 
 func (m Member) validate() error {
 	if m.ID == "" {
 		return errors.New("the router's id is empty")
 	}
-	if limit := maxNameSize / len("%2F"); len(m.ID) > limit {
-		return fmt.Errorf("the router's id has %d bytes, and the limit is %d", len(m.ID), limit)
+	if len(m.ID) > maxIDSize {
+		return fmt.Errorf("the router's id has %d bytes, and the limit is %d", len(m.ID), maxIDSize)
 	}
 	// memberlist would panic.
 	if size := len(m.metadata()); size > memberlist.MetaMaxSize {
