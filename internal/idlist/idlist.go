@@ -10,8 +10,8 @@ import (
 // A List holds values that are added in ascending order of id and removed in
 // any order, most cheaply the oldest first. Its zero value is empty.
 //
-// Its memory and the cost of a search follow the number of values that it
-// holds, however far apart their ids lie.
+// The cost of a search follows the number of values that it holds, and its
+// memory the most that it has held, however far apart their ids lie.
 type List[T any] struct {
 	// Removal leaves a hole, until there are enough to be worth closing.
 	// Invariant: entries[head], if there is one, is no hole.
@@ -90,7 +90,7 @@ func (l *List[T]) search(id int64) int {
 		return l.head
 	}
 	// Ids are usually consecutive.
-	if guess := id - live[0].id; guess < int64(len(live)) && live[guess].id == id {
+	if guess := uint64(id - live[0].id); guess < uint64(len(live)) && live[guess].id == id {
 		return l.head + int(guess)
 	}
 	i, _ := slices.BinarySearchFunc(live, id, func(e entry[T], id int64) int { return cmp.Compare(e.id, id) })

@@ -111,6 +111,12 @@ func (it *Items) errorField() *Error {
 		Description: fields.text("description"),
 		Info:        bytes.Clone(fields.keyed("info")),
 	}
+	// An error is passed on, and go-amqp drops its connection over any other key.
+	for info := e.Info.Map(); info.More(); info.Next() {
+		if key := info.Next(); !key.isText() {
+			fields.wrongType("a key of info", "a symbol", key)
+		}
+	}
 	if fields.err != nil {
 		it.fail(fields.err)
 	}

@@ -137,8 +137,7 @@ func (it *Items) keyed(name string) Value {
 	entries := v.Map()
 	for entries.More() {
 		key := entries.Next()
-		_, isText := key.Text()
-		if _, isNumber := key.Uint(); !isText && !isNumber {
+		if _, isNumber := key.Uint(); !isNumber && !key.isText() {
 			entries.wrongType("a key", "a symbol", key)
 		}
 		entries.Next()

@@ -29,14 +29,14 @@ func (h *Head) Parse(b []byte, whole bool) error {
 		}
 		code, rest, err := cutDescriptor(b)
 		if err != nil {
-			return headError("a section's descriptor", err, whole)
+			return headError(CodeUnknown, err, whole)
 		}
 		if code < CodeHeader || code > CodeProperties {
 			return nil
 		}
 		var section Value
 		if section, b, err = Cut(rest); err != nil {
-			return headError(code.String(), err, whole)
+			return headError(code, err, whole)
 		}
 		if err := h.read(code, section); err != nil {
 			return fmt.Errorf("%v: %w", code, err)
@@ -51,11 +51,14 @@ func (h *Head) Parse(b []byte, whole bool) error {
 	return nil
 }
 
-func headError(where string, err error, whole bool) error {
-	if !whole && errors.Is(err, ErrTruncated) {
+func headError(section Code, err error, whole bool) error {
+	switch {
+	case !whole && errors.Is(err, ErrTruncated):
 		return ErrPartialHead
+	case section == CodeUnknown:
+		return fmt.Errorf("a section's descriptor: %w", err)
 	}
-	return fmt.Errorf("%s: %w", where, err)
+	return fmt.Errorf("%v: %w", section, err)
 }
 
 func (h *Head) read(code Code, section Value) error {

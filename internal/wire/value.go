@@ -202,6 +202,11 @@ func (v Value) Text() ([]byte, bool) {
 	return nil, false
 }
 
+func (v Value) isText() bool {
+	_, ok := v.Text()
+	return ok
+}
+
 // Binary reads a binary. The result aliases v.
 func (v Value) Binary() ([]byte, bool) {
 	switch v.format() {

@@ -1,0 +1,122 @@
+package buffer
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestChunksAreTheSmallestPowerOfTwoThatFits(t *testing.T) {
+	p := NewPool(1 << 20)
+	for size, want := range map[int]int{0: 128, 128: 128, 129: 256, 4096: 4096, MaxChunk: MaxChunk, MaxChunk + 1: MaxChunk, 1 << 30: MaxChunk} {
+		chunk := p.Get(size)
+		require.Empty(t, chunk)
+		require.Equal(t, want, cap(chunk), "for %d bytes", size)
+		p.Put(append(chunk, 1))
+	}
+}
+
+func TestPoolKeepsNoMoreThanItsBound(t *testing.T) {
+	p := NewPool(2048)
+	chunks := [][]byte{p.Get(1024)[:1], p.Get(1024)[:1], p.Get(1024)[:1]}
+	for _, chunk := range chunks {
+		p.Put(chunk)
+	}
+	require.Same(t, &chunks[1][0], &p.Get(1024)[:1][0])
+	require.Same(t, &chunks[0][0], &p.Get(1024)[:1][0])
+	require.NotSame(t, &chunks[2][0], &p.Get(1024)[:1][0])
+	require.Zero(t, p.idle)
+}
+
+func TestFreeListKeepsNoMoreThanItsBound(t *testing.T) {
+	var l FreeList[int]
+	for range maxFree + 1 {
+		l.Put(new(1))
+	}
+	kept := 0
+	for *l.Get() == 1 {
+		kept++
+	}
+	require.Equal(t, maxFree, kept)
+}
+
+// A modelBody is a Body beside the bytes that it must hold.
+type modelBody struct {
+	*Body
+	want []byte
+	refs int
+}
+
+func (m *modelBody) check(t *testing.T, random *rand.Rand) {
+	t.Helper()
+	require.Equal(t, len(m.want), m.Len())
+	footprint := 0
+	for _, chunk := range m.Chunks() {
+		require.NotEmpty(t, chunk)
+		footprint += cap(chunk)
+	}
+	require.Equal(t, footprint, m.Footprint())
+	require.LessOrEqual(t, footprint, m.Len()+min(2*m.Len()+128, MaxChunk), "a body wastes at most part of one chunk")
+
+	n := random.IntN(m.Len() + 2)
+	require.True(t, bytes.Equal(slices.Concat([]byte("x"), m.want[:min(n, m.Len())]), m.AppendPrefix([]byte("x"), n)))
+
+	var read []byte
+	for c := m.Cursor(); c.Left() > 0; {
+		limit := 1 + random.IntN(1<<random.IntN(18))
+		piece := c.Next(limit)
+		read = append(read, piece...)
+		require.True(t, len(piece) > 0 && len(piece) <= limit && len(read)+c.Left() == m.Len())
+	}
+	require.True(t, bytes.Equal(m.want, read))
+}
+
+func TestBodiesOfOnePoolAgreeWithSlices(t *testing.T) {
+	for seed := range byte(8) {
+		source := rand.NewChaCha8([32]byte{seed})
+		random, p := rand.New(source), NewPool(1<<20)
+		var bodies [4]modelBody
+		for range 300 {
+			m := &bodies[random.IntN(len(bodies))]
+			switch n := random.IntN(10); {
+			case m.refs == 0:
+				*m = modelBody{Body: p.NewBody(), refs: 1}
+			case n == 0:
+				m.Share()
+				m.refs++
+			case n < 3:
+				m.Release()
+				m.refs--
+			default:
+				data := make([]byte, random.IntN(1<<random.IntN(18)))
+				_, _ = source.Read(data)
+				m.Append(data, n == 3)
+				m.want = append(m.want, data...)
+			}
+			if m := &bodies[random.IntN(len(bodies))]; m.refs > 0 {
+				m.check(t, random)
+			}
+		}
+	}
+}
+
+func TestManySmallPiecesMakeFewChunks(t *testing.T) {
+	b := NewPool(0).NewBody()
+	for range MaxChunk {
+		b.Append([]byte{1}, false)
+	}
+	require.Len(t, b.Chunks(), 10, "128 bytes, and nine doublings")
+}
+
+func TestBodiesAreRecycledWithoutAllocating(t *testing.T) {
+	p, data := NewPool(1<<20), make([]byte, 100_000)
+	require.Zero(t, testing.AllocsPerRun(10, func() {
+		b := p.NewBody()
+		b.Append(data[:100], false)
+		b.Append(data, true)
+		b.Release()
+	}))
+}
