@@ -83,7 +83,7 @@ func (c *Consumer) WantIdle(why string) {
 
 func (c *Consumer) noteFlowSent(flow *wire.Flow) {
 	if flow.LinkCredit.Set {
-		c.credit.grant(flow.DeliveryCount.Value, flow.LinkCredit.Value, c.Peer.isAtRest())
+		c.credit.grant(flow.DeliveryCount.Value, flow.LinkCredit.Value, c.Peer.bindsAtOnce)
 	}
 }
 

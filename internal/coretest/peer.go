@@ -22,6 +22,7 @@ type Peer struct {
 	frames         []Frame
 	watching       bool
 	trusting       bool
+	bindsAtOnce    bool // nothing that the router sends can cross the frame that is being written
 
 	open            *wire.Open
 	sessions        map[uint16]*Session // by our channel
@@ -102,7 +103,8 @@ func (p *Peer) WriteFrames(frames ...Frame) {
 
 // WriteBytes sends any bytes. Once they have been malformed, the peer is as after [Peer.Trust].
 func (p *Peer) WriteBytes(b []byte) {
-	for _, f := range p.sent.decode(b) {
+	for i, f := range p.sent.decode(b) {
+		p.bindsAtOnce = i == 0 && p.isAtRest()
 		p.noteSent(f)
 	}
 	p.trusting = p.trusting || p.sent.err != nil

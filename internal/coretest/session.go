@@ -35,8 +35,8 @@ type allowance struct {
 }
 
 // grant notes a grant of n that was made when the count stood at seen.
-func (a *allowance) grant(seen, n uint32, atRest bool) {
-	if atRest {
+func (a *allowance) grant(seen, n uint32, bindsAtOnce bool) {
+	if bindsAtOnce {
 		a.most = 0
 	}
 	a.left = int64(n) - int64(int32(a.count-seen))
@@ -131,7 +131,7 @@ func (s *Session) noteSent(f Frame) {
 	case *wire.Detach:
 		delete(s.links, body.Handle)
 	case *wire.Flow:
-		s.window.grant(body.NextIncomingID.Value, body.IncomingWindow, s.Peer.isAtRest())
+		s.window.grant(body.NextIncomingID.Value, body.IncomingWindow, s.Peer.bindsAtOnce)
 		if l := s.links[body.Handle.Value]; l != nil && body.Handle.Set {
 			l.role.noteFlowSent(body)
 		}

@@ -102,8 +102,10 @@ func (s *Socket) AtEOF() bool { return s.halfClosed || s.released }
 // Released reports whether the router has closed the whole socket.
 func (s *Socket) Released() bool { return s.released }
 
-// isAtRest reports whether nothing is on its way in either direction.
-func (s *Socket) isAtRest() bool { return s.Unread() == 0 && !s.writing && !s.woken }
+// isAtRest reports whether the router will read what is written next before it sends anything more.
+func (s *Socket) isAtRest() bool {
+	return s.router.holds == 0 && s.Unread() == 0 && !s.writing && !s.paused
+}
 
 func (s *Socket) step() {
 	s.read()

@@ -67,6 +67,9 @@ func (l *link) spend(n uint32) {
 }
 
 func (l *link) sendFlow(drain bool) {
+	if l.state != attached {
+		return // a handler may end a link from within any call
+	}
 	l.session.sendFlow(wire.Flow{
 		Handle: wire.Some(l.handle), DeliveryCount: wire.Some(l.deliveryCount), LinkCredit: wire.Some(l.credit), Drain: drain,
 	})

@@ -47,13 +47,9 @@ func (l *Outbound) Ready() bool {
 	if l.session.canSend() {
 		return true
 	}
-	l.block()
-	return false
-}
-
-func (l *Outbound) block() {
 	l.session.blocked.join(l, &l.ticket)
 	l.session.awaitRoom()
+	return false
 }
 
 // Detach ends the link, and tells the peer why.
@@ -67,6 +63,7 @@ func (l *Outbound) onFlow(flow wire.Flow) {
 		l.setCredit(remaining(flow.DeliveryCount.Value, flow.LinkCredit.Value, l.deliveryCount))
 	}
 	l.draining = flow.Drain
+	l.session.resume() // the flow may have opened the window, for which others have waited longer
 	l.supply()
 	if flow.Echo && (!flow.Drain || l.draining) { // else the end of the drain was the echo
 		l.sendFlow(l.draining)
@@ -77,8 +74,7 @@ func (l *Outbound) supply() {
 	waiting := l.handler.Supply()
 	switch {
 	case !l.draining || l.state != attached:
-	case l.session.sending.link == l:
-		l.block() // the answer must follow the message's last frame
+	case l.session.sending.link == l: // the answer must follow the message's last frame
 	case !waiting || l.credit == 0:
 		l.spend(l.credit)
 		l.draining = false

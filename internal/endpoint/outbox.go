@@ -6,6 +6,9 @@ const (
 	// outboxOverflow is the size at which its connection is no longer read,
 	// because the peer keeps asking for answers and does not take them.
 	outboxOverflow = 2 * outboxFull
+	// outboxExcess is the size at which outcomes are cut short. Not reading does
+	// not stop those: consumers choose their size, and give thousands in one frame.
+	outboxExcess = 4 * outboxOverflow
 
 	firstChunkSize = 512
 )

@@ -1,6 +1,10 @@
 package endpoint
 
-import "github.com/signalbox-router/signalbox/internal/wire"
+import (
+	"math"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
 
 // An unsettledDelivery is one that we sent, and whose outcome is wanted.
 type unsettledDelivery struct {
@@ -33,34 +37,31 @@ func (s *session) onDisposition(fields wire.Value) error {
 		span = 0
 	}
 	first := s.nextDelivery - int64(uint32(s.nextDelivery)-d.First)
-	for last := first + int64(span); first <= last; {
-		id, u, ok := s.unsettled.Take(first, last)
+	last := first + int64(span)
+	for next := first; next <= last; {
+		id, u, ok := s.unsettled.Take(next, last)
 		if !ok {
 			break
 		}
-		first = id + 1
+		next = id + 1
 		u.link.unsettled--
 		u.delivery.Settled(outcome)
 	}
 	if !d.Settled {
-		s.confirm(d.First, d.First+span, outcome)
+		s.confirm(first, last, outcome)
 	}
 	return nil
 }
 
 // confirm settles deliveries for a peer that settles second (§2.6.12).
-func (s *session) confirm(first, last uint32, outcome *wire.State) {
-	// Clients loop over a range, so it stops at the last id that was used.
-	used := uint32(s.nextDelivery) - first
-	if used == 0 || used > 1<<31 {
-		return
+func (s *session) confirm(first, last int64, outcome *wire.State) {
+	// Clients loop over a range, so it holds only ids that were used, and is split where they wrap.
+	first, last = max(first, 0), min(last, s.nextDelivery-1)
+	for first <= last {
+		end := min(last, first|math.MaxUint32)
+		s.sendDisposition(&wire.Disposition{Role: wire.Sender, First: uint32(first), Last: uint32(end), Settled: true, State: outcome})
+		first = end + 1
 	}
-	last = first + min(last-first, used-1)
-	if last < first {
-		s.sendDisposition(&wire.Disposition{Role: wire.Sender, First: first, Last: 1<<32 - 1, Settled: true, State: outcome})
-		first = 0
-	}
-	s.sendDisposition(&wire.Disposition{Role: wire.Sender, First: first, Last: last, Settled: true, State: outcome})
 }
 
 // loseUnsettled gives up the deliveries, from the given id on, of one link, or of all for nil.
@@ -113,7 +114,11 @@ func (c *Conn) flushSettlement() {
 
 func (s *session) sendDisposition(d *wire.Disposition) {
 	c := s.conn
-	d.State = d.State.Within(c.frameSize - wire.MaxDispositionOverhead)
+	frameSize := c.frameSize
+	if c.out.size() >= outboxExcess {
+		frameSize = wire.MinMaxFrameSize
+	}
+	d.State = d.State.Within(frameSize - wire.MaxDispositionOverhead)
 	b, start := wire.BeginFrame(c.host.scratch[:0], wire.FrameAMQP, s.channel)
 	c.host.scratch = wire.EndFrame(d.Append(b), start, 0)
 	c.out.write(c.host.scratch)

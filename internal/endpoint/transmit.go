@@ -128,7 +128,11 @@ func (s *session) awaitRoom() {
 
 // resume goes on with the message under way, and then gives the blocked links their turns.
 func (s *session) resume() {
-	s.transmit()
+	if l := s.sending.link; l != nil {
+		if s.transmit(); l.draining && s.sending.link == nil {
+			l.supply() // the answer to a drain needs no window, so it waits for no turn
+		}
+	}
 	for s.canSend() {
 		l, ok := s.blocked.pop()
 		if !ok {
