@@ -98,13 +98,14 @@ func (f *sendFlags) verdict(tally *client.Tally, stopped error, totalKnown bool)
 	if f.options.Presettled {
 		goal = "sent"
 	}
-	line := fmt.Sprintf("%s %s", english.Plural(tally.Succeeded, "message", ""), goal)
+	total := failed + tally.Succeeded
+	line := fmt.Sprintf("%d %s %s", total, english.PluralWord(total, "message", ""), goal)
 	if failed > 0 {
 		reasons := make([]string, len(tally.Failures))
 		for i, failure := range tally.Failures {
 			reasons[i] = fmt.Sprintf("%d %s", failure.Count, failure.Reason)
 		}
-		line = fmt.Sprintf("%d of %s not %s: %s", failed, english.Plural(failed+tally.Succeeded, "message", ""), goal, strings.Join(reasons, "; "))
+		line = fmt.Sprintf("%d of %d not %s: %s", failed, total, goal, strings.Join(reasons, "; "))
 	}
 	switch {
 	case stopped == nil:

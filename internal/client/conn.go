@@ -18,6 +18,9 @@ const (
 	defaultPatience = 10 * time.Second
 	// closeTimeout is how long the last frame may wait for room in the socket.
 	closeTimeout = time.Second
+	// writeTimeout stands for none, as a router short of memory stops reading for as long
+	// as it takes. Told to have none, go-amqp leaves old deadlines on the socket.
+	writeTimeout = 365 * 24 * time.Hour
 )
 
 // A Conn is a connection with one session.
@@ -65,7 +68,7 @@ func (c *Conn) open(ctx context.Context) (err error) {
 		ContainerID:  c.container,
 		HostName:     host,
 		SASLType:     amqp.SASLTypeAnonymous(),
-		WriteTimeout: -1, // a router short of memory stops reading, for as long as it takes
+		WriteTimeout: writeTimeout,
 	}
 	if user := c.server.User; user != nil {
 		password, _ := user.Password()

@@ -9,7 +9,7 @@ import (
 
 const (
 	notSent      = "not sent"
-	noOutcome    = "in doubt: no outcome came, so a consumer may have had it"
+	noOutcome    = "in doubt: no outcome came, so a consumer may have had it or may still get it"
 	otherReasons = "for other reasons"
 	// maxReasons bounds a tally, since consumers may word each rejection differently.
 	maxReasons = 8

@@ -95,7 +95,7 @@ func (s *story) tellLinks() {
 		if l.Group != "" {
 			group = fmt.Sprintf(" in group %q", l.Group)
 		}
-		s.say("consumer: %q%s has credit for %d, and %d unsettled", displayName(&l), group, l.Credit, l.Unsettled)
+		s.say("consumer: %q%s has credit %d and %s", displayName(&l), group, l.Credit, count(l.Unsettled, "unsettled message"))
 	}
 	s.tellOmitted("consumer", s.Consumers-len(s.ConsumerLinks))
 	for _, l := range s.TapLinks {
@@ -150,7 +150,9 @@ func destination(next *core.NextCopy) string {
 
 func canTake(consumer *core.LinkInfo) bool { return consumer.Credit > 0 && !consumer.Blocked }
 
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
+func count(n int, noun string) string {
+	return fmt.Sprintf("%d %s", n, english.PluralWord(n, noun, ""))
+}
 
 // roughly rounds a duration to what a reader cares about.
 func roughly(d time.Duration) time.Duration {
