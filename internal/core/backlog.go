@@ -13,9 +13,12 @@ const maxBehind = 1000
 
 // A backlog is a queue of deliveries that wait. Its bounds are the windows of
 // their senders and the memory of their address.
+//
+// Invariant: its deliveries are in the order in which their messages arrived.
 type backlog struct {
 	head, tail      *delivery
 	firstPresettled *delivery
+	lastMerged      *delivery // where to go on looking for the place of one from another backlog
 	len             int
 	since           time.Duration // it has not been empty
 }
@@ -24,14 +27,17 @@ func (b *backlog) push(d *delivery) {
 	m := d.message
 	c := m.core
 	d.startReading()
-	if d.backlog, d.prev = b, b.tail; b.tail == nil {
-		b.head, b.since = d, c.now()
-	} else {
-		b.tail.next = d
+	switch d.backlog = b; {
+	case b.tail == nil:
+		b.head, b.tail, b.since = d, d, c.now()
+	case d.precedes(b.tail):
+		b.merge(d)
+	default:
+		d.prev, b.tail.next = b.tail, d
+		b.tail = d
 	}
-	b.tail = d
 	b.len++
-	if m.presettled && b.firstPresettled == nil {
+	if m.presettled && (b.firstPresettled == nil || d.precedes(b.firstPresettled)) {
 		b.firstPresettled = d
 	}
 	if m.expires != 0 {
@@ -44,7 +50,30 @@ func (b *backlog) push(d *delivery) {
 	}
 }
 
+// merge links d in ahead of the tail. Those that another backlog passes on come
+// in order, so all of them together take one walk.
+func (b *backlog) merge(d *delivery) {
+	next := b.lastMerged
+	if next == nil || d.precedes(next) {
+		next = b.head
+	}
+	for !d.precedes(next) {
+		next = next.next
+	}
+	if d.prev, d.next = next.prev, next; d.prev == nil {
+		b.head = d
+	} else {
+		d.prev.next = d
+	}
+	next.prev, b.lastMerged = d, d
+}
+
+func (d *delivery) precedes(other *delivery) bool { return d.message.arrival < other.message.arrival }
+
 func (b *backlog) remove(d *delivery) {
+	if d == b.lastMerged {
+		b.lastMerged = d.prev
+	}
 	if d == b.firstPresettled {
 		next := d.next
 		for next != nil && !next.message.presettled {
@@ -102,7 +131,7 @@ func (b *backlog) giveUp(cause *wire.State) {
 
 // older returns whichever backlog has the message that arrived first, or an empty one if both are.
 func older(a, b *backlog) *backlog {
-	if a.head == nil || b.head != nil && b.head.message.arrival < a.head.message.arrival {
+	if a.head == nil || b.head != nil && b.head.precedes(a.head) {
 		return b
 	}
 	return a

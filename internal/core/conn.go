@@ -28,7 +28,8 @@ type Conn struct {
 	linkCapacity int
 	acceptedAt   time.Duration
 	open         bool
-	reservations int // held by its senders
+	reservations int           // held by its senders
+	resumedAt    time.Duration // when a pause for memory last ended
 }
 
 // Accept adds a connection from the given remote address.

@@ -18,6 +18,7 @@ type consumer struct {
 	// connection has filled up, which isReady finds out when it matters.
 	ready bool
 
+	holding               int // deliveries that it has neither settled nor, if they are pre-settled, read
 	lastTook, lastSettled time.Duration
 }
 
@@ -79,12 +80,12 @@ func (c *consumer) handOver(d *delivery) {
 	now := a.core.now()
 	m.handedOver, c.lastTook, a.lastMoved = true, now, now
 	a.counts.Out++
-	wantOutcome := !m.presettled && !c.link.SendsSettled()
-	if wantOutcome {
-		d.consumer, d.sentAt = c, now
+	c.holding++
+	d.consumer, d.sentAt, d.awaited = c, now, !m.presettled && !c.link.SendsSettled()
+	if d.awaited {
 		c.member.Sent(now)
 	}
-	c.send(d, wantOutcome)
+	c.send(d, d.awaited)
 	if c.link.Credit() == 0 {
 		c.setReady(false)
 	}
@@ -104,8 +105,7 @@ func (c *consumer) keep(d *delivery) {
 }
 
 func (c *consumer) settled(sentAt time.Duration, v verdict) {
-	c.lastSettled = c.address.core.now()
-	c.member.Settled(sentAt, c.lastSettled, v == accepted)
+	c.member.Settled(sentAt, c.address.core.now(), v == accepted)
 	c.counts.add(v, false)
 }
 

@@ -16,6 +16,7 @@ type window struct {
 	// Deadlines; 0 for none.
 	topUpAt   time.Duration
 	relieveAt time.Duration
+	stallAt   time.Duration // the stall_timeout, from when it could be given no more credit
 }
 
 func (w *window) learnSize(size int) {
@@ -51,7 +52,7 @@ func (s *sender) reviewCredit() {
 	}
 	now, credit := s.core.now(), s.link.Credit()
 	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() {
-		s.topUpAt = 0
+		s.topUpAt, s.stallAt = 0, 0
 		if credit > 0 && !s.link.Draining() {
 			s.link.Drain()
 		}
@@ -76,6 +77,7 @@ func (s *sender) reviewCredit() {
 	}
 
 	s.watchWindow(due == 0 && places <= 0)
+	s.watchStall(due == 0 || s.paused)
 	if due == 0 && places > 0 {
 		s.core.memory.await(s.account, s)
 	}

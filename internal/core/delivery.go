@@ -20,6 +20,7 @@ type delivery struct {
 	open     bool // it has no result yet
 	reading  bool // it is one of the message's readers
 	inOutbox bool
+	awaited  bool  // its consumer's outcome is, rather than its being written
 	copied   int32 // bytes in the outbox that are charged to it
 
 	// While it waits.
@@ -27,7 +28,7 @@ type delivery struct {
 	prev, next *delivery
 	timer      timer
 
-	// While its consumer's outcome is awaited.
+	// From its hand-over to a consumer until its result.
 	consumer *consumer
 	sentAt   time.Duration
 }
@@ -61,6 +62,10 @@ func (d *delivery) stopReading() {
 
 // conclude gives the delivery its result. It must be in no backlog.
 func (d *delivery) conclude(r result) {
+	if c := d.consumer; c != nil {
+		c.holding--
+		c.lastSettled, d.consumer = c.address.core.now(), nil
+	}
 	d.open = false
 	d.message.merge(r)
 	d.recycleIfDone()
@@ -88,7 +93,7 @@ func (d *delivery) Flushed(written bool) {
 	d.inOutbox, d.copied = false, 0
 	d.stopReading()
 	switch {
-	case !d.open || d.consumer != nil:
+	case !d.open || d.awaited:
 		d.recycleIfDone()
 	case written:
 		d.conclude(resultAccepted)
@@ -99,7 +104,7 @@ func (d *delivery) Flushed(written bool) {
 
 // Abandoned implements [endpoint.Delivery].
 func (d *delivery) Abandoned() {
-	if d.open && d.consumer == nil {
+	if d.open && !d.awaited {
 		d.conclude(resultInDoubt)
 	}
 }
@@ -108,7 +113,6 @@ func (d *delivery) Abandoned() {
 func (d *delivery) Settled(outcome *wire.State) {
 	r := consumerResult(outcome)
 	d.consumer.settled(d.sentAt, r.verdict)
-	d.consumer = nil
 	d.conclude(r)
 }
 

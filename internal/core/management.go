@@ -63,7 +63,7 @@ func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 		a.counts.In++
 		m := c.newMessage(&a.account, a, content{borrowed: reply}, 0)
 		m.mode, m.presettled = a.rule.Mode, true
-		a.route(m)
+		a.route(m.newDelivery())
 		m.routed()
 	}
 	r.delivery.conclude(resultAccepted)

@@ -1,11 +1,18 @@
 package core
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/buffer"
+)
 
 // What the router's own bookkeeping costs, beside a message's bytes.
 const (
 	deliveryOverhead = 160
 	messageOverhead  = 160 + deliveryOverhead
+
+	// maxExcess bounds what a message costs beyond its length, since its last chunk may be all but empty.
+	maxExcess = messageOverhead + buffer.MaxChunk
 )
 
 // pollInterval is how often senders that wait for memory look at what other addresses have freed.
@@ -81,8 +88,11 @@ func (m *memory) withinShare(a *account, size int) bool {
 
 // admitsWhole reports whether the account may take a whole message.
 func (m *memory) admitsWhole(a *account, size int) bool {
-	return m.withinShare(a, size) || a.whole() < m.floor && m.used+size+messageOverhead <= m.limit
+	return m.withinShare(a, size) || a.whole() < m.floor && m.used+wholeCost(size) <= m.limit
 }
+
+// wholeCost bounds what a message that arrives at once is charged. Its chunks are powers of two.
+func wholeCost(size int) int { return size + min(2*messageOverhead+size, maxExcess) }
 
 // admitsReservation reports whether the account may set n bytes aside to complete a message.
 func (m *memory) admitsReservation(a *account, n int) bool {

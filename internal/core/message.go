@@ -83,6 +83,13 @@ func (c *Core) newMessage(account *account, a *address, content content, format 
 	return m
 }
 
+// routeAgain begins another routing of m, which [message.routed] ends like the first.
+func (m *message) routeAgain() {
+	m.deliveries++
+	m.open++
+	m.addReader()
+}
+
 // routed ends the routing of m, and with it the loan of its bytes.
 func (m *message) routed() {
 	m.borrowed = nil
@@ -115,9 +122,7 @@ func (m *message) merge(r result) {
 	if r.verdict > m.result.verdict {
 		m.result = r
 		if m.open > 0 && (r.verdict == rejected || r.verdict == modified) {
-			// A consumer chose how large this is, and it is kept until the others settle.
-			m.resultCost += r.state.Size()
-			m.core.memory.charge(m.account, r.state.Size())
+			m.keepResult()
 		}
 	}
 	if m.open > 0 || m.address == nil {
@@ -129,6 +134,18 @@ func (m *message) merge(r result) {
 	}
 	if m.from != nil {
 		m.from.settle(m, m.result)
+	}
+}
+
+// keepResult pays for a consumer's outcome, which is kept until the other copies
+// are settled. The consumer chose how large it is, so without room it is cut short.
+func (m *message) keepResult() {
+	memory, size := &m.core.memory, m.result.state.Size()
+	if memory.withinShare(m.account, size) {
+		m.resultCost += size
+		memory.charge(m.account, size)
+	} else {
+		m.result.state = abridge(m.result.state)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -65,16 +66,50 @@ func (c *consumer) waitedForSince() (since time.Duration, waiting bool) {
 	return since, waiting
 }
 
+// watchStall times how long a sender has been held back. Its messages then wait
+// at the client, which is all the waiting there is if a consumer has more
+// credit than the sender's window.
+func (s *sender) watchStall(heldBack bool) {
+	switch a := s.address; {
+	case !heldBack || a == nil || a.rule.StallTimeout == 0:
+		s.stallAt = 0
+	case s.stallAt == 0:
+		s.stallAt = s.core.now() + a.rule.StallTimeout
+		s.core.timers.arm(&a.timer, a, s.stallAt)
+	}
+}
+
 func (a *address) detachStalled() {
 	timeout := a.rule.StallTimeout
-	if timeout == 0 || a.waiting == 0 {
+	if timeout == 0 {
 		return
 	}
-	for link := range a.consumers.All() {
-		c := link.Value
-		if since, waiting := c.waitedForSince(); waiting && a.core.isDue(&a.timer, a, max(since, c.lastTook, c.lastSettled)+timeout) {
-			c.link.Detach(wire.Errorf(conditionStalled,
-				"the consumer neither took nor settled a message for the stall_timeout of %v, while messages waited", timeout))
+	sendersStallAt := endpoint.Never
+	for _, s := range a.senders.From(0) {
+		if s.stallAt != 0 {
+			sendersStallAt = min(sendersStallAt, s.stallAt)
 		}
+	}
+	// Gathered first, since the creator of a dynamic address takes other links with it.
+	var stalled []*consumer
+	for link := range a.consumers.All() {
+		c, stallAt := link.Value, endpoint.Never
+		if since, waiting := c.waitedForSince(); waiting {
+			stallAt = since + timeout
+		}
+		if c.holding > 0 {
+			stallAt = min(stallAt, sendersStallAt)
+		}
+		if a.core.isDue(&a.timer, a, max(stallAt, c.lastTook+timeout, c.lastSettled+timeout)) {
+			stalled = append(stalled, c)
+		}
+	}
+	for _, c := range stalled {
+		c.link.Detach(wire.Errorf(conditionStalled,
+			"the consumer neither took nor settled a message for the stall_timeout of %v, while messages waited", timeout))
+	}
+	if sendersStallAt != endpoint.Never {
+		// A consumer that holds nothing now may yet take a message and stall.
+		a.core.timers.arm(&a.timer, a, a.core.now()+timeout)
 	}
 }

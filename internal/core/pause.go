@@ -42,6 +42,7 @@ func (s *sender) admit(d demand) bool {
 	}
 	s.wants = d
 	s.awaitRoom()
+	s.markStale()
 	return false
 }
 
@@ -51,7 +52,7 @@ func (s *sender) secure(d demand) bool {
 	if d.whole {
 		return memory.admitsWhole(&d.address.account, d.size)
 	}
-	return s.hasReserve || memory.withinShare(s.account, d.size) || s.reserve()
+	return s.hasReserve || memory.withinShare(s.account, d.size+maxExcess) || s.reserve()
 }
 
 func (s *sender) awaitRoom() {
@@ -70,6 +71,7 @@ func (s *sender) retry() {
 	case !s.paused:
 	case s.secure(d), d.whole && (!d.address.hasConsumer() && !d.address.lingers() || s.isAnonymous() && d.address.isStuck()):
 		s.link.Resume() // to be admitted, or else to be refused
+		s.conn.resumedAt = s.core.now()
 	default:
 		s.awaitRoom()
 	}
@@ -78,13 +80,14 @@ func (s *sender) retry() {
 
 // reserve sets memory aside for the rest of the message under way.
 func (s *sender) reserve() bool {
-	memory, rest := &s.core.memory, s.core.settings.MaxMessageSize
+	memory, rest := &s.core.memory, s.core.settings.MaxMessageSize+maxExcess
 	if s.partial != nil {
-		rest -= s.partial.Len()
+		rest -= s.partial.Footprint()
 	}
-	// A message that has a reservation cannot complete while another of its
+	// Senders take turns, so a newcomer goes behind those that wait. But a
+	// message that has a reservation cannot complete while another of its
 	// connection is paused, so that one need not wait its turn.
-	itsTurn := s.account.reservations == 0 || s.conn.reservations > 0
+	itsTurn := s.account.reservations == 0 && (s.paused || len(s.account.waiters) == 0) || s.conn.reservations > 0
 	if !itsTurn || s.conn.reservations >= maxConnReservations || !memory.admitsReservation(s.account, rest) {
 		return false
 	}
@@ -133,7 +136,7 @@ func (s *sender) evictIfDue() {
 		if len(c.memory.starved) == 0 || s.conn.Status() == endpoint.Paused {
 			s.lastPieceAt = c.now() // nobody waits for it, or the silence is of our making
 		}
-		if c.isDue(&s.timer, s, s.lastPieceAt+holdUpLimit) {
+		if c.isDue(&s.timer, s, max(s.lastPieceAt, s.conn.resumedAt)+holdUpLimit) {
 			s.link.Detach(wire.Errorf(wire.ResourceLimitExceeded,
 				"a message was left half sent for %v while others waited for room under the memory_limit", holdUpLimit))
 		}

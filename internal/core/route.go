@@ -5,9 +5,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// route makes the deliveries of a message that has none under way.
-func (a *address) route(m *message) {
-	c := a.core
+// route finds consumers for a message whose only delivery under way is d, adding one for each further copy.
+func (a *address) route(d *delivery) {
+	c, m := a.core, d.message
 	switch {
 	case a.consumers.Len() > 0:
 		if a.taps.Len() > 0 && !m.tapped {
@@ -16,15 +16,18 @@ func (a *address) route(m *message) {
 		c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
 		for i, choice := range c.choices {
 			c.choices[i].Link = nil
-			a.place(m.newDelivery(), choice)
+			if i > 0 {
+				d = m.newDelivery()
+			}
+			a.place(d, choice)
 		}
 	case a == c.management:
-		c.queueRequest(m.newDelivery())
+		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
-		a.lingering.push(m.newDelivery())
+		a.lingering.push(d)
 		c.timers.arm(&a.timer, a, a.lingerUntil)
 	default:
-		m.newDelivery().conclude(result{undelivered, a.noConsumerError()})
+		d.conclude(result{undelivered, a.noConsumerError()})
 	}
 }
 
@@ -86,8 +89,14 @@ var errConsumerLeft = undeliveredError("the consumer left before it took the mes
 
 // reroute starts afresh with a message whose only delivery is d, which was never handed over.
 func (d *delivery) reroute() {
-	m := d.message
+	m, a := d.message, d.message.address
 	m.result = result{}
-	m.address.route(m)
-	d.conclude(result{})
+	// Nothing admits the copies of a whole backlog. Where they do not fit, one
+	// consumer will do: all of them came after the message did.
+	if n := a.consumers.Len(); n > 1 && !a.core.memory.withinShare(m.account, n*deliveryOverhead) {
+		m.mode = fanout.Mode{Fanout: fanout.Single}
+	}
+	m.routeAgain()
+	a.route(d)
+	m.routed()
 }

@@ -48,13 +48,15 @@ func (s *sender) isAnonymous() bool { return s.address == nil }
 
 // Receive implements [endpoint.InboundHandler].
 func (s *sender) Receive(f *endpoint.Fragment) (taken bool) {
-	if f.First && f.Last && s.partial == nil {
+	// What was refused as a first piece may come back whole, after room was reserved for it.
+	if f.First && f.Last && s.partial == nil && !s.hasReserve {
 		taken = s.receiveMessage(f, content{borrowed: f.Bytes})
 	} else {
 		taken = s.receivePiece(f)
 	}
-	if taken {
+	if taken && s.paused {
 		s.paused = false
+		s.markStale()
 	}
 	return taken
 }
@@ -113,7 +115,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 	m.mode, m.expires = e.mode, e.expires
 	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()
 	s.adopt(m, f.Receipt)
-	a.route(m)
+	a.route(m.newDelivery())
 	m.routed()
 	return true
 }
@@ -193,7 +195,9 @@ func (s *sender) Detached(cause *wire.Error) {
 		s.messages.remove(m)
 		m.from = nil
 	}
-	s.gone = true
+	if s.gone = true; s.paused {
+		s.conn.resumedAt = s.core.now()
+	}
 	s.core.timers.disarm(&s.timer)
 	if s.address != nil {
 		s.address.senders.Remove(s.id)
