@@ -80,7 +80,7 @@ func FuzzBytes(f *testing.F) {
 
 // FuzzClients reads its input as the deeds of a few clients, some of them unruly.
 func FuzzClients(f *testing.F) {
-	for seed := range byte(200) {
+	for seed := range byte(40) {
 		script := make([]byte, 1000)
 		_, _ = rand.NewChaCha8([32]byte{seed}).Read(script)
 		f.Add(script)

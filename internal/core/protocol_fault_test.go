@@ -76,6 +76,9 @@ func TestMalformedFrameClosesOnlyItsConnection(t *testing.T) {
 		"a field of the wrong type":    {composite(wire.CodeFlow, zero, text), wire.DecodeError},
 		"a state that is none":         {composite(wire.CodeDisposition, yes, zero, nil, yes, text), wire.DecodeError},
 		"an error that is none":        {composite(wire.CodeDetach, zero, yes, text), wire.DecodeError},
+		"an end with a bad error":      {composite(wire.CodeEnd, text), wire.DecodeError},
+		"a close with a bad error":     {composite(wire.CodeClose, text), wire.DecodeError},
+		"a begin without windows":      {composite(wire.CodeBegin), wire.DecodeError},
 		"a settle mode out of range":   {composite(wire.CodeAttach, text, seven, yes, seven), wire.DecodeError},
 		"a name that is not UTF-8":     {composite(wire.CodeAttach, []byte("\xa1\x01\xff"), seven, yes), wire.DecodeError},
 		"an error's info with a number for a key": {

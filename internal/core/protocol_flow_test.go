@@ -110,6 +110,15 @@ func TestCreditGivenUpLateIsGrantedAgain(t *testing.T) {
 	s.WantCredit("its answer to the drain crossed the consumer's return", 10)
 }
 
+func TestSenderMayAskForAnEcho(t *testing.T) {
+	s := coretest.New(t).Sender("")
+	flow := s.Session.Flow()
+	flow.Handle, flow.Echo = wire.Some(s.Handle()), true
+	s.Peer.Watch()
+	s.Session.Write(flow)
+	require.Equal(t, wire.Some(1000), coretest.Want[*wire.Flow](s.Peer, "it asked").LinkCredit)
+}
+
 func TestAnonymousMessagesToNowhereLeakNoCredit(t *testing.T) {
 	const window = 50
 	r := coretest.New(t, coretest.LinkCapacity(window))
@@ -138,7 +147,7 @@ func TestStaleDeliveryCountNeverYieldsExtraCredit(t *testing.T) {
 		flow.DeliveryCount, flow.Echo = wire.Some(count), true
 		c.Session.Write(flow)
 	}
-	c.Credit(5).WantMessages("the credit is 5", sequenceBodies(0, 5)...)
+	c.Credit(5).WantMessages("the credit is 5", sequenceBodies(5)...)
 	staleFlow(2, 5)
 	c.WantMessages("2 and 5 make 7", "5", "6")
 
@@ -157,19 +166,20 @@ func TestCountersWorkAcrossTheirWrap(t *testing.T) {
 	s := session.Sender("orders", func(a *wire.Attach, _ *wire.Terminus) { a.InitialDeliveryCount = start })
 	s.WantCredit("the limit lies beyond the wrap", 6)
 	sendSequence(s, 6)
-	c.WantMessages("all were within the credit", sequenceBodies(0, 6)...)
+	c.WantMessages("all were within the credit", sequenceBodies(6)...)
 
 	s.Peer.Watch()
 	c.Session.Write(&wire.Disposition{Role: wire.Receiver, First: 0, Last: 5, Settled: true, State: wire.Accepted})
-	for _, ids := range [][2]uint32{{start, math.MaxUint32}, {0, 2}} {
+	for _, want := range [][2]uint32{{start, math.MaxUint32}, {0, 2}} {
 		d := coretest.Want[*wire.Disposition](s.Peer, "the range is split at the wrap")
-		require.Equal(t, ids, [2]uint32{d.First, d.Last})
+		require.Equal(t, want[0], d.First)
+		require.Equal(t, want[1], d.Last)
 	}
 	flow := coretest.Want[*wire.Flow](s.Peer, "the window is free")
 	require.Equal(t, wire.Some(3), flow.NextIncomingID)
 	require.Equal(t, wire.Some(3), flow.DeliveryCount)
 	sendSequence(s, 6)
-	c.WantMessages("the link goes on", sequenceBodies(0, 6)...)
+	c.WantMessages("the link goes on", sequenceBodies(6)...)
 }
 
 func TestHugeDispositionRangeCostsOnlyWhatIsUnsettled(t *testing.T) {

@@ -18,8 +18,8 @@ func saslFrame(p wire.Performative) coretest.Frame {
 	return coretest.Frame{Type: wire.FrameSASL, Body: p}
 }
 
-func startSASL(p *coretest.Peer, mechanism string) {
-	p.WriteFrames(coretest.Frame{Header: wire.HeaderSASL}, saslFrame(&wire.SASLInit{Mechanism: mechanism}))
+func startSASL(p *coretest.Peer) {
+	p.WriteFrames(coretest.Frame{Header: wire.HeaderSASL}, saslFrame(&wire.SASLInit{Mechanism: "ANONYMOUS"}))
 }
 
 func wantSASLOutcome(t *testing.T, p *coretest.Peer, code wire.SASLCode) {
@@ -39,14 +39,14 @@ func wantRoundTrip(s *coretest.Session, why string) {
 
 // sendSequence sends n messages whose bodies count from 0.
 func sendSequence(s *coretest.Sender, n int) (sent []*coretest.Sent) {
-	for _, body := range sequenceBodies(0, n) {
+	for _, body := range sequenceBodies(n) {
 		sent = append(sent, s.Send(body))
 	}
 	return sent
 }
 
-func sequenceBodies(from, to int) (bodies []string) {
-	for i := from; i < to; i++ {
+func sequenceBodies(n int) (bodies []string) {
+	for i := range n {
 		bodies = append(bodies, strconv.Itoa(i))
 	}
 	return bodies
@@ -56,7 +56,7 @@ func TestNothingFollowsTheSASLOutcomeUntilTheClientsHeader(t *testing.T) {
 	r := coretest.New(t, coretest.IdleTimeout(time.Second))
 	p := r.Dial()
 	p.WantSilence("the client speaks first")
-	startSASL(p, "ANONYMOUS")
+	startSASL(p)
 	wantSASLOutcome(t, p, wire.SASLOK)
 	r.Sleep(9 * time.Second)
 	p.WantSilence("the client has not sent its AMQP header")
@@ -71,7 +71,7 @@ func TestClientMayPipelineItsWholeHandshake(t *testing.T) {
 	p := r.Dial()
 	var s *coretest.Sender
 	r.Batch(func() {
-		startSASL(p, "ANONYMOUS")
+		startSASL(p)
 		p.Open()
 		s = p.Begin().Sender("")
 	})
@@ -83,7 +83,7 @@ func TestClientMayPipelineItsWholeHandshake(t *testing.T) {
 func TestSASLIsOptionalForAnonymousClients(t *testing.T) {
 	r := coretest.New(t)
 	with, without := r.Dial(), r.Dial()
-	startSASL(with, "ANONYMOUS")
+	startSASL(with)
 	with.Open()
 	without.Open()
 	without.WantHeader("the client skipped SASL", wire.HeaderAMQP)
@@ -110,7 +110,7 @@ func TestCreditPipelinedWithTheOpenIsUsedExactly(t *testing.T) {
 				flow.NextIncomingID, flow.DeliveryCount = counter, counter
 				c.Session.Write(flow)
 			})
-			arrived := c.WantMessages("the credit is 30", sequenceBodies(0, 30)...)
+			arrived := c.WantMessages("the credit is 30", sequenceBodies(30)...)
 			require.Zero(t, c.Session.Reply.NextOutgoingID)
 			require.Zero(t, c.Reply.InitialDeliveryCount)
 			require.Zero(t, arrived[0].ID)
@@ -194,9 +194,21 @@ func TestConversationMayBeSplitAtAnyByte(t *testing.T) {
 		p.HangUp()
 	}
 	converse(func(b []byte) [][]byte { return slices.Collect(slices.Chunk(b, 1)) })
-	for at := range len(transfers) {
+	for at := range transfers {
 		converse(func(b []byte) [][]byte { return [][]byte{b[:at%len(b)], b[at%len(b):]} })
 	}
+}
+
+func TestLongPerformativeIsAwaitedWhole(t *testing.T) {
+	s := coretest.New(t).Connect().Begin()
+	attach := &wire.Attach{Name: "long"}
+	coretest.Property("padding", wire.AppendBinary(nil, make([]byte, 20_000)))(attach, nil)
+	s.Peer.Watch()
+	for piece := range slices.Chunk(coretest.Frame{Body: attach}.Bytes(), 3000) {
+		s.Peer.WantSilence("the frame is incomplete")
+		s.Peer.WriteBytes(piece)
+	}
+	require.Equal(t, "long", coretest.Want[*wire.Attach](s.Peer, "the frame is complete").Name)
 }
 
 func TestForeignProtocolIsAnsweredWithOurHeader(t *testing.T) {

@@ -16,7 +16,7 @@ func TestHandshakeMustFinishInTenSeconds(t *testing.T) {
 	mute, inSASL, dribbling, punctual := r.Dial(), r.Dial(), r.Dial(), r.Dial()
 	dribbling.WriteBytes([]byte(wire.HeaderAMQP))
 	r.Sleep(9 * time.Second)
-	startSASL(inSASL, "ANONYMOUS")
+	startSASL(inSASL)
 	dribbling.Write(0, nil)
 
 	r.Sleep(time.Second - time.Nanosecond)

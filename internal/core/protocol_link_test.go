@@ -65,6 +65,16 @@ func TestConsumersSettleModesAreEchoedAndHonoured(t *testing.T) {
 	})
 }
 
+func TestTransferMayOverrideModeSecond(t *testing.T) {
+	r := coretest.New(t)
+	c, s := r.Consumer("orders").Credit(1), r.Sender("orders", coretest.SettleModes(wire.SendMixed, wire.SettleSecond))
+	frame := s.Frames(coretest.Message{Body: "one"}, 100)[0]
+	transferOf(frame).ReceiverSettleMode = wire.Some(uint32(wire.SettleFirst))
+	s.Peer.WriteFrames(frame)
+	c.WantMessage("it has credit", "one").Accept()
+	require.True(t, s.Latest().Settled)
+}
+
 func TestConsumerInModeSecondIsSettledWhateverTheSenderDoes(t *testing.T) {
 	second := coretest.SettleModes(wire.SendUnsettled, wire.SettleSecond)
 	for name, then := range map[string]func(*coretest.Sender){
@@ -93,6 +103,7 @@ func TestRefusedLinkGetsNullTerminusThenDetach(t *testing.T) {
 		a.Target = wire.Value(coretest.Composite(wire.CodeCoordinator))
 	}
 	notTerminus := func(a *wire.Attach, _ *wire.Terminus) { a.Source = wire.AppendString(nil, "orders") }
+	swapped := func(_ *wire.Attach, node *wire.Terminus) { node.Kind = wire.CodeTarget }
 	selector := func(_ *wire.Attach, node *wire.Terminus) {
 		b, start := wire.BeginMap(nil)
 		b = wire.AppendDescriptor(wire.AppendSymbol(b, "any-name"), wire.CodeSelector)
@@ -108,6 +119,7 @@ func TestRefusedLinkGetsNullTerminusThenDetach(t *testing.T) {
 		{"a coordinator", func() *coretest.Link { return session.Sender("", coordinator).Link }, wire.NotImplemented},
 		{"a selector", func() *coretest.Link { return session.Consumer("orders", selector).Link }, wire.NotImplemented},
 		{"a source that is none", func() *coretest.Link { return session.Consumer("", notTerminus).Link }, wire.InvalidField},
+		{"a target for a source", func() *coretest.Link { return session.Consumer("orders", swapped).Link }, wire.InvalidField},
 		{"an unknown option", func() *coretest.Link { return session.Consumer("orders?grop=a").Link }, wire.InvalidField},
 	} {
 		session.Peer.Watch()

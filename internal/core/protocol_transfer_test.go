@@ -167,7 +167,7 @@ func TestTransfersWrittenWithDetachAndCloseAllArrive(t *testing.T) {
 			r := coretest.New(t)
 			c, s := r.Consumer("orders").Credit(creditBefore), r.Sender("orders")
 			r.Batch(func() {
-				for _, body := range sequenceBodies(0, 100) {
+				for _, body := range sequenceBodies(100) {
 					s.SendMessage(coretest.Message{Body: body, Size: 10_000, Presettled: presettled})
 				}
 				s.Detach()
@@ -175,7 +175,7 @@ func TestTransfersWrittenWithDetachAndCloseAllArrive(t *testing.T) {
 				s.Peer.HangUp()
 			})
 			r.Sleep(time.Minute)
-			c.Credit(100-creditBefore).WantMessages("they were written before the close", sequenceBodies(0, 100)...)
+			c.Credit(100-creditBefore).WantMessages("they were written before the close", sequenceBodies(100)...)
 		}
 	}
 }

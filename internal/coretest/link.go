@@ -122,13 +122,13 @@ func (l *Link) WantAttached(why string) {
 }
 
 // WantDetached expects a detach with the given condition, or with no error for "".
-func (l *Link) WantDetached(why string, condition wire.Condition) *wire.Error {
+func (l *Link) WantDetached(why string, condition wire.Condition) wire.Error {
 	l.t.Helper()
 	return l.want(l.t, "link", why, condition)
 }
 
 // WantRefused expects an attach without the router's terminus, and a detach with the given condition.
-func (l *Link) WantRefused(why string, condition wire.Condition) *wire.Error {
+func (l *Link) WantRefused(why string, condition wire.Condition) wire.Error {
 	l.t.Helper()
 	cause := l.WantDetached(why, condition)
 	require.Zero(l.t, l.Node().Kind, "a refusal has a null terminus: %s", why)

@@ -37,18 +37,15 @@ type Ending struct {
 	Error *wire.Error
 }
 
-func (e Ending) condition() wire.Condition {
-	if e.Error == nil {
-		return ""
-	}
-	return e.Error.Condition
-}
-
-func (e Ending) want(t T, what, why string, condition wire.Condition) *wire.Error {
+// want returns the error by value, since a linter would make every caller check a pointer.
+func (e Ending) want(t T, what, why string, condition wire.Condition) (cause wire.Error) {
 	t.Helper()
 	require.True(t, e.Ended, "the router should have ended the %s: %s", what, why)
-	require.Equal(t, condition, e.condition(), "%s (the error is %v)", why, e.Error)
-	return e.Error
+	if e.Error != nil {
+		cause = *e.Error
+	}
+	require.Equal(t, condition, cause.Condition, "%s (the error is %v)", why, e.Error)
+	return cause
 }
 
 // Dial returns a peer that has sent nothing, and watches frames from the start.
@@ -194,7 +191,7 @@ func (p *Peer) WantOpen(why string) {
 
 // WantClosed expects the router to have sent a close with the given condition,
 // or with no error for "", and then to have ended its output.
-func (p *Peer) WantClosed(why string, condition wire.Condition) *wire.Error {
+func (p *Peer) WantClosed(why string, condition wire.Condition) wire.Error {
 	p.t.Helper()
 	cause := p.want(p.t, "connection", why, condition)
 	require.True(p.t, p.AtEOF(), "the router's output should end with its close")

@@ -130,7 +130,7 @@ func (s *Sent) WantAccepted(why string) {
 }
 
 // WantRejected expects a rejection with the given condition, or with no error for "".
-func (s *Sent) WantRejected(why string, condition wire.Condition) *wire.Error {
+func (s *Sent) WantRejected(why string, condition wire.Condition) wire.Error {
 	s.Sender.t.Helper()
 	return Ending{true, s.want(why, wire.CodeRejected).Error}.want(s.Sender.t, "delivery", why, condition)
 }

@@ -118,7 +118,7 @@ func (s *Session) WantActive(why string) {
 }
 
 // WantEnded expects an end with the given condition, or with no error for "".
-func (s *Session) WantEnded(why string, condition wire.Condition) *wire.Error {
+func (s *Session) WantEnded(why string, condition wire.Condition) wire.Error {
 	s.Peer.t.Helper()
 	return s.want(s.Peer.t, "session", why, condition)
 }
