@@ -29,6 +29,13 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, MaxSize+1))
 }
 
+// Text returns the text of a file that is not TOML, in any encoding that
+// [Decode] accepts, or false if it is not text.
+func Text(data []byte) (text string, ok bool) {
+	text, err := decodeText(data)
+	return text, err == nil
+}
+
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // decodeText returns a file's text in UTF-8, with no byte-order mark and with

@@ -1,0 +1,154 @@
+package admission
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A Request is what a dialler asks of one handshake.
+type Request struct {
+	Host string // sent as the TLS server name, for proxies that route by it
+	Cost int    // 0: by the zones
+
+	// Claim is the last step. If it reports false, the link is declined as [Redundant].
+	Claim func(id string) bool
+}
+
+// Dial does the dialler's half of the handshake on conn, and returns the
+// connection to go on with. Otherwise it closes conn; the error is a [*Refusal]
+// if either end declined, and is the caller's to log.
+func (g *Gate) Dial(ctx context.Context, conn net.Conn, request Request) (net.Conn, Peer, error) {
+	return g.shake(ctx, conn, func(h *handshake) (Peer, error) {
+		if len(h.secrets.mesh) > 0 || h.certificates.isMutual() {
+			if err := h.dialTLS(request.Host); err != nil {
+				return Peer{}, err
+			}
+		}
+		if err := h.dialSASL(); err != nil {
+			return Peer{}, err
+		}
+		return h.dialOpen(request)
+	})
+}
+
+func (h *handshake) dialTLS(host string) error {
+	config := baseTLSConfig()
+	config.ServerName = host
+	config.InsecureSkipVerify = true // the secret or VerifyConnection takes the place of the usual check
+	if h.certificates.isMutual() {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &h.certificates.own, nil }
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			if err := h.certificates.verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth); err != nil {
+				return refusef("the listening router's certificate is not accepted: %v; %s", err, adviceCertificates)
+			}
+			return nil
+		}
+	}
+	err := h.secure(tls.Client(h.Conn, config))
+	notTLS, ok := errors.AsType[tls.RecordHeaderError](err)
+	if !ok {
+		return err
+	}
+	// The two kinds of port answer TLS with different headers.
+	switch began := string(notTLS.RecordHeader[:]); began {
+	case wire.HeaderSASL[:len(began)]:
+		return peerRefusal(Misconfigured, reasonListenerPlain)
+	case wire.HeaderAMQP[:len(began)]:
+		return refusef(reasonRouterAtClient)
+	default:
+		return notARouter(began)
+	}
+}
+
+func (h *handshake) dialSASL() error {
+	if err := h.readOffer(); err != nil {
+		return err
+	}
+	own := diallingInterior
+	if h.gate.config.Self.Edge {
+		own = diallingEdge
+	}
+	response, wantAnswer := []byte{byte(own)}, []byte(nil)
+	if len(h.secrets.mesh) > 0 {
+		offered := h.secrets.mesh[0]
+		response = append(response, offered.prove(own, h.binding)...)
+		wantAnswer = offered.prove(acceptingInterior, h.binding)
+	}
+	if err := h.write("", wire.FrameSASL, &wire.SASLInit{Mechanism: mechanism, Response: response}); err != nil {
+		return err
+	}
+	var result outcome
+	switch err := h.read(wire.FrameSASL, wire.CodeSASLOutcome, &result); {
+	case err != nil:
+		return err
+	case result.code != wire.SASLOK:
+		return peerRefusal(Misconfigured, string(result.data))
+	case !hmac.Equal(result.data, wantAnswer):
+		return refusef(reasonUnproven)
+	}
+	return nil
+}
+
+// readOffer exchanges SASL headers, and makes sure that this is a mesh port.
+func (h *handshake) readOffer() error {
+	if err := h.write(wire.HeaderSASL, wire.FrameSASL); err != nil {
+		return err
+	}
+	switch header, err := h.readHeader(); {
+	case err != nil:
+		return err
+	case header == wire.HeaderAMQP:
+		return refusef(reasonRouterAtClient)
+	case header != wire.HeaderSASL:
+		return notARouter(header)
+	}
+	var offer wire.SASLMechanisms
+	if err := h.read(wire.FrameSASL, wire.CodeSASLMechanisms, &offer); err != nil || slices.Contains(offer.Mechanisms, mechanism) {
+		return err
+	}
+	refusal := refusef(reasonRouterAtClient)
+	// Asking for the mechanism anyway leaves a line in that server's log, which once is enough.
+	if h.gate.said.isNew(h.RemoteAddr().String()) {
+		return h.refuse(refusal, "", wire.FrameSASL, &wire.SASLInit{Mechanism: mechanism})
+	}
+	return refusal
+}
+
+func (h *handshake) dialOpen(request Request) (Peer, error) {
+	own := h.hello(request.Cost)
+	if err := h.write(wire.HeaderAMQP, wire.FrameAMQP, own); err != nil {
+		return Peer{}, err
+	}
+	if err := h.expectHeader(wire.HeaderAMQP); err != nil {
+		return Peer{}, err
+	}
+	var open wire.Open
+	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
+		return Peer{}, err
+	}
+	if err := h.readVerdict(); err != nil {
+		return Peer{}, err
+	}
+	theirs, version, refusal := parseHello(&open, own.Identity)
+	peer := Peer{theirs.Identity, version, linkCost(*own, theirs.Zone), request.Cost > 0, h.RemoteAddr().String()}
+	if refusal == nil && theirs.Edge {
+		refusal = garbled("the listening router says that it is an edge")
+	}
+	if refusal == nil {
+		refusal = h.judge(peer)
+	}
+	if refusal == nil && !request.Claim(peer.ID) {
+		refusal = &Refusal{Kind: Redundant, Reason: "the routers are linked already"}
+	}
+	if refusal != nil {
+		return Peer{}, h.refuse(refusal, "", wire.FrameAMQP, verdict(refusal))
+	}
+	return peer, h.write("", wire.FrameAMQP, verdict(nil))
+}
