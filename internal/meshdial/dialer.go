@@ -1,0 +1,120 @@
+// Package meshdial decides which routers a router dials, and when. It keeps links
+// to the configured addresses, and to some or all members of the roster.
+//
+//	target.go   one address: backoff, and attempts that overlap
+//	join.go     a name in join becomes a target for each of its addresses
+//	roster.go   members become targets
+//	choose.go   which members those are
+package meshdial
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+)
+
+// Config is what a [Dialer] needs.
+type Config struct {
+	ID    string // this router's
+	Join  []string
+	Links []Fixed
+
+	// Connect makes one attempt, handshake included, and gives up once ctx is
+	// done. The link that it returns outlives ctx.
+	Connect func(ctx context.Context, attempt Attempt) (Link, error)
+	Resolve func(ctx context.Context, host string) (addresses []string, err error)
+	Logger  *slog.Logger
+}
+
+// A Fixed link is one that the configuration asks for.
+type Fixed struct {
+	Address string
+	Cost    int // 0: by the zones
+}
+
+// An Attempt is one try at an address.
+type Attempt struct {
+	Address string
+	Host    string // the name that Address was found under, else its own host
+	Cost    int
+
+	// Claim must be called with the peer's id as the handshake's last step. If
+	// it reports false, the link is not needed and must be declined.
+	Claim func(id string) bool
+}
+
+// A Link is a connection to another router, after the handshake.
+type Link struct {
+	Down  <-chan struct{} // closed once the link is of no more use
+	Close func()
+}
+
+// A Dialer keeps one router's outgoing links. Its methods are safe for concurrent use.
+type Dialer struct {
+	config  Config
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	members chan []Member // holds the latest roster, until it is taken
+
+	mu      sync.Mutex     // also guards the fields of targets that say so
+	links   map[string]int // by the peer's id, whichever end dialled
+	changed chan struct{}  // closed and replaced whenever links changes
+}
+
+// Start starts dialling.
+func Start(config Config) *Dialer {
+	d := &Dialer{config: config, members: make(chan []Member, 1), links: map[string]int{}, changed: make(chan struct{})}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
+	for _, link := range config.Links {
+		d.start(&target{address: link.Address, host: hostOf(link.Address), cost: link.Cost, longestPause: longestConfiguredPause})
+	}
+	for _, address := range config.Join {
+		d.running.Go(func() { d.join(address) })
+	}
+	d.running.Go(d.followRoster)
+	return d
+}
+
+// Close stops dialling, and leaves the links as they are. No call of
+// [Dialer.Accepted] may overlap it or follow it.
+func (d *Dialer) Close() {
+	d.cancel()
+	d.running.Wait()
+}
+
+// Accepted notes a link that the other end dialled, so that this end does not.
+func (d *Dialer) Accepted(id string, link Link) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.count(id, +1)
+	d.running.Go(func() {
+		d.outlast(link)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.count(id, -1)
+	})
+}
+
+// outlast waits until the link is down or the dialer is closed.
+func (d *Dialer) outlast(link Link) {
+	select {
+	case <-link.Down:
+	case <-d.ctx.Done():
+	}
+}
+
+// count adds to the number of links to a router. The dialer must be locked.
+func (d *Dialer) count(id string, n int) {
+	if d.links[id] += n; d.links[id] == 0 {
+		delete(d.links, id)
+	}
+	close(d.changed)
+	d.changed = make(chan struct{})
+}
+
+func hostOf(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	return host
+}

@@ -1,0 +1,128 @@
+package meshdial
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+const (
+	resolveTimeout = 2 * time.Second
+
+	// resolveEvery applies while a name has led to a link. Until then it is
+	// resolved as often as an address would be dialled.
+	resolveEvery = 5 * time.Second
+
+	// maxPerName keeps a name that lists a large mesh from making it a full
+	// one. Addresses that have no link take turns.
+	maxPerName = 16
+)
+
+// A name is an entry of join whose addresses come from DNS.
+type name struct {
+	dialer     *Dialer
+	host, port string
+	targets    map[string]*target // by IP address; changed under the dialer's lock
+}
+
+// join keeps a target for each address of an entry.
+func (d *Dialer) join(address string) {
+	host, port, _ := net.SplitHostPort(address)
+	if _, err := netip.ParseAddr(host); err == nil {
+		d.start(&target{address: address, host: host, longestPause: longestConfiguredPause})
+		return
+	}
+	n := &name{dialer: d, host: host, port: port, targets: map[string]*target{}}
+	var pauses backoff
+	for began, complained := time.Now(), false; ; {
+		last := time.Now()
+		// After a failure the old addresses stay: they are the best that is known.
+		switch err := n.resolve(); {
+		case err == nil:
+			complained = false
+		case !complained && time.Since(began) >= complainAfter && d.ctx.Err() == nil:
+			complained = true
+			d.config.Logger.Warn("cannot resolve a name in join; still trying. Check its spelling", "address", address, "cause", err)
+		}
+		if !n.rest(last.Add(pauses.next(firstPause, longestPause)), last.Add(jitter(resolveEvery))) {
+			return
+		}
+	}
+}
+
+// rest waits until soon, and on until late for as long as the name has a link.
+// It reports false once the dialer is closed.
+func (n *name) rest(soon, late time.Time) bool {
+	for {
+		until := soon
+		served, changed := n.served()
+		if served {
+			until = late
+		}
+		select {
+		case <-n.dialer.ctx.Done():
+			return false
+		case <-time.After(time.Until(until)):
+			if served, _ = n.served(); !served || !time.Now().Before(late) {
+				return true
+			}
+		case <-changed:
+		}
+	}
+}
+
+// served reports whether any of the name's addresses has a link.
+func (n *name) served() (served bool, changed <-chan struct{}) {
+	d := n.dialer
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, t := range n.targets {
+		served = served || d.isServed(t)
+	}
+	return served, d.changed
+}
+
+func (n *name) resolve() error {
+	d := n.dialer
+	ctx, cancel := context.WithTimeout(d.ctx, resolveTimeout)
+	defer cancel()
+	found, err := d.config.Resolve(ctx, n.host)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	wanted := n.pick(found)
+	for ip, t := range n.targets {
+		if !slices.Contains(wanted, ip) {
+			t.stop() // a link that it has stays up
+			delete(n.targets, ip)
+		}
+	}
+	for _, ip := range wanted {
+		if n.targets[ip] == nil {
+			n.targets[ip] = d.start(&target{
+				address: net.JoinHostPort(ip, n.port), host: n.host, longestPause: longestConfiguredPause,
+				// "localhost" has an IPv6 address, whether or not the router listens on it.
+				excused: func() bool { served, _ := n.served(); return served },
+			})
+		}
+	}
+	return nil
+}
+
+// pick returns the addresses to dial: those that have a link, and others at random. The dialer must be locked.
+func (n *name) pick(found []string) []string {
+	var linked, others []string
+	for _, i := range rand.Perm(len(found)) {
+		if t := n.targets[found[i]]; t != nil && n.dialer.isServed(t) {
+			linked = append(linked, found[i])
+		} else {
+			others = append(others, found[i])
+		}
+	}
+	return slices.Concat(linked, others)[:min(len(found), maxPerName)]
+}
