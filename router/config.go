@@ -2,6 +2,7 @@ package router
 
 import (
 	"log/slog"
+	"path/filepath"
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
@@ -22,6 +23,12 @@ type Config struct {
 	// Listeners are the sockets on which clients connect. Nil means one
 	// listener with every default. An empty slice that is not nil means none.
 	Listeners []ListenerConfig `toml:"listener"`
+
+	// TLS holds certificates under names that other settings refer to.
+	TLS map[string]TLSConfig `toml:"tls"`
+
+	// Mesh is nil for a standalone router.
+	Mesh *MeshConfig `toml:"mesh"`
 
 	// Addresses are the rules for addresses, in any order. The most specific
 	// one that matches an address applies.
@@ -193,9 +200,17 @@ func LoadConfig(path string) (Config, error) {
 // The error lists every mistake, one a line, as "name:line: key: what is wrong".
 //
 // The result holds only what the file sets, so that defaults which depend on
-// other fields still follow when the caller changes those.
-func ParseConfig(name string, data []byte) (Config, error) {
+// other fields still follow when the caller changes those. Relative paths are
+// made to start at the file's folder, and the files that they name are checked.
+//
+// Overrides, such as a program's flags, are applied before validation, so they
+// can supply what the file alone would be refused for lacking.
+func ParseConfig(name string, data []byte, overrides ...func(*Config)) (Config, error) {
 	c, report := tomlfile.Decode[Config](name, data)
+	c.anchorPaths(filepath.Dir(name))
+	for _, override := range overrides {
+		override(&c)
+	}
 	c.resolve(report)
 	if err := report.Err(); err != nil {
 		return Config{}, err
@@ -207,13 +222,13 @@ func ParseConfig(name string, data []byte) (Config, error) {
 // with. The error lists every mistake, one a line.
 //
 // The result shares no memory with c, and is its own Effective. Every default
-// is filled in, so no pointer, slice or map is nil. Words are spelled as their
-// constants, and each Listen is "host:port". Each rule has a Pattern in normal
-// form and no Prefix. The rule "#" is always there, and comes first; the others
-// are sorted by pattern.
+// is filled in, so only TLS, Mesh and its Links can be nil. Words are spelled as
+// their constants, paths are absolute, and network addresses are "host:port".
+// Each rule has a Pattern in normal form and no Prefix. The rule "#" is always
+// there, and comes first; the others are sorted by pattern.
 //
-// Only the ID may stay empty: its default needs a port, and without a listener,
-// or with port 0, that is left to the running router.
+// Some defaults are left to the running router: the ID, without a listener or
+// with port 0; the mesh's Advertise; and the Cost of its Links.
 func (c Config) Effective() (Config, error) {
 	var report tomlfile.Report
 	effective := c.resolve(&report)

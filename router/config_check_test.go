@@ -30,7 +30,7 @@ func TestConfigOneMistakeGivesOneError(t *testing.T) {
 		{`router.max_message_size = 0`, `1: router.max_message_size: must be at least 1B, not 0B`},
 		{`router.max_links = 0`, `1: router.max_links: must be at least 1, not 0`},
 		{`router.max_connections = -1`, `1: router.max_connections: must be at least 1, not -1`},
-		{`router.listen = 5672`, `1: router.listen: not valid here; it belongs under [[listener]]`},
+		{`router.listen = 5672`, `1: router.listen: not valid here; it belongs under [[listener]] or [mesh]`},
 		{`log.level = "warning"`, `1: log.level: unknown value "warning"; did you mean "warn"?`},
 		{`log.format = ""`, `1: log.format: unknown value ""; valid values are text and json`},
 

@@ -63,7 +63,7 @@ func (l ListenerConfig) resolve(s setting, at hostPort) ListenerConfig {
 func resolveListen(s setting, text string) hostPort {
 	at, err := hostPort{defaultHost, defaultPort}, error(nil)
 	if given(s, text) {
-		at, err = parseListen(text)
+		at, err = parseHostPort(text, defaultPort)
 	}
 	if err != nil {
 		s.errorf("%v", err)
@@ -100,7 +100,7 @@ func resolveAuth(s setting, methods []AuthMethod, at hostPort) []AuthMethod {
 	return slices.Compact(effective)
 }
 
-// A hostPort is where a socket listens. An empty host is every interface.
+// A hostPort is where a socket listens, or is dialled. An empty host is every interface.
 type hostPort struct {
 	host string // an IP address in its normal form, or a name in lower case
 	port uint16
@@ -124,9 +124,9 @@ var (
 	zoneName = regexp.MustCompile(`^[\w.-]*$`)
 )
 
-func parseListen(text string) (hostPort, error) {
+func parseHostPort(text string, fallbackPort uint16) (hostPort, error) {
 	text = strings.TrimSpace(text)
-	host, port, err := splitListen(text)
+	host, port, err := splitHostPort(text, fallbackPort)
 	if err != nil {
 		return hostPort{}, err
 	}
@@ -145,8 +145,8 @@ func parseListen(text string) (hostPort, error) {
 	return hostPort{host, uint16(number)}, nil
 }
 
-// splitListen is [net.SplitHostPort] with a default for a missing half.
-func splitListen(text string) (host, port string, err error) {
+// splitHostPort is [net.SplitHostPort] with a default for a missing half.
+func splitHostPort(text string, fallbackPort uint16) (host, port string, err error) {
 	_, notIP := netip.ParseAddr(text)
 	switch {
 	case text == "":
@@ -156,13 +156,13 @@ func splitListen(text string) (host, port string, err error) {
 	case portAlone.MatchString(text):
 		return defaultHost, text, nil
 	case !strings.Contains(text, ":"), strings.HasSuffix(text, "]"):
-		text += ":" + strconv.Itoa(defaultPort)
+		text += ":" + strconv.Itoa(int(fallbackPort))
 	case notIP == nil:
 		// Not guessed at, since "::1:5672" is an address too.
-		return "", "", fmt.Errorf(`%s needs brackets around the IPv6 address, as in "[::1]:5672"`, spell.Quote(text))
+		return "", "", fmt.Errorf(`%s needs brackets around the IPv6 address, as in "[::1]:%d"`, spell.Quote(text), fallbackPort)
 	}
 	if host, port, err = net.SplitHostPort(text); err != nil {
-		return "", "", fmt.Errorf(`%s is not "host:port", such as "127.0.0.1:5672" or "[::1]:5672"`, spell.Quote(text))
+		return "", "", fmt.Errorf(`%s is not "host:port", such as "127.0.0.1:%d" or "[::1]:%[2]d"`, spell.Quote(text), fallbackPort)
 	}
 	return host, port, nil
 }

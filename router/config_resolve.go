@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 )
@@ -25,7 +26,7 @@ const (
 	maxMemoryLimit = 1 << 50
 
 	// maxIDLength leaves room for the rest of an address that holds the id.
-	maxIDLength = 255
+	maxIDLength = admission.MaxIDLength
 )
 
 // resolve returns the effective configuration, which counts only if it adds no
@@ -37,10 +38,12 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 		Router:    c.Router.resolve(root.field("router")),
 		Log:       c.Log.resolve(root.field("log")),
 		Listeners: resolveListeners(root.field("listener"), c.Listeners),
+		TLS:       resolveTLS(root.field("tls"), c.TLS),
 		Addresses: resolveRules(root.field("address"), c.Addresses),
 	}
+	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.Listeners, effective.TLS)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
-		if first, err := parseListen(effective.Listeners[0].Listen); err == nil && first.port != 0 {
+		if first, err := parseHostPort(effective.Listeners[0].Listen, defaultPort); err == nil && first.port != 0 {
 			effective.Router.ID = defaultID(int(first.port))
 		}
 	}

@@ -41,6 +41,7 @@ func FuzzParseConfig(f *testing.F) {
 	f.Add(sample)
 	f.Add([]byte("router.id = '$${a}'\nlistener = [{ listen = '[::1]', idle_timeout = '1 min' }]"))
 	f.Add([]byte("[address]\nprefix = '/a/*'\nfanout = 'group'\nbias = 'sorted'\nlb_mode_by_subject.'a.b' = 'none'"))
+	f.Add([]byte("[mesh]\nlisten = ':1'\nadvertise = 'a'\ninsecure = true\njoin = [2, 'B']\nlink = { to = '[::1]', cost = 2 }"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if c, err := ParseConfig("r.toml", data); err == nil {
 			requireConfigReadsBack(t, c)

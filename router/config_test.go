@@ -3,6 +3,7 @@ package router
 import (
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -57,9 +58,10 @@ func TestConfigDocumentedExamplesAreValid(t *testing.T) {
 	require.NoError(t, err)
 	examples := strings.Split(string(page), "```toml")[1:]
 	require.NotEmpty(t, examples)
+	folder := folderOfCredentials(t)
 	for _, example := range examples {
 		example, _, _ = strings.Cut(example, "```")
-		_, err := ParseConfig("example", []byte(example))
+		_, err := ParseConfig(filepath.Join(folder, "example"), []byte(example))
 		assert.NoError(t, err, example)
 	}
 }

@@ -6,12 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/router"
 )
 
 type runFlags struct {
-	file, id string
-	listen   string
+	file, id     string
+	listen, mesh string
+	join         []string
 }
 
 func newRunCommand() *cobra.Command {
@@ -21,9 +23,14 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a router",
 		Long: `Run runs a router until it gets SIGTERM or SIGINT. Flags override the file.
 
-With no file and no --listen, it takes AMQP connections on 127.0.0.1:5672.`,
-		Example: "  signalbox run\n  signalbox run -c router.toml --listen 127.0.0.1:5673",
-		Args:    cobra.NoArgs,
+With no file and no --listen, it takes AMQP connections on 127.0.0.1:5672.
+
+--mesh and --join make it part of a mesh. Beyond this machine that needs a
+secret_file or tls under [mesh] in the file.`,
+		Example: `  signalbox run
+  signalbox run -c router.toml --listen 127.0.0.1:5673
+  signalbox run --listen 127.0.0.1:5673 --mesh 127.0.0.1:7673 --join 127.0.0.1:7672`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := flags.config()
 			if err != nil {
@@ -40,16 +47,32 @@ With no file and no --listen, it takes AMQP connections on 127.0.0.1:5672.`,
 	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "read the configuration from this TOML `file`")
 	cmd.Flags().StringVar(&flags.id, "id", "", "the router's `id` (default: the host's name and the first listener's port)")
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the `host:port` of the first listener")
+	cmd.Flags().StringVar(&flags.mesh, "mesh", "", "listen for other routers on this `host:port`")
+	cmd.Flags().StringSliceVar(&flags.join, "join", nil, "join the mesh of the router at this `host:port`; may be repeated")
 	return cmd
 }
 
-// config returns the effective configuration: the file's, with the flags laid over it.
-func (f runFlags) config() (config router.Config, err error) {
-	if f.file != "" {
-		if config, err = router.LoadConfig(f.file); err != nil {
-			return config, err
-		}
+// config returns a valid configuration: the file's, with the flags laid over it.
+func (f runFlags) config() (router.Config, error) {
+	var config router.Config
+	if f.file == "" {
+		f.override(&config)
+		return config.Effective()
 	}
+	data, err := tomlfile.ReadFile(f.file)
+	if err != nil {
+		return config, err
+	}
+	// First by itself, so that a bad flag is not blamed on a line of a good file.
+	if config, err = router.ParseConfig(f.file, data); err == nil {
+		f.override(&config)
+		return config.Effective()
+	}
+	// The flags may supply what it lacks, such as somewhere for an edge to dial.
+	return router.ParseConfig(f.file, data, f.override)
+}
+
+func (f runFlags) override(config *router.Config) {
 	if f.id != "" {
 		config.Router.ID = f.id
 	}
@@ -59,5 +82,13 @@ func (f runFlags) config() (config router.Config, err error) {
 		}
 		config.Listeners[0].Listen = f.listen
 	}
-	return config.Effective()
+	if config.Mesh == nil && (f.mesh != "" || len(f.join) > 0) {
+		config.Mesh = &router.MeshConfig{}
+	}
+	if f.mesh != "" {
+		config.Mesh.Listen = f.mesh
+	}
+	if len(f.join) > 0 {
+		config.Mesh.Join = f.join
+	}
 }

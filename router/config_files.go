@@ -1,0 +1,112 @@
+package router
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/signalbox-router/signalbox/internal/admission"
+	"github.com/signalbox-router/signalbox/internal/spell"
+)
+
+// This file has the keys that name other files.
+
+// anchorPaths makes relative paths start at a folder.
+func (c *Config) anchorPaths(folder string) {
+	if absolute, err := filepath.Abs(folder); err == nil {
+		folder = absolute
+	}
+	anchor := func(paths ...*string) {
+		for _, p := range paths {
+			if *p != "" && !filepath.IsAbs(*p) {
+				*p = filepath.Join(folder, *p)
+			}
+		}
+	}
+	if c.Mesh != nil {
+		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
+	}
+	for name, t := range c.TLS {
+		anchor(&t.CertFile, &t.KeyFile, &t.CAFile)
+		c.TLS[name] = t
+	}
+}
+
+// absolutePath returns a path that means the same wherever it is read back.
+func absolutePath(s setting, name string) string {
+	if !given(s, name) {
+		return ""
+	}
+	switch absolute, err := filepath.Abs(name); {
+	case name == "":
+		s.errorf("is empty; name a file, or leave the key out")
+	case err != nil:
+		s.errorf("%v", err)
+	case !utf8.ValidString(absolute):
+		s.errorf("%s is not valid UTF-8", spell.Quote(absolute))
+	default:
+		return absolute
+	}
+	return ""
+}
+
+// reportFile blames the key of the table s that names an unusable file.
+func reportFile(s setting, err error) {
+	if bad, ok := errors.AsType[*admission.FileError](err); ok {
+		s.field(bad.Key).errorf("%v", bad)
+	}
+}
+
+func resolveTLS(s setting, tables map[string]TLSConfig) map[string]TLSConfig {
+	if len(tables) == 0 {
+		return nil
+	}
+	effective := make(map[string]TLSConfig, len(tables))
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		if name == "" || !utf8.ValidString(name) {
+			s.field(name).errorf("needs a name in UTF-8, as in [tls.mesh]")
+		}
+		effective[name] = tables[name].resolve(s.field(name))
+	}
+	return effective
+}
+
+func (t TLSConfig) resolve(s setting) TLSConfig {
+	cert, key, ca := s.field("cert_file"), s.field("key_file"), s.field("ca_file")
+	effective := TLSConfig{CertFile: absolutePath(cert, t.CertFile), KeyFile: absolutePath(key, t.KeyFile), CAFile: absolutePath(ca, t.CAFile)}
+	switch {
+	case s.failed(), cert.failed(), key.failed(), ca.failed():
+	case t.CertFile == "":
+		cert.errorf("must be set")
+	case t.KeyFile == "":
+		key.errorf("must be set; it may name the same file as cert_file")
+	default:
+		reportFile(s, effective.files().Check())
+	}
+	return effective
+}
+
+func (t TLSConfig) files() admission.TLSFiles {
+	return admission.TLSFiles{Cert: t.CertFile, Key: t.KeyFile, CA: t.CAFile}
+}
+
+// resolveMeshTLS checks the name of the mesh's table among the effective ones.
+func resolveMeshTLS(s setting, name string, tables map[string]TLSConfig) string {
+	if !given(s, name) {
+		return ""
+	}
+	all := setting{report: s.report}.field("tls")
+	table, ok := tables[name]
+	switch ca := all.field(name).field("ca_file"); {
+	case all.failed(), all.field(name).failed():
+	case !ok && len(tables) == 0:
+		s.errorf("there is no table [tls.NAME] called %s; add one with cert_file, key_file and ca_file", spell.Quote(name))
+	case !ok:
+		s.errorf("there is no table [tls.NAME] called %s; %s", spell.Quote(name), spell.Hint(name, slices.Sorted(maps.Keys(tables))))
+	case table.CAFile == "":
+		ca.errorf("must be set, since the mesh verifies other routers against it")
+	}
+	return name
+}
