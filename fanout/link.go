@@ -10,6 +10,9 @@ type LinkOptions struct {
 	Group string
 	// Cost is the cost of the path to the link: 0 on this router.
 	Cost int
+	// Since is when the link attached, on any clock that all links share. It
+	// tells [Sorted] the oldest where that is not the first that was added.
+	Since int64
 }
 
 // A Link is a receiving link in a [Set]. Once it has been removed, its methods
@@ -28,6 +31,7 @@ type Link[T any] struct {
 	unsettled int
 	pace      pace
 
+	since   int64
 	added   uint64 // when it joined the set, in the set's ticks
 	entered uint64 // when it was first ready; 0 until then
 	ready   bool

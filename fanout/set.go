@@ -51,7 +51,7 @@ func (s *Set[T]) tick() uint64 {
 
 // Add adds a link, which is not yet ready.
 func (s *Set[T]) Add(value T, options LinkOptions) *Link[T] {
-	l := &Link[T]{Value: value, set: s, name: options.Name, cost: options.Cost, added: s.tick()}
+	l := &Link[T]{Value: value, set: s, name: options.Name, cost: options.Cost, since: options.Since, added: s.tick()}
 	l.inSet.owner, l.inGroup.owner = l, l
 	if options.Group != "" {
 		l.group = s.groups.findOrAdd(options.Group)

@@ -30,7 +30,7 @@ func (h *nameHeap[T]) Len() int { return len(*h) }
 func (h *nameHeap[T]) Less(i, j int) bool {
 	switch a, b := (*h)[i].link, (*h)[j].link; {
 	case a.name == b.name:
-		return a.added < b.added
+		return a.since < b.since || a.since == b.since && a.added < b.added
 	case a.name == "" || b.name == "":
 		return b.name == ""
 	default:

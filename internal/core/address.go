@@ -16,7 +16,8 @@ type address struct {
 	id      int64
 	name    string
 	rule    *Rule
-	dynamic *dynamic // nil unless the router made the name up
+	dynamic *dynamic    // nil unless a router made the name up
+	remote  *remoteSide // nil until another router has to do with it
 	holds   int
 	account account
 	timer   timer
@@ -29,20 +30,24 @@ type address struct {
 	ungrouped group
 
 	// Where deliveries wait, beside the backlogs of consumers and groups.
-	any       backlog // for whichever consumer is ready first
-	lingering backlog // for a consumer to attach
+	any       sharedBacklogs // for whichever consumer is ready first
+	lingering backlog        // for a consumer to attach
 
 	waiting     int           // deliveries, in all backlogs but those of taps
 	waitsSorted bool          // a delivery has waited for the first link in sorted order
 	lastMoved   time.Duration // when a consumer last took a message, or messages began to wait
 	lingerUntil time.Duration
+
+	// What the rules of its consumers' routers say.
+	droppers     int           // consumers whose slow_consumer is "drop"
+	stallTimeout time.Duration // the shortest that any has had; 0: none
 }
 
 // A group is the links that count as one consumer.
 type group struct {
-	name    string
-	links   int
-	backlog backlog // for whichever of them is ready first
+	name   string
+	links  int
+	shared sharedBacklogs // for whichever of them is ready first
 }
 
 // address returns the address with a normalised name. If it is new, the caller must hold it.
@@ -56,8 +61,18 @@ func (c *Core) address(name string) *address {
 		}
 		c.addresses[name] = a
 		c.addressList.Append(a.id, a)
+		a.findRemotes()
 	}
 	return a
+}
+
+// find returns the address with a normalised name if it exists, or if another
+// router would take its messages. It lasts at least to the end of the batch.
+func (c *Core) find(name []byte) *address {
+	if a := c.addresses[string(name)]; a != nil || c.mesh == nil {
+		return a
+	}
+	return c.mesh.discover(string(name))
 }
 
 func (a *address) hold() { a.holds++ }
@@ -67,10 +82,14 @@ func (a *address) release() {
 		delete(a.core.addresses, a.name)
 		a.core.addressList.Remove(a.id)
 		a.core.timers.disarm(&a.timer)
+		a.forgetRemotes()
 	}
 }
 
 func (a *address) hasConsumer() bool { return a.consumers.Len() > 0 || a == a.core.management }
+
+// dropsForAll reports whether no consumer may hold pre-settled messages back.
+func (a *address) dropsForAll() bool { return a.droppers > 0 && a.droppers == a.consumers.Len() }
 
 // failsAtOnce reports whether, without a consumer, messages are undelivered rather than held back.
 func (a *address) failsAtOnce() bool { return a.rule.FailWithoutConsumer || a.isDeleted() }
@@ -124,12 +143,18 @@ func (a *address) onTimer() {
 	if a.lingering.head != nil && a.core.isDue(&a.timer, a, a.lingerUntil) {
 		a.lingering.giveUp(undeliveredError("no consumer attached to %q within the linger time of %v", a.name, a.rule.Linger))
 	}
+	a.hold()
 	a.detachStalled()
+	a.deleteIfUnconfirmed()
+	a.release()
 }
 
 func (a *address) noConsumerError() *wire.State { return noConsumerError(a.name) }
 
 func noConsumerError(name string) *wire.State {
+	if id := isManagementOf(name); id != "" {
+		return undeliveredError("no router with the id %q can be reached", id)
+	}
 	if isDynamic(name) {
 		return undeliveredError("the dynamic address %q has no consumer, or is gone", name)
 	}
@@ -139,11 +164,18 @@ func noConsumerError(name string) *wire.State {
 // backlogs yields every backlog of the address but those of taps; a group's, once for each link.
 func (a *address) backlogs() iter.Seq[*backlog] {
 	return func(yield func(*backlog) bool) {
-		if !yield(&a.lingering) || !yield(&a.any) {
-			return
-		}
+		all := []*backlog{&a.lingering, &a.any.open, &a.any.nearest}
 		for link := range a.consumers.All() {
-			if c := link.Value; !yield(&c.backlog) || !yield(&c.group.backlog) {
+			c := link.Value
+			all = append(all, &c.backlog, &c.group.shared.open, &c.group.shared.nearest)
+		}
+		if a.remote != nil {
+			for _, f := range a.remote.loaded {
+				all = append(all, &f.queue)
+			}
+		}
+		for _, b := range all {
+			if !yield(b) {
 				return
 			}
 		}

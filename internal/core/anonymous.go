@@ -54,13 +54,19 @@ func (s *sender) relieveIfDue() {
 		}
 	}
 	for _, a := range stuck {
-		cause := a.stuckError()
-		for b := range a.backlogs() {
-			for d := range b.take(func(d *delivery) bool { return d.message.from == s }) {
-				d.conclude(result{undelivered, cause})
-			}
-		}
+		a.askToGiveUp(s)
+		a.giveUpStuck(func(m *message) bool { return m.from == s })
 	}
 	s.relieveAt = 0
 	s.markStale()
+}
+
+// giveUpStuck makes undelivered the waiting deliveries of the messages that match.
+func (a *address) giveUpStuck(match func(*message) bool) {
+	cause := a.stuckError()
+	for b := range a.backlogs() {
+		for d := range b.take(func(d *delivery) bool { return match(d.message) }) {
+			d.conclude(result{undelivered, cause})
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -17,10 +18,10 @@ type clientLink struct {
 	id      int64
 	conn    *Conn
 	address *address // nil for an anonymous sender
-	counts  Counts
+	listed  bool     // in the mesh's directory
 }
 
-// A listedLink is a *sender, a *consumer or a *tap.
+// A listedLink is a *sender, a *localConsumer or a *tap.
 type listedLink interface {
 	info() LinkInfo
 }
@@ -35,6 +36,7 @@ func (c *Conn) newLink(a *address) clientLink {
 // forget undoes newLink, and the link's listing.
 func (l *clientLink) forget() {
 	l.conn.core.links.Remove(l.id)
+	l.withdraw()
 	if a := l.address; a != nil {
 		if a.dynamic != nil && a.dynamic.creator == l.id {
 			a.delete()
@@ -59,6 +61,7 @@ func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoi
 	s := c.newSender(link, a, options)
 	if r.Node.Dynamic {
 		a.dynamic.creator = s.id
+		s.publish(record.Receiver{Role: record.RoleCreator})
 	}
 	return s, nil
 }
@@ -82,20 +85,21 @@ func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (end
 	if r.Node.Dynamic {
 		base.address.dynamic.creator = base.id
 	}
+	base.address.awaitCreator()
 	if options.Tap {
 		return newTap(base), nil
 	}
-	return newConsumer(base, options.Group), nil
+	return newLocalConsumer(base, options.Group), nil
 }
 
 func (c *Conn) mayReceive(name string) *wire.Error {
 	switch a := c.core.addresses[name]; {
 	case name == "":
 		return wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source")
-	case a == c.core.management:
+	case a == c.core.management || isManagementOf(name) != "":
 		return wire.Errorf(wire.NotAllowed, "%q takes requests; receive the replies from a dynamic source, and name that in reply-to", name)
 	case isDynamic(name):
-		return c.mayReceiveDynamic(a)
+		return c.mayReceiveDynamic(name)
 	}
 	return nil
 }

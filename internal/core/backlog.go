@@ -4,6 +4,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -21,6 +22,19 @@ type backlog struct {
 	lastMerged      *delivery // where to go on looking for the place of one from another backlog
 	len             int
 	since           time.Duration // it has not been empty
+}
+
+// sharedBacklogs hold the deliveries that any of several consumers may take.
+type sharedBacklogs struct {
+	open    backlog
+	nearest backlog // only for those at the lowest cost; apart, so as not to hold up the others
+}
+
+func (s *sharedBacklogs) of(bias fanout.Bias) *backlog {
+	if bias == fanout.Closest {
+		return &s.nearest
+	}
+	return &s.open
 }
 
 func (b *backlog) push(d *delivery) {
@@ -129,10 +143,13 @@ func (b *backlog) giveUp(cause *wire.State) {
 	}
 }
 
-// older returns whichever backlog has the message that arrived first, or an empty one if both are.
-func older(a, b *backlog) *backlog {
-	if a.head == nil || b.head != nil && b.head.precedes(a.head) {
-		return b
+// oldest returns the backlog that has the message that arrived first, or an empty one if all are.
+func oldest(backlogs []*backlog) *backlog {
+	first := backlogs[0]
+	for _, b := range backlogs[1:] {
+		if b.head != nil && (first.head == nil || b.head.precedes(first.head)) {
+			first = b
+		}
 	}
-	return a
+	return first
 }

@@ -4,36 +4,89 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// A consumer is a receiving link that messages are routed to.
+// A consumer is a receiving link that messages are routed to, on any router.
+// Choosing it, and waiting for it, are the same wherever it is.
 type consumer struct {
-	outlet
-	member *fanout.Link[*consumer]
-	group  *group
-	timer  timer
+	way      way
+	isRemote bool
+	address  *address
+	member   *fanout.Link[*consumer]
+	group    *group
+	backlog  backlog // the deliveries that are meant for it alone
+	timer    timer
+	counts   Counts
 
-	// ready is what member was last told. It can be true though the link's
-	// connection has filled up, which isReady finds out when it matters.
+	// What its own router's rule says.
+	drops        bool
+	stallTimeout time.Duration
+
+	// ready is what member was last told. It can be true though the way has
+	// filled up, which isReady finds out when it matters.
 	ready bool
 
 	holding               int // deliveries that it has neither settled nor, if they are pre-settled, read
 	lastTook, lastSettled time.Duration
 }
 
-func newConsumer(base outlet, groupName string) *consumer {
-	a := base.address
-	c := &consumer{outlet: base, group: a.join(groupName), lastTook: a.core.now()}
-	a.core.links.Append(c.id, c)
+// A way leads to a consumer. It is the *localConsumer or *remoteConsumer that the consumer is part of.
+type way interface {
+	listedLink
+	// canTake reports whether take may be called. After a no, the way calls
+	// supply when that may have changed.
+	canTake() bool
+	take(d *delivery)
+	// keep is for a delivery that waits for this very consumer, if it must.
+	keep(d *delivery)
+	// supply has the consumer take what it can of the deliveries that wait.
+	supply()
+	// stall says that its stall timeout has passed.
+	stall()
+}
 
+// join makes c one of the address's consumers. It is not yet ready.
+func (c *consumer) join(a *address, options fanout.LinkOptions) {
+	c.address, c.group, c.lastTook = a, a.join(options.Group), a.core.now()
+	if c.drops {
+		a.droppers++
+	}
+	if c.stallTimeout > 0 {
+		if a.stallTimeout == 0 || c.stallTimeout < a.stallTimeout {
+			a.stallTimeout = c.stallTimeout
+		}
+		a.core.timers.arm(&a.timer, a, c.lastTook+c.stallTimeout) // messages may be waiting already
+	}
 	formerFirsts := a.firstsInOrder(c.group)
-	c.member = a.consumers.Add(c, fanout.LinkOptions{Name: c.name, Group: groupName})
+	c.member = a.consumers.Add(c, options)
 	if a.consumers.Len() == 1 {
 		a.gainedFirstConsumer()
 	}
 	a.yieldToNewFirsts(c.group, formerFirsts)
-	return c
+}
+
+// leave undoes join. What waited for the consumer, and now has nobody to wait
+// for, is placed again in order.
+func (c *consumer) leave() {
+	a := c.address
+	a.core.timers.disarm(&c.timer)
+	a.consumers.Remove(c.member)
+	a.leave(c.group)
+	if c.drops {
+		a.droppers--
+	}
+	orphans := append(make([]*backlog, 0, maxBacklogs), &c.backlog)
+	if c.group.links == 0 {
+		orphans = append(orphans, &c.group.shared.open, &c.group.shared.nearest)
+	}
+	if a.consumers.Len() == 0 {
+		orphans = append(orphans, &a.any.open, &a.any.nearest)
+		a.lostLastConsumer()
+	}
+	for b := oldest(orphans); b.head != nil; b = oldest(orphans) {
+		a.placeAgain(b.pop(), c.group)
+	}
+	a.supplyNearest(c.group)
 }
 
 func (c *consumer) setReady(ready bool) {
@@ -42,57 +95,54 @@ func (c *consumer) setReady(ready bool) {
 }
 
 func (c *consumer) isReady() bool {
-	if c.ready && !c.link.Ready() {
+	if c.ready && !c.way.canTake() {
 		c.setReady(false)
 	}
 	return c.ready
 }
 
+const maxBacklogs = 5
+
+// backlogs returns those that the consumer may take from. One may stand twice.
+func (c *consumer) backlogs() [maxBacklogs]*backlog {
+	group, all := &c.group.shared, &c.address.any
+	b := [...]*backlog{&c.backlog, &group.open, &all.open, &c.backlog, &c.backlog}
+	if group.nearest.head != nil && c.member.Eligible(fanout.ItsGroup, fanout.Closest) {
+		b[3] = &group.nearest
+	}
+	if all.nearest.head != nil && c.member.Eligible(fanout.AnyLink, fanout.Closest) {
+		b[4] = &all.nearest
+	}
+	return b
+}
+
 // nextBacklog returns the backlog that the consumer takes from next. Taking the
-// oldest of the three keeps a sender's order, whatever modes its messages have.
+// oldest keeps a sender's order, whatever modes its messages have.
 func (c *consumer) nextBacklog() *backlog {
-	return older(&c.backlog, older(&c.group.backlog, &c.address.any))
+	// One that another router sent on reported credit has queued there already.
+	if d := c.backlog.head; c.address.waiting == 0 || d != nil && d.metered {
+		return &c.backlog
+	}
+	backlogs := c.backlogs()
+	return oldest(backlogs[:])
 }
 
-// Supply implements [endpoint.OutboundHandler].
-func (c *consumer) Supply() (waiting bool) {
-	// Said even if the backlog uses up the credit, for round robin to see it.
-	c.setReady(c.link.Ready())
-	for c.isReady() {
-		b := c.nextBacklog()
-		if b.head == nil {
-			c.setReady(!c.link.Draining())
-			return false
-		}
-		c.handOver(b.pop())
-	}
-	return c.nextBacklog().head != nil
-}
-
-// handOver sends a delivery to the consumer, which must be ready.
-func (c *consumer) handOver(d *delivery) {
-	m, a := d.message, c.address
-	if !c.accepts(m) {
-		d.conclude(result{refused, wire.Rejected(wire.Errorf(wire.MessageSizeExceeded,
-			"the message has %d bytes, but its consumer's max-message-size is %d", m.size(), c.link.MaxMessageSize()))})
-		return
-	}
+// took records that d is the consumer's now. Awaited says that it is to settle d.
+func (c *consumer) took(d *delivery, awaited bool) {
+	a := c.address
 	now := a.core.now()
-	m.handedOver, c.lastTook, a.lastMoved = true, now, now
+	d.message.handedOver++
+	c.lastTook, a.lastMoved = now, now
 	a.counts.Out++
+	c.counts.Out++
 	c.holding++
-	d.consumer, d.sentAt, d.awaited = c, now, !m.presettled && !c.link.SendsSettled()
-	if d.awaited {
+	if d.consumer, d.sentAt, d.awaited = c, now, awaited; awaited {
 		c.member.Sent(now)
 	}
-	c.send(d, d.awaited)
-	if c.link.Credit() == 0 {
-		c.setReady(false)
-	}
 }
 
-// keep makes a delivery wait for this very consumer.
-func (c *consumer) keep(d *delivery) {
+// hold leaves a delivery in the consumer's own backlog.
+func (c *consumer) hold(d *delivery) {
 	a := c.address
 	switch d.bias {
 	case fanout.RoundRobin:
@@ -101,7 +151,7 @@ func (c *consumer) keep(d *delivery) {
 		a.waitsSorted = true
 	default:
 	}
-	a.wait(d, &c.backlog)
+	a.wait(d, &c.backlog, c.drops)
 }
 
 func (c *consumer) settled(sentAt time.Duration, v verdict) {
@@ -109,29 +159,18 @@ func (c *consumer) settled(sentAt time.Duration, v verdict) {
 	c.counts.add(v, false)
 }
 
-// Detached implements [endpoint.OutboundHandler]. What waited for the
-// consumer, and now has nobody to wait for, is placed again in order.
-func (c *consumer) Detached() {
-	a := c.address
-	a.core.timers.disarm(&c.timer)
-	a.consumers.Remove(c.member)
-	a.leave(c.group)
+func (c *consumer) lastActive() time.Duration { return max(c.lastTook, c.lastSettled) }
 
-	var none backlog
-	ofGroup, ofAny := &none, &none
-	if c.group.links == 0 {
-		ofGroup = &c.group.backlog
-	}
-	if a.consumers.Len() == 0 {
-		ofAny = &a.any
-		a.lostLastConsumer()
-	}
-	for {
-		b := older(&c.backlog, older(ofGroup, ofAny))
-		if b.head == nil {
-			break
+// supplyNearest follows a change in which links of group g, or of the address,
+// are the closest: those that now are may be ready, with deliveries waiting.
+func (a *address) supplyNearest(g *group) {
+	for i, b := range [...]*backlog{&a.any.nearest, &g.shared.nearest} {
+		for b.head != nil {
+			choice, ok := a.consumers.ChooseAgain(sharedScopes[i], g.name, fanout.Closest, a.core.now())
+			if !ok || choice.Open {
+				break
+			}
+			choice.Link.Value.way.supply()
 		}
-		a.placeAgain(b.pop(), c.group)
 	}
-	c.forget()
 }

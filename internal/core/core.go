@@ -11,10 +11,18 @@
 //	sender.go    arrives, in pieces or whole, and is admitted (memory.go)
 //	route.go     becomes one delivery for each consumer that is chosen
 //	backlog.go   waits, if it must
-//	consumer.go  is handed over
+//	local.go     is handed over
 //	delivery.go  is written, and is settled by its consumer
 //	message.go   gets one outcome for its sender
 //	credit.go    gives its place in the sender's window to the next
+//
+// If its consumer is on another router, these take the place of local.go:
+//
+//	remote.go    is handed to that consumer's stand-in
+//	flow.go      leaves within the window of its address, once for each link
+//	intake.go    arrives there, and is placed for the real consumer
+//	report.go    has its result sent back
+//	peer.go      which finds the delivery that waits for it
 package core
 
 import (
@@ -38,6 +46,7 @@ type Core struct {
 	timers   timers
 	memory   memory
 	journal  journal
+	mesh     *meshState // nil for a router on its own
 	stopping bool
 
 	addresses  map[string]*address
@@ -75,6 +84,9 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 	c.memory.init(c)
 	c.journal.init(c)
 	c.addManagement()
+	if settings.Mesh != nil {
+		c.mesh = newMeshState(c)
+	}
 	return c
 }
 
@@ -113,6 +125,9 @@ func (c *Core) begin(now time.Time) {
 // end does once for a batch what would be wasteful to do for each message in it.
 func (c *Core) end() {
 	c.memory.wakeEased()
+	for c.mesh != nil && c.mesh.flush() {
+		c.memory.wakeEased()
+	}
 	for i, s := range c.stale {
 		c.stale[i], s.stale = nil, false
 		s.reviewCredit()
@@ -126,14 +141,22 @@ func (c *Core) Shutdown(now time.Time) {
 	defer c.end()
 	c.stopping = true
 	cause := undeliveredError("the router is shutting down")
-	c.management.any.giveUp(cause)
+	c.management.any.open.giveUp(cause)
 	for _, a := range c.addressList.From(0) {
+		a.hold()
 		for b := range a.backlogs() {
-			b.giveUp(cause)
+			// What other routers sent goes back to them, when its consumer is detached below.
+			for d := range b.take(func(d *delivery) bool { return d.number == 0 }) {
+				d.conclude(result{undelivered, cause})
+			}
 		}
+		a.release()
 	}
 	for _, conn := range c.conns.From(0) {
 		conn.endpoint.Close(errShutdown)
+	}
+	if c.mesh != nil {
+		c.mesh.shutdown()
 	}
 	c.journal.reportLosses()
 }

@@ -16,7 +16,9 @@ type window struct {
 	// Deadlines; 0 for none.
 	topUpAt   time.Duration
 	relieveAt time.Duration
-	stallAt   time.Duration // the stall_timeout, from when it could be given no more credit
+
+	heldBack      bool // it can be given no more credit
+	heldBackSince time.Duration
 }
 
 func (w *window) learnSize(size int) {
@@ -52,7 +54,7 @@ func (s *sender) reviewCredit() {
 	}
 	now, credit := s.core.now(), s.link.Credit()
 	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() {
-		s.topUpAt, s.stallAt = 0, 0
+		s.topUpAt, s.heldBack = 0, false
 		if credit > 0 && !s.link.Draining() {
 			s.link.Drain()
 		}

@@ -31,6 +31,16 @@ type delivery struct {
 	// From its hand-over to a consumer until its result.
 	consumer *consumer
 	sentAt   time.Duration
+
+	// At the router where its message entered the mesh.
+	target  *remoteConsumer // that it is queued for, or on its way to
+	forTaps bool            // of another router; it has no part in the message's outcome
+
+	// At its consumer's router, if the message came from another.
+	pinned bool  // that router chose the consumer, so this one may not choose again
+	number int64 // by which that router awaits its result; 0 if it does not
+
+	metered bool // see [record.Target]
 }
 
 func (m *message) newDelivery() *delivery {
@@ -66,8 +76,12 @@ func (d *delivery) conclude(r result) {
 		c.holding--
 		c.lastSettled, d.consumer = c.address.core.now(), nil
 	}
-	d.open = false
-	d.message.merge(r)
+	if d.open = false; d.pinned {
+		d.message.intake.concluded(d, r)
+	}
+	if !d.forTaps {
+		d.message.merge(r)
+	}
 	d.recycleIfDone()
 }
 

@@ -4,29 +4,60 @@ import (
 	"encoding/hex"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// dynamicPrefix starts a dynamic address. The id of its router follows, so that
-// any other router can tell where it is, and then 128 random bits.
-const dynamicPrefix = "$dynamic/"
+// A dynamic address is dynamicPrefix, the id of its router, a slash, and 128 random bits.
+//
+// Only that router can have consumers of a dynamic source, so the others send
+// there by the name alone, with no word from the directory. A dynamic target,
+// whose random part follows targetMark, is listed like any address.
+const (
+	dynamicPrefix = "$dynamic/"
+	targetMark    = "target-"
+)
+
+const (
+	// remoteCreator stands for the id of a link on another router.
+	remoteCreator = -1
+
+	// creatorDelay is how long the directory has to confirm another router's dynamic target.
+	creatorDelay = 2 * time.Second
+)
 
 // dynamic is the part of an address that lives and dies with one link.
 type dynamic struct {
-	creator int64 // that link's id; 0 once it is gone
-	private *Conn // of a dynamic source: the only connection that may receive
+	creator   int64         // that link's id; 0 once it is gone, or while it is not known
+	private   *Conn         // of a dynamic source: the only connection that may receive
+	confirmBy time.Duration // if a remote creator is only presumed
 }
 
 func isDynamic(name string) bool { return strings.HasPrefix(name, dynamicPrefix) }
 
-// newDynamicAddress makes up an address. The caller must hold it, and set its creator.
+// splitDynamic returns the id of the router that made a dynamic address, or "" for any other name.
+func splitDynamic(name string) (router string, isSource bool) {
+	rest, ok := strings.CutPrefix(name, dynamicPrefix)
+	if !ok {
+		return "", false
+	}
+	router, rest, _ = strings.Cut(rest, "/")
+	return router, !strings.HasPrefix(rest, targetMark)
+}
+
+// newDynamicAddress makes up a source that is private to a connection, or a
+// target for nil. The caller must hold it, and set its creator.
 func (c *Core) newDynamicAddress(private *Conn) *address {
 	var random [16]byte
 	if _, err := io.ReadFull(c.random, random[:]); err != nil {
 		panic("core: the source of randomness failed: " + err.Error())
 	}
-	a := c.address(dynamicPrefix + c.settings.ID + "/" + hex.EncodeToString(random[:]))
+	mark := ""
+	if private == nil {
+		mark = targetMark
+	}
+	a := c.address(dynamicPrefix + c.settings.ID + "/" + mark + hex.EncodeToString(random[:]))
 	a.dynamic.private = private
 	return a
 }
@@ -37,14 +68,37 @@ func (c *Core) newDynamicAddress(private *Conn) *address {
 // to a client that has died.
 func (a *address) isDeleted() bool { return a.dynamic != nil && a.dynamic.creator == 0 }
 
-func (c *Conn) mayReceiveDynamic(a *address) *wire.Error {
-	switch {
+var errNotCreator = wire.Errorf(wire.UnauthorizedAccess, "only the connection that created a dynamic source may receive from it")
+
+func (c *Conn) mayReceiveDynamic(name string) *wire.Error {
+	router, isSource := splitDynamic(name)
+	elsewhere := c.core.mesh.peer(router) != nil
+	switch a := c.core.addresses[name]; {
+	case elsewhere && isSource:
+		return errNotCreator
+	case elsewhere:
+		return nil
 	case a == nil || a.isDeleted():
 		return wire.Errorf(wire.NotFound, "the dynamic address is gone, since the link that created it is")
 	case a.dynamic.private != nil && a.dynamic.private != c:
-		return wire.Errorf(wire.UnauthorizedAccess, "only the connection that created a dynamic source may receive from it")
+		return errNotCreator
 	}
 	return nil
+}
+
+// awaitCreator is for a receiver that was admitted to another router's dynamic
+// target, of which the directory may not have heard yet.
+func (a *address) awaitCreator() {
+	if a.isDeleted() {
+		*a.dynamic = dynamic{creator: remoteCreator, confirmBy: a.core.now() + creatorDelay}
+		a.core.timers.arm(&a.timer, a, a.dynamic.confirmBy)
+	}
+}
+
+func (a *address) deleteIfUnconfirmed() {
+	if a.dynamic != nil && a.dynamic.confirmBy != 0 && a.core.isDue(&a.timer, a, a.dynamic.confirmBy) {
+		a.delete()
+	}
 }
 
 // delete ends a dynamic address, whose creator has detached.
@@ -52,7 +106,9 @@ func (a *address) delete() {
 	*a.dynamic = dynamic{}
 	cause := wire.Errorf(wire.ResourceDeleted, "the link that created the dynamic address has detached")
 	for link := range a.consumers.All() {
-		link.Value.link.Detach(cause)
+		if c, ok := link.Value.way.(*localConsumer); ok {
+			c.outlet.link.Detach(cause)
+		}
 	}
 	for _, t := range a.taps.From(0) {
 		t.link.Detach(cause)

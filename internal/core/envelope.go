@@ -83,7 +83,7 @@ func (e *envelope) readTo(c *Core, to []byte) *wire.Error {
 		return wire.Errorf(wire.InvalidField, `a message on a link without a target address needs the property "to"`)
 	}
 	name := addr.Normalize(to)
-	if e.address = c.addresses[string(name)]; e.address != nil {
+	if e.address = c.find(name); e.address != nil {
 		return nil
 	}
 	if fault := checkAddress(string(name)); fault != nil {

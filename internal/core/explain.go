@@ -22,6 +22,8 @@ type Explanation struct {
 	Next                    []NextCopy // of a message that has the rule's mode
 	NextCopies              int
 
+	Routers []string // the others that have consumers or taps; each can tell more of its own
+
 	// What holds traffic up.
 	WaitedFor   []LinkInfo // consumers that cannot take the messages that wait for them
 	HeldSenders []LinkInfo // without credit, or paused
@@ -44,12 +46,13 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	if err := addr.Check(name); err != nil {
 		return Explanation{}, err
 	}
-	a := c.addresses[name]
+	defer c.end()
+	a := c.find([]byte(name))
 	if a == nil {
 		return Explanation{AddressInfo: AddressInfo{Name: name, Rule: c.rule(name)}, Deleted: isDynamic(name)}, nil
 	}
 	e := Explanation{
-		AddressInfo: a.info(), Builtin: a == c.management, Deleted: a.isDeleted(),
+		AddressInfo: a.info(), Builtin: a == c.management, Deleted: a.isDeleted() && !a.hasConsumer(),
 		MemoryFull: c.memory.room(&a.account) <= 0, Lingering: a.lingering.len,
 	}
 	if !a.hasConsumer() && a.lingers() {
@@ -59,7 +62,7 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	choices := a.consumers.Peek(nil, a.rule.Mode, c.now())
 	e.NextCopies = len(choices)
 	for _, choice := range choices[:min(len(choices), maxExplained)] {
-		e.Next = append(e.Next, NextCopy{choice.Link.Value.info(), choice.Scope, choice.Bias, choice.Open})
+		e.Next = append(e.Next, NextCopy{choice.Link.Value.way.info(), choice.Scope, choice.Bias, choice.Open})
 	}
 	return e, nil
 }
@@ -71,13 +74,20 @@ func (a *address) explainLinks(e *Explanation) {
 		}
 	}
 	for link := range a.consumers.All() {
-		add(&e.ConsumerLinks, link.Value)
+		add(&e.ConsumerLinks, link.Value.way)
 		if _, waiting := link.Value.waitedForSince(); waiting {
-			add(&e.WaitedFor, link.Value)
+			add(&e.WaitedFor, link.Value.way)
 		}
 	}
 	for _, t := range a.taps.From(0) {
 		add(&e.TapLinks, t)
+	}
+	if a.remote != nil {
+		for _, f := range a.remote.flows {
+			if f.consumers+len(f.taps) > 0 && len(e.Routers) < maxExplained {
+				e.Routers = append(e.Routers, f.peer.ID())
+			}
+		}
 	}
 	for _, s := range a.senders.From(0) {
 		if s.paused || s.link.Credit() == 0 {

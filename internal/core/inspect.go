@@ -69,7 +69,8 @@ type AddressInfo struct {
 	ID                       int64
 	Name                     string
 	Rule                     *Rule // never changed
-	Senders, Consumers, Taps int   // links
+	Senders, Consumers, Taps int   // links; consumers and taps in the whole mesh
+	RemoteConsumers          int   // of those, on other routers
 	Waiting                  int   // deliveries
 	Memory                   int   // bytes
 	Counts
@@ -81,11 +82,18 @@ func (c *Core) Addresses(p Page) []AddressInfo {
 }
 
 func (a *address) info() AddressInfo {
-	return AddressInfo{
+	info := AddressInfo{
 		ID: a.id, Name: a.name, Rule: a.rule,
 		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(),
 		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
 	}
+	if a.remote != nil {
+		for _, f := range a.remote.flows {
+			info.Taps += len(f.taps)
+			info.RemoteConsumers += f.consumers
+		}
+	}
+	return info
 }
 
 // A LinkRole is what a client does on a link.
@@ -105,6 +113,8 @@ type LinkInfo struct {
 	LinkName         string // from its attach
 	Container        string
 	Address          string // empty for an anonymous sender
+	Router           string // of a consumer on another router, which only an Explanation shows
+	Cost             int    // of the path to that router
 	Name, Group      string // its options
 
 	Credit      int
@@ -132,10 +142,10 @@ type creditHolder interface {
 	CreditSpentAt() time.Duration
 }
 
-func (l *clientLink) describe(role LinkRole, link creditHolder) LinkInfo {
+func (l *clientLink) describe(role LinkRole, link creditHolder, counts Counts) LinkInfo {
 	info := LinkInfo{
 		ID: l.id, ConnectionID: l.conn.id, Role: role, LinkName: link.Name(), Container: l.conn.container,
-		Credit: link.Credit(), Counts: l.counts,
+		Credit: link.Credit(), Counts: counts,
 	}
 	if l.address != nil {
 		info.Address = l.address.name
@@ -147,7 +157,7 @@ func (l *clientLink) describe(role LinkRole, link creditHolder) LinkInfo {
 }
 
 func (s *sender) info() LinkInfo {
-	info := s.describe(RoleSender, s.link)
+	info := s.describe(RoleSender, s.link, s.counts)
 	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.linkCapacity, s.paused
 	if s.paused {
 		info.PausedFor = s.core.now() - s.pausedAt
@@ -155,15 +165,33 @@ func (s *sender) info() LinkInfo {
 	return info
 }
 
-func (c *consumer) info() LinkInfo {
-	info := c.describe(RoleConsumer, c.link)
-	info.Name, info.Group, info.Waiting = c.name, c.group.name, c.backlog.len
+func (c *localConsumer) info() LinkInfo {
+	info := c.outlet.describe(RoleConsumer, c.outlet.link, c.counts)
+	info.Name, info.Group, info.Waiting = c.outlet.name, c.group.name, c.backlog.len
 	info.Unsettled, info.Blocked = c.member.Unsettled(), !c.ready && info.Credit > 0
 	return info
 }
 
+// info says what this router knows. The credit is what it expects the consumer to have left.
+func (c *remoteConsumer) info() LinkInfo {
+	p := c.flow.peer
+	info := LinkInfo{
+		ID: c.link, Role: RoleConsumer, Container: c.details.Container, Address: c.address.name,
+		Router: p.ID(), Cost: p.Cost(), Name: c.details.Name, Group: c.group.name,
+		Unsettled: c.holding, Counts: c.counts, Waiting: c.backlog.len,
+		Blocked: c.flow.stalled || !p.Reachable(),
+	}
+	if c.details.FirstCredit > 0 && !c.recalled {
+		info.Credit = max(int(c.limit-c.sent), 0)
+	}
+	if info.Credit == 0 && c.poll != 0 {
+		info.NoCreditFor = p.core.now() - c.polledAt
+	}
+	return info
+}
+
 func (t *tap) info() LinkInfo {
-	info := t.describe(RoleTap, t.link)
+	info := t.describe(RoleTap, t.link, t.counts)
 	info.Name, info.Waiting = t.name, t.backlog.len
 	return info
 }

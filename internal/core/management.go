@@ -1,6 +1,7 @@
 package core
 
 import (
+	"strings"
 	"time"
 
 	"github.com/signalbox-router/signalbox/addr"
@@ -14,10 +15,22 @@ const maxRequestSize = 1 << 20
 
 func (c *Core) addManagement() {
 	// No configured rule applies: a pattern meant for users' addresses must not drop requests.
-	c.management = &address{core: c, name: ManagementAddress, rule: &Rule{}, holds: 1}
-	for _, prefix := range []string{"", "_local/", "_topo/0/" + c.settings.ID + "/"} {
+	c.management = &address{core: c, name: ManagementAddress, rule: &Rule{FailWithoutConsumer: true}, holds: 1}
+	for _, prefix := range []string{"", "_local/", routerPrefix + c.settings.ID + "/"} {
 		c.addresses[prefix+ManagementAddress] = c.management
 	}
+}
+
+// routerPrefix and a router's id lead to its management from anywhere in the mesh.
+const routerPrefix = "_topo/0/"
+
+// isManagementOf returns the id of the router whose management has the given name, if any has.
+func isManagementOf(name string) (id string) {
+	rest, ok := strings.CutPrefix(name, routerPrefix)
+	if id, rest, _ = strings.Cut(rest, "/"); !ok || rest != ManagementAddress {
+		return ""
+	}
+	return id
 }
 
 func (c *Core) queueRequest(d *delivery) {
@@ -26,7 +39,7 @@ func (c *Core) queueRequest(d *delivery) {
 			"the request has %d bytes, but the limit is %d", size, maxRequestSize))})
 		return
 	}
-	c.management.any.push(d)
+	c.management.any.open.push(d)
 }
 
 // A Request is a message for [ManagementAddress]. Its sender waits until it is
@@ -37,14 +50,14 @@ type Request struct {
 }
 
 // HasRequest reports whether [Core.NextRequest] has one.
-func (c *Core) HasRequest() bool { return c.management.any.head != nil }
+func (c *Core) HasRequest() bool { return c.management.any.open.head != nil }
 
 // NextRequest takes the oldest request.
 func (c *Core) NextRequest() (Request, bool) {
 	if !c.HasRequest() {
 		return Request{}, false
 	}
-	d := c.management.any.pop()
+	d := c.management.any.open.pop()
 	c.management.lastMoved = c.now()
 	body := d.message.body
 	return Request{body.AppendPrefix(nil, body.Len()), d}, true
@@ -54,7 +67,7 @@ func (c *Core) NextRequest() (Request, bool) {
 func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 	c.begin(now)
 	defer c.end()
-	if a := c.addresses[addr.Normalize(replyTo)]; a != nil && a.consumers.Len() > 0 {
+	if a := c.find([]byte(addr.Normalize(replyTo))); a != nil && a.consumers.Len() > 0 {
 		if !c.memory.admitsWhole(&a.account, len(reply)) {
 			r.delivery.conclude(result{refused, wire.Rejected(wire.Errorf(wire.ResourceLimitExceeded,
 				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})

@@ -48,9 +48,23 @@ type account struct {
 	partial      int // of used, by messages that are still arriving
 	reservations int
 
-	waiters        []*sender
+	waiters        []waiter
 	starved, eased bool // it is on those lists of memory
 }
+
+// A waiter is whatever an account has no room for.
+type waiter interface {
+	// retry is called when there may be more room.
+	retry()
+	ticket() *waiting
+}
+
+// waiting is a waiter's note of the account that has it among its waiters.
+type waiting struct {
+	awaits *account
+}
+
+func (w *waiting) ticket() *waiting { return w }
 
 func (a *account) whole() int { return a.used - a.partial }
 
@@ -108,12 +122,12 @@ func (m *memory) room(a *account) int {
 	return max((m.share()-a.used)/3*2, min(m.floor-a.whole(), m.limit-m.used))
 }
 
-// await has s retry when the account may have more room.
-func (m *memory) await(a *account, s *sender) {
-	if s.awaits == a {
+// await has w retry when the account may have more room.
+func (m *memory) await(a *account, w waiter) {
+	if w.ticket().awaits == a {
 		return
 	}
-	s.awaits, a.waiters = a, append(a.waiters, s)
+	w.ticket().awaits, a.waiters = a, append(a.waiters, w)
 	if !a.starved {
 		a.starved, m.starved = true, append(m.starved, a)
 	}
@@ -143,15 +157,15 @@ func (m *memory) onTimer() {
 // wake lets the account's waiters retry, in order. Those that fail wait again.
 func (m *memory) wake(a *account) {
 	waiters := a.waiters
-	for _, s := range waiters {
-		if s.awaits == a {
-			s.awaits = nil
+	for _, w := range waiters {
+		if w.ticket().awaits == a {
+			w.ticket().awaits = nil
 		}
 	}
 	// Each waiter returns at most once, so the list is rebuilt in place.
 	a.waiters = waiters[:0]
-	for _, s := range waiters {
-		s.retry()
+	for _, w := range waiters {
+		w.retry()
 	}
 	clear(waiters[min(len(a.waiters), len(waiters)):])
 }

@@ -54,11 +54,20 @@ type message struct {
 	mayLinger  bool
 	inWindow   bool
 	tapped     bool
-	handedOver bool // to at least one consumer
+
+	firstFlow      *flow // that it was queued for
+	inSeveralFlows bool
+
+	// Of one that another router sent.
+	intake     *intake
+	routedHere bool  // that router left the choice of consumers to this one
+	number     int64 // by which it then awaits the result; 0 if it does not
+	anonymous  int64 // its sender's id there, if that is anonymous
 
 	deliveries int32 // that exist
 	open       int32 // of those, that have no result yet
 	readers    int32 // of those, that need the content
+	handedOver int32 // that a consumer has, or may have had
 	result     result
 	resultCost int // charged for keeping the result
 
@@ -126,6 +135,10 @@ func (m *message) merge(r result) {
 		}
 	}
 	if m.open > 0 || m.address == nil {
+		return
+	}
+	if m.intake != nil {
+		m.intake.finished(m)
 		return
 	}
 	m.address.counts.add(m.result.verdict, m.presettled)

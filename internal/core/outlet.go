@@ -5,9 +5,8 @@ import "github.com/signalbox-router/signalbox/internal/endpoint"
 // An outlet is a link on which a client receives: a consumer or a tap.
 type outlet struct {
 	clientLink
-	link    *endpoint.Outbound
-	name    string  // the link option
-	backlog backlog // the deliveries that are meant for it alone
+	link *endpoint.Outbound
+	name string // the link option
 }
 
 func (o *outlet) accepts(m *message) bool {
@@ -21,7 +20,6 @@ func (o *outlet) send(d *delivery, wantOutcome bool) {
 	memory := &m.core.memory
 	options := endpoint.SendOptions{Format: m.format, WantOutcome: wantOutcome}
 	d.inOutbox = true
-	o.counts.Out++
 	// When memory is short even small messages are shared, since one with many
 	// consumers would otherwise multiply after it was admitted.
 	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes)) && memory.sharedFree() > 0 {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // This file ends the wait for a particular consumer: round robin skips one,
@@ -26,17 +25,17 @@ func (c *consumer) onTimer() {
 	}
 }
 
-var sortedScopes = [...]fanout.Scope{fanout.AnyLink, fanout.ItsGroup}
+var sharedScopes = [...]fanout.Scope{fanout.AnyLink, fanout.ItsGroup}
 
-// firsts holds the link that sorts first in each of sortedScopes, or nil.
-type firsts [len(sortedScopes)]*consumer
+// firsts holds the link that sorts first in each of sharedScopes, or nil.
+type firsts [len(sharedScopes)]*consumer
 
 // firstsInOrder finds the firsts for a link of group g, if deliveries may be waiting for them.
 func (a *address) firstsInOrder(g *group) (f firsts) {
 	if !a.waitsSorted || a.waiting == 0 {
 		return f
 	}
-	for i, scope := range sortedScopes {
+	for i, scope := range sharedScopes {
 		if choice, ok := a.consumers.ChooseAgain(scope, g.name, fanout.Sorted, a.core.now()); ok {
 			f[i] = choice.Link.Value
 		}
@@ -50,7 +49,7 @@ func (a *address) yieldToNewFirsts(g *group, former firsts) {
 		if former[i] == nil || former[i] == first {
 			continue
 		}
-		for d := range former[i].backlog.take(func(d *delivery) bool { return d.bias == fanout.Sorted && d.scope == sortedScopes[i] }) {
+		for d := range former[i].backlog.take(func(d *delivery) bool { return d.bias == fanout.Sorted && d.scope == sharedScopes[i] }) {
 			a.placeAgain(d, g)
 		}
 	}
@@ -58,7 +57,7 @@ func (a *address) yieldToNewFirsts(g *group, former firsts) {
 
 // waitedForSince returns since when messages have waited that the consumer could take.
 func (c *consumer) waitedForSince() (since time.Duration, waiting bool) {
-	for _, b := range [...]*backlog{&c.backlog, &c.group.backlog, &c.address.any} {
+	for _, b := range c.backlogs() {
 		if b.head != nil && (!waiting || b.since < since) {
 			since, waiting = b.since, true
 		}
@@ -70,46 +69,45 @@ func (c *consumer) waitedForSince() (since time.Duration, waiting bool) {
 // at the client, which is all the waiting there is if a consumer has more
 // credit than the sender's window.
 func (s *sender) watchStall(heldBack bool) {
-	switch a := s.address; {
-	case !heldBack || a == nil || a.rule.StallTimeout == 0:
-		s.stallAt = 0
-	case s.stallAt == 0:
-		s.stallAt = s.core.now() + a.rule.StallTimeout
-		s.core.timers.arm(&a.timer, a, s.stallAt)
+	if a := s.address; heldBack && !s.heldBack && a != nil {
+		if s.heldBackSince = s.core.now(); a.stallTimeout > 0 {
+			s.core.timers.arm(&a.timer, a, s.heldBackSince+a.stallTimeout)
+		}
 	}
+	s.heldBack = heldBack
 }
 
 func (a *address) detachStalled() {
-	timeout := a.rule.StallTimeout
-	if timeout == 0 {
+	if a.stallTimeout == 0 {
 		return
 	}
-	sendersStallAt := endpoint.Never
+	heldBackSince := endpoint.Never
 	for _, s := range a.senders.From(0) {
-		if s.stallAt != 0 {
-			sendersStallAt = min(sendersStallAt, s.stallAt)
+		if s.heldBack {
+			heldBackSince = min(heldBackSince, s.heldBackSince)
 		}
 	}
 	// Gathered first, since the creator of a dynamic address takes other links with it.
 	var stalled []*consumer
 	for link := range a.consumers.All() {
-		c, stallAt := link.Value, endpoint.Never
-		if since, waiting := c.waitedForSince(); waiting {
-			stallAt = since + timeout
+		c := link.Value
+		since, waiting := c.waitedForSince()
+		if !waiting {
+			since = endpoint.Never
 		}
 		if c.holding > 0 {
-			stallAt = min(stallAt, sendersStallAt)
+			since = min(since, heldBackSince)
 		}
-		if a.core.isDue(&a.timer, a, max(stallAt, c.lastTook+timeout, c.lastSettled+timeout)) {
+		if c.stallTimeout > 0 && since != endpoint.Never && a.core.isDue(&a.timer, a, max(since, c.lastActive())+c.stallTimeout) {
 			stalled = append(stalled, c)
 		}
 	}
 	for _, c := range stalled {
-		c.link.Detach(wire.Errorf(conditionStalled,
-			"the consumer neither took nor settled a message for the stall_timeout of %v, while messages waited", timeout))
+		c.way.stall()
 	}
-	if sendersStallAt != endpoint.Never {
-		// A consumer that holds nothing now may yet take a message and stall.
-		a.core.timers.arm(&a.timer, a, a.core.now()+timeout)
+	if heldBackSince != endpoint.Never || len(stalled) > 0 {
+		// A consumer that holds nothing now may yet take a message and stall,
+		// and another router may have found its own not to have stalled yet.
+		a.core.timers.arm(&a.timer, a, a.core.now()+a.stallTimeout)
 	}
 }

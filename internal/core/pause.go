@@ -28,7 +28,7 @@ type pause struct {
 	paused   bool
 	pausedAt time.Duration
 	wants    demand
-	awaits   *account // the one that has the sender among its waiters
+	waiting
 }
 
 // admit reports whether there is room for d. If there is not, the sender is paused.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -10,17 +11,7 @@ func (a *address) route(d *delivery) {
 	c, m := a.core, d.message
 	switch {
 	case a.consumers.Len() > 0:
-		if a.taps.Len() > 0 && !m.tapped {
-			a.copyToTaps(m)
-		}
-		c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
-		for i, choice := range c.choices {
-			c.choices[i].Link = nil
-			if i > 0 {
-				d = m.newDelivery()
-			}
-			a.place(d, choice)
-		}
+		a.distribute(d)
 	case a == c.management:
 		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
@@ -28,6 +19,34 @@ func (a *address) route(d *delivery) {
 		c.timers.arm(&a.timer, a, a.lingerUntil)
 	default:
 		d.conclude(result{undelivered, a.noConsumerError()})
+	}
+}
+
+// distribute places d, and a further delivery for each further copy.
+func (a *address) distribute(d *delivery) {
+	c, m, remote := a.core, d.message, a.remote
+	if remote != nil {
+		remote.gathering = true
+	}
+	if !m.tapped {
+		if m.tapped = true; a.taps.Len() > 0 {
+			a.copyToTaps(m)
+		}
+		if remote != nil && remote.tapped > 0 {
+			remote.copyToTaps(m)
+		}
+	}
+	c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
+	for i, choice := range c.choices {
+		c.choices[i].Link = nil
+		if i > 0 {
+			d = m.newDelivery()
+		}
+		a.place(d, choice)
+	}
+	if remote != nil {
+		remote.gathering = false
+		remote.dispatch()
 	}
 }
 
@@ -41,13 +60,15 @@ func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
 		c := choice.Link.Value
 		switch {
 		case choice.Open && d.scope == fanout.AnyLink:
-			a.wait(d, &a.any)
+			a.wait(d, a.any.of(d.bias), a.dropsForAll())
 		case choice.Open:
-			a.wait(d, &c.group.backlog)
+			a.wait(d, c.group.shared.of(d.bias), c.drops)
+		case c.isRemote && d.waitsForItsLink():
+			c.way.keep(d)
 		case c.isReady():
-			c.handOver(d)
-		case d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted:
-			c.keep(d)
+			c.way.take(d)
+		case d.waitsForItsLink():
+			c.way.keep(d)
 		default:
 			// The link had credit, but its connection has since filled up.
 			choice, _ = a.consumers.ChooseAgain(d.scope, c.group.name, d.bias, a.core.now())
@@ -57,15 +78,20 @@ func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
 	}
 }
 
+// waitsForItsLink reports whether d is not for another link, merely because the chosen one is not ready.
+func (d *delivery) waitsForItsLink() bool {
+	return d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted
+}
+
 var errDropped = wire.Rejected(wire.Errorf(conditionUndelivered, `a consumer is %d behind, and slow_consumer is "drop"`, maxBehind))
 
 // wait puts a delivery in the backlog of one or more consumers.
-func (a *address) wait(d *delivery, b *backlog) {
+func (a *address) wait(d *delivery, b *backlog, mayDrop bool) {
 	b.push(d)
-	if a.rule.StallTimeout > 0 && b.len == 1 {
-		a.core.timers.arm(&a.timer, a, a.core.now()+a.rule.StallTimeout)
+	if a.stallTimeout > 0 && b.len == 1 {
+		a.core.timers.arm(&a.timer, a, a.core.now()+a.stallTimeout)
 	}
-	if oldest := b.firstPresettled; a.rule.DropForSlowConsumer && b.len > maxBehind && oldest != nil {
+	if oldest := b.firstPresettled; mayDrop && b.len > maxBehind && oldest != nil {
 		b.remove(oldest)
 		a.counts.Lost++
 		a.core.journal.lost(a.name, result{dropped, errDropped})
@@ -76,9 +102,11 @@ func (a *address) wait(d *delivery, b *backlog) {
 // placeAgain finds another consumer for a delivery that was meant for a link of the given group.
 func (a *address) placeAgain(d *delivery, g *group) {
 	m := d.message
-	if choice, ok := a.consumers.ChooseAgain(d.scope, g.name, d.bias, a.core.now()); ok {
+	if d.pinned {
+		d.giveBack(record.FateGone)
+	} else if choice, ok := a.consumers.ChooseAgain(d.scope, g.name, d.bias, a.core.now()); ok {
 		a.place(d, choice)
-	} else if m.open == 1 && !m.handedOver {
+	} else if m.open == 1 && m.handedOver == 0 {
 		d.reroute()
 	} else {
 		d.conclude(result{undelivered, errConsumerLeft})

@@ -17,6 +17,7 @@ type sender struct {
 	options linkopt.Sender
 	account *account // its address's; an anonymous sender has its own, for partial messages
 	timer   timer
+	counts  Counts
 	gone    bool
 
 	messages messageList // that have no outcome yet
@@ -155,7 +156,7 @@ func (s *sender) adopt(m *message, r endpoint.Receipt) {
 	m.from, m.receipt = s, r
 	s.messages.push(m)
 	// Where a slow consumer's messages are dropped, they must not hold their sender back first.
-	if !m.presettled || !m.address.rule.DropForSlowConsumer {
+	if !m.presettled || !m.address.dropsForAll() {
 		m.inWindow = true
 		s.held++
 	}

@@ -19,6 +19,14 @@ type Settings struct {
 	MaxLinks       int
 	LogLevel       slog.Level
 	Rules          addr.Table[*Rule] // one must match every address
+	Mesh           *MeshSettings     // nil for a router on its own
+}
+
+// MeshSettings are those of a router that links to others.
+type MeshSettings struct {
+	Boot        uint64 // random and not 0; it tells this run of the router from every other
+	Edge        bool
+	LinkTimeout time.Duration
 }
 
 // A Rule says how the messages of the addresses that it matches are delivered.
@@ -41,6 +49,9 @@ type Listener struct {
 }
 
 func (c *Core) rule(address string) *Rule {
+	if isManagementOf(address) != "" {
+		return c.management.rule
+	}
 	rule, _ := c.settings.Rules.Lookup(address)
 	return rule
 }

@@ -1,21 +1,25 @@
 package core
 
+import "github.com/signalbox-router/signalbox/internal/record"
+
 // A tap watches an address without consuming. Its copies are messages of their
 // own, on its own account, so that it can hold up nobody.
 type tap struct {
 	outlet
 	account account
+	backlog backlog
+	counts  Counts
 }
 
 func newTap(base outlet) *tap {
 	t := &tap{outlet: base}
 	t.address.taps.Append(t.id, t)
 	t.address.core.links.Append(t.id, t)
+	t.publish(record.Receiver{Role: record.RoleTap, Name: t.name})
 	return t
 }
 
 func (a *address) copyToTaps(m *message) {
-	m.tapped = true
 	for _, t := range a.taps.From(0) {
 		t.offer(m)
 	}
@@ -30,11 +34,16 @@ func (t *tap) offer(original *message) {
 	m := c.newMessage(&t.account, nil, original.content, original.format)
 	m.presettled = true
 	if d := m.newDelivery(); t.backlog.head == nil && t.link.Ready() {
-		t.send(d, false)
+		t.take(d)
 	} else {
 		t.backlog.push(d)
 	}
 	m.routed()
+}
+
+func (t *tap) take(d *delivery) {
+	t.counts.Out++
+	t.send(d, false)
 }
 
 // makeRoom gives up the oldest copies until another fits, and reports whether it does.
@@ -54,7 +63,7 @@ func (t *tap) makeRoom(size int) bool {
 // Supply implements [endpoint.OutboundHandler].
 func (t *tap) Supply() (waiting bool) {
 	for t.backlog.head != nil && t.link.Ready() {
-		t.send(t.backlog.pop(), false)
+		t.take(t.backlog.pop())
 	}
 	return t.backlog.head != nil
 }

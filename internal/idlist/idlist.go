@@ -55,6 +55,14 @@ func (l *List[T]) Take(first, last int64) (id int64, value T, ok bool) {
 	return 0, value, false
 }
 
+// Get returns the value with the given id.
+func (l *List[T]) Get(id int64) (value T, ok bool) {
+	if i := l.search(id); i < len(l.entries) && l.entries[i].id == id {
+		return l.entries[i].value, !l.entries[i].hole
+	}
+	return value, false
+}
+
 // Remove removes the value with the given id, if there is one.
 func (l *List[T]) Remove(id int64) { l.Take(id, id) }
 

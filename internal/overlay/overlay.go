@@ -140,10 +140,10 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 
 // Flush does once for a batch of work what would be wasteful to do for each part of it.
 func (o *Overlay) Flush() {
-	o.floodDelta()
 	if (o.linksChanged || o.topologyChanged) && o.isDue(o.routedAt+rerouteInterval) {
 		o.reroute()
 	}
+	o.floodDelta()
 	for i, p := range o.dirty {
 		o.dirty[i] = nil
 		p.flush()

@@ -14,7 +14,7 @@ const (
 	NoteClose                   // a flow that is idle
 	NoteWant                    // a flow; the limit that its next message needs
 	NotePoll                    // a link; the poll's number. Asks for a NoteReady once the link has credit
-	NoteResume                  // a NotePoll that also says: I have seen that the link's messages come back
+	NoteRecall                  // a NotePoll that first asks for the link's waiting messages back
 	NoteStalled                 // a link that messages have waited for, for its stall timeout
 	NoteGiveUp                  // a flow; an anonymous sender, whose waiting messages hold it up
 
@@ -57,6 +57,6 @@ const (
 	FateUndelivered      // the rejection that says why follows
 	FateRefused          // by the router; the rejection follows
 	FateInDoubt
-	FateReturned // it is the ingress's again, and so is every later one for the link until a NoteResume
+	FateReturned // it is the ingress's again, and so is every later one for the link until a NoteRecall
 	FateGone     // it is the ingress's again, since the link has detached
 )

@@ -10,6 +10,7 @@ import (
 // A Parcel tells a router what to do with the message in a packet's payload.
 type Parcel struct {
 	Flow       int64
+	Size       int // of the message, even if it was stripped
 	Presettled bool
 	Taps       bool // the address's taps get a copy
 	Format     uint32
@@ -24,9 +25,9 @@ type Parcel struct {
 // A Target is a link that is to get a message.
 type Target struct {
 	Link int64
-	// Returnable says that a bias chose the link, so that the message should
-	// come back if it has to wait.
-	Returnable bool
+	// Metered says that the message was sent on credit that the link had
+	// reported, so it has waited its turn already.
+	Metered bool
 }
 
 // AnyTarget in place of a link leaves the choice to the router that the address's name points to.
@@ -50,14 +51,14 @@ func (p *Parcel) Append(b []byte) []byte {
 	if p.Format != 0 || p.TTL != 0 || p.Anonymous != 0 || p.Mode != (fanout.Mode{}) {
 		flags |= flagExtras
 	}
-	b = append(appendNumber(b, p.Flow), flags)
+	b = append(appendNumber(appendNumber(b, p.Flow), p.Size), flags)
 	if flags&flagExtras != 0 {
 		b = appendNumber(appendMillis(appendNumber(b, p.Format), p.TTL), p.Anonymous)
 		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
 	}
 	for _, t := range p.Targets {
 		n := t.Link << 1
-		if t.Returnable {
+		if t.Metered {
 			n |= 1
 		}
 		b = appendNumber(b, n)
@@ -68,8 +69,8 @@ func (p *Parcel) Append(b []byte) []byte {
 // Parse reads a label. It uses the memory of p.Targets again.
 func (p *Parcel) Parse(b []byte) error {
 	r := reader{rest: b}
-	flow, flags := r.number(), r.byte()
-	*p = Parcel{Flow: flow, Presettled: flags&flagPresettled != 0, Taps: flags&flagTaps != 0, Targets: p.Targets[:0]}
+	flow, size, flags := r.number(), r.upTo(MaxPayloadSize), r.byte()
+	*p = Parcel{Flow: flow, Size: int(size), Presettled: flags&flagPresettled != 0, Taps: flags&flagTaps != 0, Targets: p.Targets[:0]}
 	if flags&flagExtras != 0 {
 		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}

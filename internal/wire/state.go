@@ -51,6 +51,16 @@ func (s *State) Within(n int) *State {
 	return &short
 }
 
+// Append appends the state's encoding to b.
+func (s *State) Append(b []byte) []byte { return appendState(b, s) }
+
+// ParseState reads what [State.Append] wrote.
+func ParseState(b []byte) (*State, error) {
+	items := Items{rest: b, left: 1}
+	s := items.state()
+	return s, items.err
+}
+
 func appendState(b []byte, s *State) []byte {
 	if s == nil {
 		return AppendNull(b)

@@ -1,0 +1,233 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+const (
+	maxFlowWindow = 8 << 20
+
+	// largeGrantTime is how long an intake may keep others from a large grant without using its own.
+	largeGrantTime = 5 * time.Second
+)
+
+// An intake is the far end of another router's [flow]. It grants that router
+// bytes as the address has room, so that no number of them can flood this one.
+type intake struct {
+	peer    *peer
+	id      int64
+	address *address // held until it is closed
+	closed  bool
+	waiting
+
+	received, limit, wanted int64
+	window                  int64 // the size of the last grant
+	due                     bool  // it is in meshState.due
+}
+
+func (p *peer) openIntake(id int64, name string) error {
+	if fault := checkAddress(name); fault != nil || id <= p.lastIntake {
+		return fmt.Errorf("flow %d to %.80q cannot be opened", id, name)
+	}
+	in := &intake{peer: p, id: id, address: p.core.address(name), limit: firstFlowWindow}
+	in.address.hold()
+	in.address.remoteSide().promised += in.limit
+	p.lastIntake = id
+	p.intakes.Append(id, in)
+	return nil
+}
+
+func (in *intake) close() {
+	r := in.address.remote
+	if r.promised -= in.unused(); r.large == in {
+		r.large = nil
+	}
+	in.closed = true
+	in.address.release()
+}
+
+func (in *intake) unused() int64 { return max(in.limit-in.received, 0) }
+
+func (in *intake) onNote(n *record.Note) {
+	switch n.Kind {
+	case record.NoteWant:
+		in.wanted = n.Number
+		in.retry()
+	case record.NoteGiveUp:
+		if in.address.isStuck() {
+			in.address.giveUpStuck(func(m *message) bool { return m.intake == in && m.anonymous == n.Number })
+		}
+	default:
+		in.peer.intakes.Remove(in.id)
+		in.close()
+	}
+}
+
+// retry has the grant reviewed at the end of the batch.
+func (in *intake) retry() {
+	if m := in.peer.core.mesh; !in.due {
+		in.due, m.due = true, append(m.due, in)
+	}
+}
+
+func (in *intake) review() {
+	if in.due = false; in.closed {
+		return
+	}
+	a, r := in.address, in.address.remote
+	memory := &a.core.memory
+	room := int64(memory.room(&a.account))
+	// Half of what is not promised to others; but where they hold it all, still a little.
+	window := min(max((room-r.promised+in.unused())/2, min(room, firstFlowWindow)), maxFlowWindow)
+	if need := in.wanted - in.received; need > max(window, in.unused()) && in.mayHave(need, room) {
+		window = need
+	}
+	if limit := in.received + window; window > 2*in.unused() || limit >= in.wanted && in.wanted > in.limit {
+		r.promised += window - in.unused()
+		in.limit, in.window = limit, window
+		in.peer.note(record.NoteGrant, in.id, limit)
+	}
+	if in.wanted > in.limit {
+		memory.await(&a.account, in)
+	}
+}
+
+// mayHave reports whether the intake may be granted one message that is larger than its window.
+func (in *intake) mayHave(need, room int64) bool {
+	c, r := in.peer.core, in.address.remote
+	switch {
+	case need > flowCost(c.settings.MaxMessageSize): // it will be stripped, and cost nothing
+		return true
+	case need <= room-r.promised:
+		return true
+	case r.large != nil && r.large.received < r.large.wanted && c.now() < r.largeUntil:
+		return false
+	case room > 0 && c.memory.admitsReservation(&in.address.account, int(need)):
+		r.large, r.largeUntil = in, c.now()+largeGrantTime
+		return true
+	}
+	return false
+}
+
+// Parcel implements [overlay.PeerHandler].
+func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
+	c := p.core
+	parcel := &c.mesh.incoming
+	if err := parcel.Parse(label); err != nil {
+		return fmt.Errorf("a parcel: %w", err)
+	}
+	in, ok := p.intakes.Get(parcel.Flow)
+	if !ok || !payload.Stripped && payload.Len() != parcel.Size {
+		return fmt.Errorf("a parcel of %d bytes for flow %d does not fit what came before", parcel.Size, parcel.Flow)
+	}
+	first := p.targetsSeen + 1
+	p.targetsSeen += int64(len(parcel.Targets))
+	in.count(flowCost(parcel.Size))
+
+	switch a := in.address; {
+	case payload.Stripped:
+		in.refuse(parcel, first, wire.Errorf(wire.MessageSizeExceeded,
+			"the message has %d bytes, which exceeds the max_message_size of a router on its way", parcel.Size))
+	case a == c.management && p.IsEdge():
+		in.refuse(parcel, first, wire.Errorf(wire.UnauthorizedAccess, "an edge router's clients cannot manage other routers"))
+	case c.memory.used+wholeCost(parcel.Size) > c.memory.limit:
+		in.turnAway(parcel, first)
+	default:
+		in.admit(parcel, first, content{payload.Borrowed, payload.Body})
+	}
+	return nil
+}
+
+func (in *intake) count(cost int64) {
+	in.address.remote.promised -= min(cost, in.unused())
+	if in.received += cost; in.unused() < max(in.window, firstFlowWindow)/2 {
+		in.retry()
+	}
+}
+
+func (in *intake) refuse(parcel *record.Parcel, first int64, cause *wire.Error) {
+	state := wire.Rejected(cause)
+	for i := range parcel.Targets {
+		in.peer.tell(first+int64(i), record.FateRefused, state)
+	}
+}
+
+var errNoMemory = undeliveredError("the router of the address has reached its memory_limit")
+
+// turnAway sends back a message that was granted room which others have since taken.
+func (in *intake) turnAway(parcel *record.Parcel, first int64) {
+	p := in.peer
+	for i, t := range parcel.Targets {
+		switch c := p.core.localConsumer(t.Link); {
+		case t.Link == record.AnyTarget:
+			p.tell(first+int64(i), record.FateUndelivered, errNoMemory)
+		case c == nil:
+			p.tell(first+int64(i), record.FateGone, nil)
+		default:
+			c.watchOf(p).returning = true
+			p.tell(first+int64(i), record.FateReturned, nil)
+		}
+	}
+}
+
+func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
+	a, c := in.address, in.peer.core
+	a.counts.In++
+	m := c.newMessage(&a.account, a, content, parcel.Format)
+	m.intake, m.anonymous, m.presettled, m.mode = in, parcel.Anonymous, parcel.Presettled, parcel.Mode
+	if parcel.TTL != 0 {
+		m.expires = c.now() + parcel.TTL
+	}
+	if parcel.Taps {
+		a.copyToTaps(m)
+	}
+	for i, t := range parcel.Targets {
+		if number := first + int64(i); t.Link == record.AnyTarget && len(parcel.Targets) == 1 && a.isAtHome() {
+			m.routedHere, m.number = true, in.awaited(number, m.presettled && a.dropsForAll())
+			a.route(m.newDelivery())
+		} else {
+			in.place(m, t, number)
+		}
+	}
+	m.routed()
+}
+
+// awaited returns a target's number, or 0 if it is done with at once because
+// it may be dropped: it must not hold its sender back before that.
+func (in *intake) awaited(number int64, mayBeDropped bool) int64 {
+	if mayBeDropped {
+		in.peer.tell(number, record.FateAccepted, nil)
+		return 0
+	}
+	return number
+}
+
+// place gives a message to the consumer that its router chose.
+func (in *intake) place(m *message, t record.Target, number int64) {
+	p := in.peer
+	switch c := p.core.localConsumer(t.Link); {
+	case c == nil || c.address != in.address:
+		p.tell(number, record.FateGone, nil)
+	case c.isReturning(p):
+		p.tell(number, record.FateReturned, nil)
+	default:
+		d := m.newDelivery()
+		d.pinned, d.metered, d.number = true, t.Metered, in.awaited(number, m.presettled && c.drops)
+		if c.isReady() {
+			c.take(d)
+		} else {
+			c.hold(d)
+		}
+	}
+}
+
+func (c *Core) localConsumer(link int64) *localConsumer {
+	l, _ := c.links.Get(link)
+	consumer, _ := l.(*localConsumer)
+	return consumer
+}

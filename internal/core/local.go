@@ -1,0 +1,88 @@
+package core
+
+import (
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// A localConsumer is a consumer that is attached to this router.
+type localConsumer struct {
+	consumer
+	outlet   outlet
+	attached int64   // in Unix microseconds
+	credited bool    // it has given credit, at some time
+	watches  []watch // of other routers
+	waiting          // for room to answer them
+}
+
+func newLocalConsumer(o outlet, group string) *localConsumer {
+	a := o.address
+	c := &localConsumer{outlet: o, attached: a.core.wall.UnixMicro()}
+	c.way, c.drops, c.stallTimeout = c, a.rule.DropForSlowConsumer, a.rule.StallTimeout
+	a.core.links.Append(o.id, c)
+	c.join(a, fanout.LinkOptions{Name: o.name, Group: group, Since: c.attached})
+	c.publish()
+	return c
+}
+
+func (c *localConsumer) publish() {
+	c.outlet.publish(record.Receiver{
+		Role: record.RoleConsumer, Name: c.outlet.name, Group: c.group.name, Attached: c.attached,
+		FirstCredit: c.outlet.link.Credit(), Drops: c.drops, StallTimeout: c.stallTimeout,
+	})
+}
+
+func (c *localConsumer) canTake() bool { return c.outlet.link.Ready() }
+
+func (c *localConsumer) keep(d *delivery) { c.hold(d) }
+
+func (c *localConsumer) supply() { c.Supply() }
+
+// Supply implements [endpoint.OutboundHandler].
+func (c *localConsumer) Supply() (waiting bool) {
+	link := c.outlet.link
+	if !c.credited && link.Credit() > 0 {
+		c.credited = true
+		c.publish()
+	}
+	// Said even if the backlog uses up the credit, for round robin to see it.
+	c.setReady(link.Ready())
+	for c.isReady() {
+		if len(c.watches) > 0 && !link.Draining() {
+			c.answerWatches()
+		}
+		b := c.nextBacklog()
+		if b.head == nil {
+			c.setReady(!link.Draining())
+			return false
+		}
+		c.take(b.pop())
+	}
+	return c.nextBacklog().head != nil
+}
+
+func (c *localConsumer) take(d *delivery) {
+	m, link := d.message, c.outlet.link
+	if !c.outlet.accepts(m) {
+		d.conclude(result{refused, wire.Rejected(wire.Errorf(wire.MessageSizeExceeded,
+			"the message has %d bytes, but its consumer's max-message-size is %d", m.size(), link.MaxMessageSize()))})
+		return
+	}
+	c.took(d, !m.presettled && !link.SendsSettled())
+	c.outlet.send(d, d.awaited)
+	if link.Credit() == 0 {
+		c.setReady(false)
+	}
+}
+
+func (c *localConsumer) stall() {
+	c.outlet.link.Detach(wire.Errorf(conditionStalled,
+		"the consumer neither took nor settled a message for the stall_timeout of %v, while messages waited", c.stallTimeout))
+}
+
+// Detached implements [endpoint.OutboundHandler].
+func (c *localConsumer) Detached() {
+	c.leave()
+	c.outlet.forget()
+}

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/mesh"
+)
+
+// meshState is what a core has once it may link to others. It is its overlay's host.
+type meshState struct {
+	core    *Core
+	overlay *overlay.Overlay
+	timer   timer
+	account account // for packets that pass through, or are half received
+
+	// homed holds the addresses whose names point to a router, by its id.
+	homed     map[string]*idlist.List[*address]
+	roster    map[string]Member
+	datagrams []Datagram
+
+	// Work for the end of the batch.
+	discovered []*address // held until then
+	relieved   []*flow    // whose consumers may be ready again
+	due        []*intake  // whose grants are to be reviewed
+	reporting  []*peer    // that have results to send
+
+	// Scratch, for one message.
+	outgoing, incoming record.Parcel
+	convoy             []*flow
+	stops              []overlay.Stop
+	labels, result     []byte
+}
+
+func newMeshState(c *Core) *meshState {
+	m := &meshState{core: c, homed: map[string]*idlist.List[*address]{}}
+	m.overlay = overlay.New(overlay.Settings{
+		ID: c.settings.ID, Node: mesh.Node(c.settings.Mesh.Boot), Edge: c.settings.Mesh.Edge, Started: c.started,
+		LinkTimeout: c.settings.Mesh.LinkTimeout, MaxMessageSize: c.settings.MaxMessageSize,
+	}, m, c.host.Pool)
+	return m
+}
+
+// peer returns the router with the given id if it is present, else nil. The mesh may be nil too.
+func (m *meshState) peer(id string) *peer {
+	if m != nil {
+		if p, ok := m.overlay.Find(id); ok {
+			return p.Handler().(*peer)
+		}
+	}
+	return nil
+}
+
+// flush does the mesh's work for the end of a batch, and reports whether that has left more.
+func (m *meshState) flush() (more bool) {
+	drain(&m.relieved, (*flow).supplyConsumers)
+	drain(&m.due, (*intake).review)
+	drain(&m.discovered, (*address).release)
+	drain(&m.reporting, (*peer).finishReport)
+	m.overlay.Flush()
+	return len(m.relieved)+len(m.due)+len(m.discovered)+len(m.reporting)+len(m.core.memory.eased) > 0
+}
+
+// drain does a list of work, including what is added meanwhile.
+func drain[T any](list *[]*T, do func(*T)) {
+	for i := 0; i < len(*list); i++ {
+		do((*list)[i])
+	}
+	clear(*list)
+	*list = (*list)[:0]
+}
+
+// shutdown tells the other routers what became of their messages, and closes the links behind that.
+func (m *meshState) shutdown() {
+	for m.flush() {
+		m.core.memory.wakeEased()
+	}
+	m.overlay.Shutdown()
+}
+
+func (m *meshState) onTimer() { m.overlay.Tick() }
+
+// The rest implements [overlay.Host].
+
+func (m *meshState) Now() time.Duration { return m.core.now() }
+
+func (m *meshState) WakeBy(deadline time.Duration) { m.core.timers.arm(&m.timer, m, deadline) }
+
+func (m *meshState) Log(level slog.Level, message string, attrs ...slog.Attr) {
+	if !m.core.stopping {
+		m.core.journal.log(level, message, attrs...)
+	}
+}
+
+// Reserve gives packets up to a quarter of the memory. One is let in however
+// full that is: it may bring the very results that would free some.
+func (m *meshState) Reserve(n int) bool {
+	memory := &m.core.memory
+	if m.account.used > 0 && (m.account.used+n > memory.limit/4 || memory.used+n > memory.limit) {
+		return false
+	}
+	memory.charge(&m.account, n)
+	return true
+}
+
+func (m *meshState) Release(n int) { m.core.memory.refund(&m.account, n) }
+
+func (m *meshState) Arrived(p *overlay.Peer) overlay.PeerHandler { return newPeer(m.core, p) }
+
+// maxDatagrams bounds those that the core's owner has not taken.
+const maxDatagrams = 1024
+
+func (m *meshState) Datagram(from string, payload []byte) {
+	if len(m.datagrams) < maxDatagrams {
+		m.datagrams = append(m.datagrams, Datagram{from, payload})
+	}
+}

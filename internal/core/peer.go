@@ -1,0 +1,212 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/internal/wire"
+	"github.com/signalbox-router/signalbox/mesh"
+)
+
+// A peer is another router while it is present. It implements [overlay.PeerHandler].
+type peer struct {
+	*overlay.Peer
+	core      *Core
+	consumers map[int64]*remoteConsumer // of the addresses that exist here
+	resets    int                       // of its channel
+
+	// What we send it.
+	flows                          idlist.List[*flow] // the open ones
+	blocked                        []*flow            // that wait for room in the channel
+	underWay                       idlist.List[*delivery]
+	polls                          map[int64]*remoteConsumer
+	lastFlow, lastTarget, lastPoll int64
+
+	// What it sends us.
+	intakes     idlist.List[*intake]
+	lastIntake  int64
+	targetsSeen int64
+	report      report
+}
+
+func newPeer(c *Core, router *overlay.Peer) *peer {
+	p := &peer{Peer: router, core: c, consumers: map[int64]*remoteConsumer{}, polls: map[int64]*remoteConsumer{}}
+	if homed := c.mesh.homed[p.ID()]; homed != nil {
+		for _, a := range homed.From(0) {
+			p.addHomed(a)
+		}
+	}
+	return p
+}
+
+// note sends a note that has no data, behind the results so far.
+func (p *peer) note(kind record.NoteKind, subject, number int64) {
+	p.sendReport()
+	p.Note(&record.Note{Kind: kind, Subject: subject, Number: number})
+}
+
+// eachConsumer calls do for each, in a fixed order, with its address held. Do may remove any.
+func (p *peer) eachConsumer(do func(*remoteConsumer)) {
+	for _, key := range slices.Sorted(maps.Keys(p.consumers)) {
+		if c := p.consumers[key]; c != nil {
+			c.address.hold()
+			do(c)
+			c.address.release()
+		}
+	}
+}
+
+func (p *peer) Rerouted() {
+	p.eachConsumer(func(c *remoteConsumer) { c.member.SetCost(p.Cost()) })
+	p.Unblocked()
+	p.eachConsumer(func(c *remoteConsumer) {
+		c.supply()
+		c.address.supplyNearest(c.group)
+	})
+}
+
+func (p *peer) Unblocked() {
+	// Those that find the channel full again go to the back, so all get their turns.
+	n := 0
+	for waiting := len(p.blocked); n < waiting && p.HasRoom(); n++ {
+		f := p.blocked[n]
+		f.blocked = false
+		f.address.remote.dispatch()
+	}
+	if p.blocked = slices.Delete(p.blocked, 0, n); len(p.blocked) > 0 {
+		p.HasRoom() // to be told again
+	}
+}
+
+func (p *peer) Reset() {
+	p.abandon()
+	p.Rerouted()
+	p.eachConsumer(func(c *remoteConsumer) { c.address.remote.dispatch() }) // those that waited for a grant
+}
+
+func (p *peer) Left() {
+	p.abandon()
+	p.eachConsumer((*remoteConsumer).remove)
+	for _, entry := range p.Entries() {
+		p.Listed(mesh.Change{Entry: entry, Removed: true})
+	}
+}
+
+var resultLost = result{inDoubt, wire.Rejected(wire.Errorf(conditionInDoubt,
+	"the message was sent to its consumer's router, which went out of reach before it told the outcome"))}
+
+// abandon forgets all that the two routers have said to each other.
+func (p *peer) abandon() {
+	p.resets++
+	for id, in := range p.intakes.From(0) {
+		p.intakes.Remove(id)
+		in.close()
+	}
+	p.report, p.targetsSeen, p.lastIntake = report{}, 0, 0
+	clear(p.polls)
+	for _, c := range p.consumers {
+		c.reset()
+	}
+	for number, d := range p.underWay.From(0) {
+		p.underWay.Remove(number)
+		d.arrived(resultLost)
+	}
+	for _, f := range p.flows.From(0) {
+		f.close()
+	}
+	p.lastTarget = 0
+}
+
+func (p *peer) Notes(label []byte) (err error) {
+	var note record.Note
+	for len(label) > 0 && err == nil {
+		if label, err = note.Cut(label); err == nil {
+			err = p.onNote(&note)
+		}
+	}
+	return err
+}
+
+// onNote ignores one whose subject has gone, since notes cross each other.
+func (p *peer) onNote(n *record.Note) error {
+	switch n.Kind {
+	case record.NoteResult:
+		return p.onResult(n)
+	case record.NoteGrant:
+		if f, ok := p.flows.Get(n.Subject); ok {
+			f.limit = max(f.limit, n.Number)
+			f.address.remote.dispatch()
+		}
+	case record.NoteReady:
+		if c := p.polls[n.Subject]; c != nil {
+			c.answered(max(n.Number, 1))
+		}
+	case record.NoteOpen:
+		return p.openIntake(n.Subject, string(n.Data))
+	case record.NoteClose, record.NoteWant, record.NoteGiveUp:
+		if in, ok := p.intakes.Get(n.Subject); ok {
+			in.onNote(n)
+		}
+	case record.NotePoll, record.NoteRecall, record.NoteStalled:
+		if c := p.core.localConsumer(n.Subject); c != nil {
+			c.onNote(p, n)
+		}
+	}
+	return nil
+}
+
+func (p *peer) onResult(n *record.Note) error {
+	if len(n.Data) == 0 {
+		return errors.New("a result has no fate")
+	}
+	fate := record.Fate(n.Data[0])
+	r, err := resultOf(fate, n.Data[1:])
+	if err != nil {
+		return fmt.Errorf("a result: %w", err)
+	}
+	for first, last := n.Subject, n.Subject+n.Number; ; {
+		number, d, ok := p.underWay.Take(first, last)
+		if !ok {
+			return nil
+		}
+		if first = number + 1; r.verdict == superseded {
+			d.returned(fate == record.FateGone)
+		} else {
+			d.arrived(r)
+		}
+	}
+}
+
+// arrived concludes a delivery that was sent to another router.
+func (d *delivery) arrived(r result) {
+	c := d.target
+	c.flow.underWay--
+	if d.awaited {
+		c.settled(d.sentAt, r.verdict)
+	}
+	d.conclude(r)
+}
+
+// returned takes back a delivery that was sent to another router, and that no consumer had.
+func (d *delivery) returned(consumerIsGone bool) {
+	c := d.target
+	c.flow.underWay--
+	c.holding--
+	c.counts.Out--
+	c.address.counts.Out--
+	d.message.handedOver--
+	if d.consumer = nil; d.awaited {
+		c.member.Settled(d.sentAt, c.address.core.now(), false)
+	}
+	if consumerIsGone {
+		c.remove()
+	} else {
+		c.recall() // its router may have begun this, for want of memory
+	}
+	c.placeAgain(d)
+}

@@ -1,0 +1,129 @@
+package core
+
+import (
+	"errors"
+
+	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// maxReportedState bounds an outcome that is sent to another router.
+const maxReportedState = 1 << 20
+
+// A report is a run of targets with one fate, kept back to leave as one note.
+type report struct {
+	first, count int64
+	fate         record.Fate
+	state        *wire.State
+	listed       bool // its peer is in meshState.reporting
+}
+
+// tell reports what became of a target that the peer sent.
+func (p *peer) tell(number int64, fate record.Fate, state *wire.State) {
+	r := &p.report
+	if r.count > 0 && number == r.first+r.count && fate == r.fate && state == r.state {
+		r.count++
+		return
+	}
+	p.sendReport()
+	r.first, r.count, r.fate, r.state = number, 1, fate, state
+	if m := p.core.mesh; !r.listed {
+		r.listed, m.reporting = true, append(m.reporting, p)
+	}
+}
+
+func (p *peer) sendReport() {
+	r := &p.report
+	if r.count == 0 {
+		return
+	}
+	m := p.core.mesh
+	if m.result = append(m.result[:0], byte(r.fate)); r.state != nil {
+		m.result = r.state.Within(maxReportedState).Append(m.result)
+	}
+	p.Note(&record.Note{Kind: record.NoteResult, Subject: r.first, Number: r.count - 1, Data: m.result})
+	r.count, r.state = 0, nil
+}
+
+func (p *peer) finishReport() {
+	p.report.listed = false
+	p.sendReport()
+}
+
+// fateOf puts a result as the mesh says it.
+func fateOf(r result) (record.Fate, *wire.State) {
+	switch r.verdict {
+	case released, modified, rejected:
+		return record.FateSettled, r.state
+	case undelivered:
+		return record.FateUndelivered, r.state
+	case refused:
+		return record.FateRefused, r.state
+	case inDoubt:
+		return record.FateInDoubt, nil
+	default:
+		return record.FateAccepted, nil
+	}
+}
+
+// resultOf undoes fateOf. A delivery that comes back has the zero result.
+func resultOf(fate record.Fate, encoded []byte) (result, error) {
+	switch fate {
+	case record.FateAccepted:
+		return resultAccepted, nil
+	case record.FateInDoubt:
+		return resultInDoubt, nil
+	case record.FateReturned, record.FateGone:
+		return result{}, nil
+	default:
+	}
+	state, err := wire.ParseState(encoded)
+	switch {
+	case err != nil:
+		return result{}, err
+	case fate == record.FateSettled && state.IsOutcome():
+		return consumerResult(state), nil
+	case fate == record.FateUndelivered && state.IsOutcome() && state.Error != nil:
+		return result{undelivered, state}, nil
+	case fate == record.FateRefused && state.IsOutcome() && state.Error != nil:
+		return result{refused, state}, nil
+	}
+	return result{}, errors.New("its fate and its state do not agree")
+}
+
+// concluded passes on the result of a delivery whose consumer the intake's router chose.
+func (in *intake) concluded(d *delivery, r result) { in.pass(d.number, d.message, r) }
+
+// finished takes the place of a sender for a message whose deliveries all have their results.
+func (in *intake) finished(m *message) {
+	if m.result.verdict != superseded && !m.presettled {
+		m.address.counts.add(m.result.verdict, false)
+	}
+	if m.routedHere {
+		in.pass(m.number, m, m.result)
+	}
+}
+
+// pass tells the intake's router a result, if that still awaits it. Otherwise a loss is this router's to count.
+func (in *intake) pass(number int64, m *message, r result) {
+	switch {
+	case r.verdict == superseded:
+	case number != 0 && !in.closed:
+		fate, state := fateOf(r)
+		in.peer.tell(number, fate, state)
+	case m.presettled && r.verdict < dropped:
+		m.address.counts.Lost++
+		m.core.journal.lost(m.address.name, r)
+	}
+}
+
+// giveBack returns a delivery that has waited in vain to the router that sent it.
+func (d *delivery) giveBack(fate record.Fate) {
+	in := d.message.intake
+	if d.number == 0 || in.closed {
+		d.conclude(result{undelivered, errConsumerLeft})
+		return
+	}
+	in.peer.tell(d.number, fate, nil)
+	d.conclude(result{})
+}

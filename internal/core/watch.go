@@ -1,0 +1,86 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/record"
+)
+
+// A watch is what another router has asked about a local consumer; see [remoteConsumer].
+type watch struct {
+	peer   *peer
+	resets int // the peer's, when it was made; a later reset voids the watch
+
+	poll      int64  // to be answered; 0: none
+	behind    uint64 // the last arrival before the poll
+	returning bool   // its messages go back, until it recalls them
+}
+
+func (w *watch) isVoid() bool { return w.resets != w.peer.resets }
+
+func (c *localConsumer) watchOf(p *peer) *watch {
+	c.watches = slices.DeleteFunc(c.watches, func(w watch) bool { return w.isVoid() })
+	i := slices.IndexFunc(c.watches, func(w watch) bool { return w.peer == p })
+	if i < 0 {
+		i, c.watches = len(c.watches), append(c.watches, watch{peer: p, resets: p.resets})
+	}
+	return &c.watches[i]
+}
+
+func (c *localConsumer) isReturning(p *peer) bool {
+	return slices.ContainsFunc(c.watches, func(w watch) bool { return w.returning && w.peer == p && !w.isVoid() })
+}
+
+func (c *localConsumer) onNote(p *peer, n *record.Note) {
+	core := p.core
+	if n.Kind == record.NoteStalled {
+		if c.stallTimeout > 0 && core.now() >= c.lastActive()+c.stallTimeout {
+			c.stall()
+		}
+		return
+	}
+	w := c.watchOf(p)
+	w.poll, w.behind = n.Number, core.arrivals
+	if n.Kind == record.NoteRecall {
+		w.returning = false
+		for d := range c.backlog.take(func(d *delivery) bool { return d.isAwaitedBy(p) }) {
+			d.giveBack(record.FateReturned)
+		}
+	}
+	if c.isReady() {
+		c.answerWatches()
+	}
+}
+
+func (d *delivery) isAwaitedBy(p *peer) bool {
+	in := d.message.intake
+	return d.number != 0 && in.peer == p && !in.closed
+}
+
+// answerWatches reports the credit of a consumer that is ready, to each router
+// whose earlier messages it has taken. It does so even if others wait for it
+// here, or local senders could keep a slow consumer to themselves.
+func (c *localConsumer) answerWatches() {
+	memory := &c.address.core.memory
+	if memory.used > memory.limit/16*15 {
+		memory.await(&c.address.account, c) // more would only be turned away
+		return
+	}
+	c.watches = slices.DeleteFunc(c.watches, func(w watch) bool {
+		if w.isVoid() {
+			return true
+		}
+		if head := c.backlog.head; w.returning || head != nil && head.message.arrival <= w.behind {
+			return false
+		}
+		w.peer.note(record.NoteReady, w.poll, int64(c.outlet.link.Credit()))
+		return true
+	})
+}
+
+// retry implements [waiter].
+func (c *localConsumer) retry() {
+	if len(c.watches) > 0 && c.isReady() {
+		c.answerWatches()
+	}
+}
