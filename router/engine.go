@@ -32,6 +32,8 @@ type engine struct {
 	timerDue time.Time // zero if the timer is not running
 	managing bool      // a goroutine is answering management requests
 	stopped  bool
+
+	meshWatch *meshWatch // nil until there is a roster
 }
 
 func newEngine(settings core.Settings, log slog.Handler) *engine {
@@ -49,17 +51,23 @@ func newEngine(settings core.Settings, log slog.Handler) *engine {
 	return e
 }
 
-// serve takes over a connection. It closes it and reports false if the engine has stopped.
+// serve adopts a client's connection.
 func (e *engine) serve(conn net.Conn, settings core.Listener) bool {
-	s := newSocket(e, conn)
 	remote := conn.RemoteAddr().String()
+	return e.adopt(conn, func(s *socket, now time.Time) peerConn { return e.core.Accept(s, settings, remote, now) })
+}
+
+// adopt takes over a connection, which add gives to the locked core. It closes
+// it and reports false if the engine has stopped.
+func (e *engine) adopt(conn net.Conn, add func(s *socket, now time.Time) peerConn) bool {
+	s := newSocket(e, conn)
 	e.mu.Lock()
 	if e.stopped {
 		e.mu.Unlock()
-		conn.Close()
+		closeAtOnce(conn)
 		return false
 	}
-	s.conn = e.core.Accept(s, settings, remote, time.Now())
+	s.conn = add(s, time.Now())
 	e.sockets[s] = struct{}{}
 	e.running.Add(1)
 	e.running.Go(s.readLoop)
@@ -74,6 +82,11 @@ func (e *engine) do(f func(c *core.Core, now time.Time)) {
 	e.core.Advance(now)
 	f(e.core, now)
 	e.flush(nil)
+}
+
+// inspect is do for a function that has no use for the time.
+func (e *engine) inspect(look func(*core.Core)) {
+	e.do(func(c *core.Core, _ time.Time) { look(c) })
 }
 
 func (e *engine) onTimer() {
@@ -131,6 +144,9 @@ func (e *engine) collect(jobs []job) []job {
 	if due, ok := e.core.Deadline(); ok && (e.timerDue.IsZero() || due.Before(e.timerDue)) && !e.isDone() {
 		e.timerDue = due
 		e.timer.Reset(time.Until(due))
+	}
+	if e.meshWatch != nil {
+		e.meshWatch.poll(e.core)
 	}
 	if !e.managing && e.core.HasRequest() {
 		e.managing = true

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/testhook"
 )
 
 // ErrClosed is returned by [Router.Dial] once the router is shutting down.
@@ -44,8 +45,12 @@ type Router struct {
 	listeners []listener
 	inMemory  core.Listener // the settings for Dial
 
+	mesh         *meshNode    // nil for a standalone router
+	meshListener net.Listener // nil if there is none
+
 	serving  atomic.Bool
 	stopOnce sync.Once
+	turning  sync.Mutex // keeps the mesh from starting while or after it stops
 	stopping chan struct{}
 }
 
@@ -64,24 +69,54 @@ func New(config Config, options *Options) (*Router, error) {
 		return nil, err
 	}
 	r := &Router{log: newLogger(config.Log, options), inMemory: inMemorySettings(config), stopping: make(chan struct{})}
+	if err := r.init(config); err != nil {
+		r.closeListeners()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Router) init(config Config) (err error) {
 	for _, l := range config.Listeners {
-		bound, err := net.Listen("tcp", l.Listen)
+		bound, err := listen(l.Listen)
 		if err != nil {
-			r.closeListeners()
-			return nil, fmt.Errorf("cannot listen on %s: %w", l.Listen, errors.Unwrap(err))
+			return err
 		}
 		r.listeners = append(r.listeners, listener{bound, l.coreSettings()})
 	}
-	if config.Router.ID == "" {
-		port := 0
-		if len(r.listeners) > 0 {
-			port = r.listeners[0].Addr().(*net.TCPAddr).Port
+	if config.Mesh != nil && config.Mesh.Listen != "" {
+		if r.meshListener, err = listen(config.Mesh.Listen); err != nil {
+			return err
 		}
-		config.Router.ID = defaultID(port)
+	}
+	if config.Router.ID == "" {
+		config.Router.ID = defaultID(r.firstPort())
 	}
 	r.id = config.Router.ID
-	r.engine = newEngine(config.coreSettings(), r.log.Handler())
-	return r, nil
+	settings := config.coreSettings()
+	r.engine = newEngine(settings, r.log.Handler())
+	if settings.Mesh != nil {
+		if r.mesh, err = newMeshNode(config, settings.Mesh.Boot, r.meshListener, r.engine, r.log); err != nil {
+			r.engine.timer.Stop()
+		}
+	}
+	return err
+}
+
+func listen(address string) (net.Listener, error) {
+	bound, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, errors.Unwrap(err))
+	}
+	return bound, nil
+}
+
+// firstPort returns the port of the first listener, else that of the mesh, else 0.
+func (r *Router) firstPort() int {
+	if first, ok := append(r.Addrs(), r.MeshAddr())[0].(*net.TCPAddr); ok {
+		return first.Port
+	}
+	return 0
 }
 
 // ID returns the router's id: the configured one, or else its default.
@@ -96,8 +131,17 @@ func (r *Router) Addrs() []net.Addr {
 	return addrs
 }
 
-// Serve accepts connections until ctx is done or [Router.Shutdown] is called.
-// It returns nil once the router has shut down, and may be called only once.
+// MeshAddr returns the address on which the router listens for other routers, or nil if it does not.
+func (r *Router) MeshAddr() net.Addr {
+	if r.meshListener == nil {
+		return nil
+	}
+	return r.meshListener.Addr()
+}
+
+// Serve accepts connections, and links to the mesh, until ctx is done or
+// [Router.Shutdown] is called. It returns nil once the router has shut down,
+// and may be called only once.
 func (r *Router) Serve(ctx context.Context) error {
 	if r.serving.Swap(true) {
 		return errors.New("router: Serve was called twice")
@@ -105,7 +149,14 @@ func (r *Router) Serve(ctx context.Context) error {
 	var acceptors sync.WaitGroup
 	for _, l := range r.listeners {
 		r.log.Info("listening", "address", l.Addr().String(), "router", r.id)
-		acceptors.Go(func() { r.accept(l) })
+		acceptors.Go(func() {
+			acceptLoop(l, r.log, r.stopping, func(conn net.Conn) { r.engine.serve(conn, l.settings) })
+		})
+	}
+	hooks := testhook.From(ctx)
+	r.startMesh(hooks)
+	if hooks.Serving != nil {
+		hooks.Serving(r.engine.inspect)
 	}
 	select {
 	case <-ctx.Done():
@@ -116,12 +167,25 @@ func (r *Router) Serve(ctx context.Context) error {
 	return err
 }
 
-func (r *Router) accept(l listener) {
+func (r *Router) startMesh(hooks testhook.Hooks) {
+	r.turning.Lock()
+	defer r.turning.Unlock()
+	select {
+	case <-r.stopping:
+	default:
+		if r.mesh != nil {
+			r.mesh.start(hooks)
+		}
+	}
+}
+
+// acceptLoop hands each connection to serve, until the listener is closed.
+func acceptLoop(l net.Listener, log *slog.Logger, stopping <-chan struct{}, serve func(net.Conn)) {
 	const firstPause, longestPause = 5 * time.Millisecond, time.Second
 	for pause := firstPause; ; {
 		conn, err := l.Accept()
 		if err == nil {
-			r.engine.serve(conn, l.settings)
+			serve(conn)
 			pause = firstPause
 			continue
 		}
@@ -129,11 +193,11 @@ func (r *Router) accept(l listener) {
 			return
 		}
 		// Most likely the process is out of file descriptors, which passes.
-		r.log.Error("cannot accept a connection", "address", l.Addr().String(), "error", err, "retry_in", pause)
+		log.Error("cannot accept a connection", "address", l.Addr().String(), "error", err, "retry_in", pause)
 		select {
 		case <-time.After(pause):
 			pause = min(2*pause, longestPause)
-		case <-r.stopping:
+		case <-stopping:
 			return
 		}
 	}
@@ -149,13 +213,18 @@ func (r *Router) Dial() (net.Conn, error) {
 	return client, nil
 }
 
-// Shutdown stops listening, settles each message that is under way as
-// undelivered or in doubt, and closes every connection. It gives clients two
+// Shutdown stops listening, leaves the mesh, settles each message that is under
+// way as undelivered or in doubt, and closes every connection. It gives peers two
 // seconds to hang up. If ctx is done before then, it cuts them off and returns ctx's error.
 func (r *Router) Shutdown(ctx context.Context) error {
 	r.stopOnce.Do(func() {
+		r.turning.Lock()
+		defer r.turning.Unlock()
 		close(r.stopping)
 		r.closeListeners()
+		if r.mesh != nil {
+			r.mesh.stop()
+		}
 		r.engine.stop()
 	})
 	return r.engine.wait(ctx)
@@ -164,5 +233,8 @@ func (r *Router) Shutdown(ctx context.Context) error {
 func (r *Router) closeListeners() {
 	for _, l := range r.listeners {
 		l.Close()
+	}
+	if r.meshListener != nil {
+		r.meshListener.Close()
 	}
 }

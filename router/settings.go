@@ -1,16 +1,23 @@
 package router
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"math"
+	"math/rand/v2"
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/internal/version"
 )
 
-// This file turns an effective Config into what the core takes.
+// This file turns an effective Config into what the core and the mesh take.
 
 func (c Config) coreSettings() core.Settings {
 	// On a 32-bit machine the address space is the tighter limit.
@@ -23,6 +30,9 @@ func (c Config) coreSettings() core.Settings {
 		MaxConnections: c.Router.MaxConnections,
 		MaxLinks:       c.Router.MaxLinks,
 		LogLevel:       c.Log.Level.Level(),
+	}
+	if c.Mesh != nil {
+		settings.Mesh = &core.MeshSettings{Boot: newBootID(), Edge: c.Mesh.Role == RoleEdge, LinkTimeout: c.Mesh.LinkTimeout}
 	}
 	for _, rule := range c.Addresses {
 		r := rule.coreSettings()
@@ -58,4 +68,31 @@ func inMemorySettings(c Config) core.Listener {
 		c, _ = Config{}.Effective() // the zero Config is valid
 	}
 	return c.Listeners[0].coreSettings()
+}
+
+// newBootID returns a number that tells this run of the router from any other. It is never 0.
+func newBootID() uint64 { return 1 + rand.Uint64N(math.MaxUint64) }
+
+func (c Config) admissionConfig(boot uint64) admission.Config {
+	m := c.Mesh
+	config := admission.Config{
+		Self: admission.Identity{
+			ID: c.Router.ID, Boot: boot, Edge: m.Role == RoleEdge, Zone: m.Zone, LinkTimeout: m.LinkTimeout,
+			Versions: admission.Versions{Oldest: overlay.ProtocolVersion, Newest: overlay.ProtocolVersion},
+		},
+		CrossZoneCost: m.CrossZoneCost,
+		Secrets:       admission.SecretFiles{Mesh: m.SecretFile, Edge: m.EdgeSecretFile},
+		TLS:           c.TLS[m.TLS].files(),
+	}
+	if m.Role == RoleEdge {
+		config.Secrets = admission.SecretFiles{Mesh: cmp.Or(m.SecretFile, m.EdgeSecretFile)}
+	}
+	return config
+}
+
+// ruleDigest is equal on routers whose address rules mean the same, however they were written.
+func (c Config) ruleDigest() (string, error) {
+	normalForm, err := tomlfile.Encode(Config{Addresses: c.Addresses})
+	sum := sha256.Sum256(normalForm)
+	return hex.EncodeToString(sum[:8]), err
 }

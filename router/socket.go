@@ -1,10 +1,10 @@
 package router
 
 import (
+	"crypto/tls"
 	"net"
 	"time"
 
-	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 )
 
@@ -14,7 +14,7 @@ type socket struct {
 	engine *engine
 	net    net.Conn
 	stream stream
-	conn   *core.Conn
+	conn   peerConn
 	resume chan struct{} // tells a paused reader to go on; made when first needed
 
 	// Guarded by the engine's lock.
@@ -24,6 +24,18 @@ type socket struct {
 	halfClosed bool
 	cutOff     bool
 	closed     bool
+
+	down chan struct{} // of a mesh link: closed, and set to nil, as soon as it is of no more use
+}
+
+// A peerConn is the core's side of a socket: a client's connection, or a mesh link.
+type peerConn interface {
+	Feed(b []byte, now time.Time) (consumed int)
+	InputEnded(now time.Time)
+	TakeOutput() (segments [][]byte, ok bool)
+	Written(ok bool, now time.Time)
+	Status() endpoint.Status
+	Release()
 }
 
 // A stream reads and writes a net.Conn in the cheapest way that its kind allows.
@@ -40,7 +52,7 @@ func newSocket(e *engine, conn net.Conn) *socket {
 	return &socket{engine: e, net: conn, stream: newStream(conn, e.buffers)}
 }
 
-// Wake implements [core.Transport].
+// Wake implements the core's Transport.
 func (s *socket) Wake() {
 	if !s.woken {
 		s.woken = true
@@ -100,6 +112,10 @@ func (s *socket) appendJobs(jobs []job) []job {
 		s.paused = false
 		s.resume <- struct{}{}
 	}
+	if s.down != nil && (s.inputEnded || status == endpoint.Finished || status == endpoint.Overdue) {
+		close(s.down)
+		s.down = nil
+	}
 	switch {
 	case s.closed:
 	case status == endpoint.Overdue, status == endpoint.Finished && s.inputEnded, s.cutOff:
@@ -126,19 +142,27 @@ func (j job) run() (written bool) {
 		}
 		s.engine.running.Go(func() { s.finishWrite(rest) })
 	case closeWriteJob:
-		if half, ok := s.net.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
-			s.net.Close()
+		if _, isTLS := s.net.(*tls.Conn); isTLS {
+			s.engine.running.Go(s.closeWrite) // it writes an alert, which may have to wait
+		} else {
+			s.closeWrite()
 		}
 	case closeJob:
-		s.net.Close()
+		closeAtOnce(s.net)
 		s.engine.running.Done()
 	}
 	return false
 }
 
+func (s *socket) closeWrite() {
+	if half, ok := s.net.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		closeAtOnce(s.net)
+	}
+}
+
 // finishWrite waits for the socket to take what tryWrite could not give it.
 func (s *socket) finishWrite(segments net.Buffers) {
-	_, err := segments.WriteTo(s.net)
+	err := writeAll(s.net, segments)
 	e := s.engine
 	e.mu.Lock()
 	s.conn.Written(err == nil, time.Now())

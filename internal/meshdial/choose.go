@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// fullMeshLimit is the most members that all link to each other. Flooding
+	// FullMeshLimit is the most members that all link to each other. Flooding
 	// costs a record per link, so beyond it each router dials only a few.
-	fullMeshLimit = 32
+	FullMeshLimit = 32
 
 	ringLinks   = 2 // to the next members in a circle, which alone keeps the graph connected
 	zoneLinks   = 3 // at random within the zone, so that its traffic stays in it
@@ -29,7 +29,7 @@ type Member struct {
 // member that comes or goes changes little of it.
 func choose(self Member, roster []Member) []Member {
 	others := slices.DeleteFunc(slices.Clone(roster), func(m Member) bool { return m.ID == self.ID || m.Address == "" })
-	if len(roster) <= fullMeshLimit {
+	if len(roster) <= FullMeshLimit {
 		return others
 	}
 	var chosen []Member

@@ -63,18 +63,22 @@ type Dialer struct {
 	changed chan struct{}  // closed and replaced whenever links changes
 }
 
-// Start starts dialling.
-func Start(config Config) *Dialer {
+// New returns a dialer that has not started.
+func New(config Config) *Dialer {
 	d := &Dialer{config: config, members: make(chan []Member, 1), links: map[string]int{}, changed: make(chan struct{})}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
-	for _, link := range config.Links {
+	return d
+}
+
+// Start starts dialling.
+func (d *Dialer) Start() {
+	for _, link := range d.config.Links {
 		d.start(&target{address: link.Address, host: hostOf(link.Address), cost: link.Cost, longestPause: longestConfiguredPause})
 	}
-	for _, address := range config.Join {
+	for _, address := range d.config.Join {
 		d.running.Go(func() { d.join(address) })
 	}
 	d.running.Go(d.followRoster)
-	return d
 }
 
 // Close stops dialling, and leaves the links as they are. No call of

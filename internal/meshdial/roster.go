@@ -13,7 +13,7 @@ const (
 	// A member that has vanished may be beyond a partition, which only dialling
 	// can find to have healed. So the latest few are dialled for a long while.
 	rememberFor = 24 * time.Hour
-	maxVanished = fullMeshLimit
+	maxVanished = FullMeshLimit
 
 	// retireAfter is how long a link that is no longer chosen stays, in case the roster changes back.
 	retireAfter = time.Minute

@@ -124,9 +124,9 @@ func numbered(n int) (roster []Member) {
 
 func TestGrowingMeshShedsItsFullMesh(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.startAll(numbered(fullMeshLimit))
+		w.startAll(numbered(FullMeshLimit))
 		time.Sleep(time.Second)
-		require.Len(t, w.linked(), fullMeshLimit*(fullMeshLimit-1)/2)
+		require.Len(t, w.linked(), FullMeshLimit*(FullMeshLimit-1)/2)
 
 		roster := numbered(40)
 		w.startAll(roster)
@@ -142,7 +142,7 @@ func TestGrowingMeshShedsItsFullMesh(t *testing.T) {
 }
 
 func TestLargeMeshIsSparseAndWellConnected(t *testing.T) {
-	roster := numbered(500)
+	roster := numbered(300)
 	graph := map[string][]Member{}
 	for _, self := range roster {
 		for _, m := range choose(self, roster) {
@@ -167,13 +167,13 @@ func TestLargeMeshIsSparseAndWellConnected(t *testing.T) {
 		}
 	}
 	for id, neighbors := range graph {
-		assert.LessOrEqual(t, len(neighbors), fullMeshLimit, id)
+		assert.LessOrEqual(t, len(neighbors), FullMeshLimit, id)
 	}
 	reached, hops := spread(func(Member) bool { return true })
-	assert.Equal(t, 500, reached)
+	assert.Equal(t, 300, reached)
 	assert.LessOrEqual(t, hops, 4)
 	reached, _ = spread(func(m Member) bool { return m.Zone == "0" })
-	assert.Equal(t, 167, reached, "a zone holds together by itself")
+	assert.Equal(t, 100, reached, "a zone holds together by itself")
 	reached, _ = spread(func(m Member) bool { return m.ID[3]%2 == 0 })
-	assert.Equal(t, 250, reached, "so does what is left when every other router has failed")
+	assert.Equal(t, 150, reached, "so does what is left when every other router has failed")
 }

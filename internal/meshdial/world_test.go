@@ -90,7 +90,8 @@ func (w *world) start(id string, config Config) *node {
 		}
 		return found, nil
 	}
-	w.locked(func() { n.Dialer, w.routers[id] = Start(config), n })
+	w.locked(func() { n.Dialer, w.routers[id] = New(config), n })
+	n.Start()
 	return n
 }
 
