@@ -3,7 +3,6 @@ package coretest
 import (
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -60,6 +59,10 @@ type Router struct {
 	Core   *core.Core
 	Config Config // changes to its Listener apply to later connections
 
+	number   int // in its world, from 1
+	runs     int
+	crashed  bool
+	frozen   bool
 	sockets  []*Socket
 	woken    []*Socket
 	log      []slog.Record
@@ -73,7 +76,7 @@ func New(t T, options ...Option) *Router { return NewWorld(t).NewRouter(options.
 // NewRouter adds a router. Unless an option says otherwise, ids go R1, R2 and so on.
 func (w *World) NewRouter(options ...Option) *Router {
 	number := len(w.routers) + 1
-	r := &Router{World: w, Config: Config{
+	r := &Router{World: w, number: number, Config: Config{
 		Settings: core.Settings{
 			ID: fmt.Sprint("R", number), Version: "test",
 			MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 65535, MaxLinks: 1_000_000,
@@ -84,17 +87,25 @@ func (w *World) NewRouter(options ...Option) *Router {
 		option(&r.Config)
 	}
 	Rule("#", func(*core.Rule) {})(&r.Config) // yields to a rule "#" among the options
-	r.Core = core.New(r.Config.Settings, rand.NewChaCha8([32]byte{byte(number), byte(number >> 8)}), w.now)
+	r.start()
 	w.routers = append(w.routers, r)
 	w.Add(r)
 	return r
 }
 
 // Deadline implements [Actor].
-func (r *Router) Deadline() (time.Time, bool) { return r.Core.Deadline() }
+func (r *Router) Deadline() (time.Time, bool) {
+	if !r.Running() {
+		return time.Time{}, false
+	}
+	return r.Core.Deadline()
+}
 
 // Step implements [Actor].
 func (r *Router) Step() (moved bool) {
+	if !r.Running() {
+		return false
+	}
 	if due, ok := r.Core.Deadline(); ok && !due.After(r.now) {
 		r.Core.Advance(r.now)
 		moved = true
@@ -116,6 +127,9 @@ func (r *Router) Step() (moved bool) {
 
 // Do calls the core as its owner would: up to date, and with its output written afterwards.
 func (r *Router) Do(f func(c *core.Core, now time.Time)) {
+	if !r.Running() {
+		require.FailNow(r.t, "a router that is frozen or has crashed cannot be asked anything", r.Config.ID)
+	}
 	r.Core.Advance(r.now)
 	f(r.Core, r.now)
 	r.Run()
@@ -151,7 +165,7 @@ func (r *Router) WantEmpty(why string) {
 }
 
 func (r *Router) hangUpAll() {
-	r.closing = true
+	r.closing, r.frozen = true, false
 	r.Batch(func() {
 		for _, s := range r.sockets {
 			s.HangUp()

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 )
@@ -16,7 +18,7 @@ const readSize = 256 << 10
 // of input, and has no room for output that the client does not read.
 type Socket struct {
 	router  *Router
-	conn    *core.Conn
+	conn    *core.Conn // nil once the router has crashed
 	receive func([]byte)
 
 	// The client's doing.
@@ -38,6 +40,9 @@ type Socket struct {
 
 // Accept opens a socket. What the router writes is passed to receive, which may keep it.
 func (r *Router) Accept(receive func([]byte)) *Socket {
+	if !r.Running() {
+		require.FailNow(r.t, "a router that is frozen or has crashed accepts no connection", r.Config.ID)
+	}
 	r.accepted++
 	s := &Socket{router: r, receive: receive}
 	s.conn = r.Core.Accept(transport{s}, r.Config.Listener, fmt.Sprintf("192.0.2.1:%d", r.accepted), r.now)
@@ -104,10 +109,13 @@ func (s *Socket) Released() bool { return s.released }
 
 // isAtRest reports whether the router will read what is written next before it sends anything more.
 func (s *Socket) isAtRest() bool {
-	return s.router.holds == 0 && s.Unread() == 0 && !s.writing && !s.paused
+	return s.router.holds == 0 && s.router.Running() && s.Unread() == 0 && !s.writing && !s.paused
 }
 
 func (s *Socket) step() {
+	if s.conn == nil {
+		return
+	}
 	s.read()
 	s.write()
 	status := s.conn.Status()

@@ -19,10 +19,19 @@
 // fail the test if it is not met. The others only report, so that a simulator
 // can use them.
 //
-// When the test ends, every peer hangs up, and each core must then hold nothing.
+// Routers with the option [Interior] or [Edge] make a mesh, once [Cable]s join them:
+//
+//	w := coretest.NewWorld(t)
+//	a, b := w.NewRouter(coretest.Interior()), w.NewRouter(coretest.Interior())
+//	cable := w.Join(a, b, coretest.Delay(time.Millisecond))
+//	w.Converge()
+//	cable.Cut()
+//
+// When the test ends, every peer hangs up, and each core that has not crashed must then hold nothing.
 package coretest
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -50,15 +59,21 @@ type World struct {
 	now     time.Time
 	actors  []Actor
 	routers []*Router
+	cables  []*Cable
+	boots   *rand.Rand
 	holds   int // while above 0, nothing moves
 }
 
 // NewWorld returns a world with nothing in it.
 func NewWorld(t T) *World {
 	w := &World{t: t, now: time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)}
+	w.Seed(0)
 	t.Cleanup(w.windDown)
 	return w
 }
+
+// Seed decides the boot ids of the routers that start from now on, and so which of two equal paths they take.
+func (w *World) Seed(seed uint64) { w.boots = rand.New(rand.NewPCG(seed, 0xb007)) }
 
 // Add adds an actor. Actors take their steps in the order of their adding.
 func (w *World) Add(a Actor) { w.actors = append(w.actors, a) }
@@ -119,7 +134,9 @@ func (w *World) stepUntil(end time.Time) bool {
 		}
 	}
 	if found {
-		require.True(w.t, next.After(w.now), "an actor at rest has a deadline that has passed")
+		if !next.After(w.now) {
+			require.FailNow(w.t, "an actor at rest has a deadline that has passed")
+		}
 		w.now = next
 	}
 	return found
@@ -137,6 +154,9 @@ func (w *World) windDown() {
 	}
 	end := w.now.Add(windDownTime)
 	for _, r := range w.routers {
+		if r.crashed {
+			continue
+		}
 		for !r.isEmpty() && w.stepUntil(end) {
 			continue
 		}
