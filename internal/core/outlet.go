@@ -18,17 +18,16 @@ func (o *outlet) accepts(m *message) bool {
 func (o *outlet) send(d *delivery, wantOutcome bool) {
 	m := d.message
 	memory := &m.core.memory
-	options := endpoint.SendOptions{Format: m.format, WantOutcome: wantOutcome}
 	d.inOutbox = true
 	// When memory is short even small messages are shared, since one with many
 	// consumers would otherwise multiply after it was admitted.
-	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes)) && memory.sharedFree() > 0 {
-		o.link.SendCopy(d, bytes, options)
+	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes), m.format) && memory.sharedFree() > 0 {
+		o.link.SendCopy(d, bytes, wantOutcome)
 		d.copied = int32(len(bytes))
 		memory.charge(m.account, len(bytes))
 		d.stopReading()
 	} else {
 		d.startReading()
-		o.link.SendShared(d, m.body, options)
+		o.link.SendShared(d, m.body, m.format, wantOutcome)
 	}
 }

@@ -54,6 +54,14 @@ func (o *outbox) reserve(n int) {
 	}
 }
 
+// extend adds n bytes to tail, for the caller to fill in. They must fit a chunk.
+func (o *outbox) extend(n int) []byte {
+	o.reserve(n)
+	start := len(o.tail)
+	o.tail = o.tail[:start+n]
+	return o.tail[start:]
+}
+
 func (o *outbox) grow(n int) {
 	b := o.open()
 	o.endSegment()

@@ -15,16 +15,9 @@ type Delivery interface {
 	// It comes before Flushed.
 	Abandoned()
 	// Settled gives the peer's outcome, or nil if the link ended without one.
-	// It is called once if the sender asked for it, before or after Flushed.
+	// It is called once, before or after Flushed, if the message was sent with
+	// wantOutcome. That must be false on a link that [Outbound.SendsSettled].
 	Settled(outcome *wire.State)
-}
-
-// SendOptions say how a message is sent.
-type SendOptions struct {
-	Format uint32
-	// WantOutcome asks for [Delivery.Settled]. It must be false on a link that
-	// [Outbound.SendsSettled]. Without it, a message is sent settled where the link's mode allows.
-	WantOutcome bool
 }
 
 // MaxCopiedSize is the size of the largest message that is cheaper to copy than to share.
@@ -42,52 +35,55 @@ type transmission struct {
 	body     buffer.Cursor
 }
 
-// CanCopy reports whether a message of the given size may go through [Outbound.SendCopy].
-func (l *Outbound) CanCopy(size int) bool {
-	return size <= MaxCopiedSize && size+wire.MaxTransferOverhead <= l.session.conn.frameSize
+// CanCopy reports whether a message of the given size and format may go through [Outbound.SendCopy].
+func (l *Outbound) CanCopy(size int, format uint32) bool {
+	return format == 0 && size <= MaxCopiedSize && size+wire.PlainTransferSize <= l.session.conn.frameSize
 }
 
 // SendCopy sends a copy of a small message. The link must be [Outbound.Ready].
-func (l *Outbound) SendCopy(d Delivery, message []byte, options SendOptions) {
-	var t wire.Transfer
-	l.begin(&t, d, options)
-	out := &l.session.conn.out
-	out.reserve(wire.MaxTransferOverhead + len(message))
-	out.tail = append(l.session.appendTransfer(out.tail, &t, len(message)), message...)
+func (l *Outbound) SendCopy(d Delivery, message []byte, wantOutcome bool) {
+	s := l.session
+	id, settled := l.begin(d, wantOutcome)
+	s.countTransfer()
+	out := &s.conn.out
+	frame := out.extend(wire.PlainTransferSize + len(message))
+	wire.PutPlainTransfer((*[wire.PlainTransferSize]byte)(frame), s.channel, l.handle, id, settled, len(message))
+	copy(frame[wire.PlainTransferSize:], message)
 	out.notify(d)
 }
 
 // SendShared sends a message whose body must live until [Delivery.Flushed].
 // The link must be [Outbound.Ready].
-func (l *Outbound) SendShared(d Delivery, body *buffer.Body, options SendOptions) {
+func (l *Outbound) SendShared(d Delivery, body *buffer.Body, format uint32, wantOutcome bool) {
 	s := l.session
-	s.sending = transmission{link: l, delivery: d, body: body.Cursor()}
-	l.begin(&s.sending.transfer, d, options)
+	id, settled := l.begin(d, wantOutcome)
+	s.sending = transmission{
+		link: l, delivery: d, body: body.Cursor(),
+		transfer: wire.Transfer{Handle: l.handle, DeliveryID: wire.Some(id), Format: format, Settled: settled},
+	}
 	s.transmit()
 }
 
-// begin uses a credit and a delivery id, and fills in the message's first transfer.
-func (l *Outbound) begin(t *wire.Transfer, d Delivery, options SendOptions) {
+// begin uses a credit and a delivery id. A message whose outcome is not wanted
+// is sent settled where the link's mode allows.
+func (l *Outbound) begin(d Delivery, wantOutcome bool) (wireID uint32, settled bool) {
 	s := l.session
 	id := s.nextDelivery
 	s.nextDelivery++
 	l.spend(1)
-	if options.WantOutcome {
+	if wantOutcome {
 		if l.unsettled++; l.unsettled == 1 {
 			l.oldestUnsettled = id
 		}
 		s.unsettled.Append(id, unsettledDelivery{l, d})
 	}
-	t.Handle, t.DeliveryID, t.Format = l.handle, wire.Some(uint32(id)), options.Format
-	t.Settled = !options.WantOutcome && l.settleMode != wire.SendUnsettled
+	return uint32(id), !wantOutcome && l.settleMode != wire.SendUnsettled
 }
 
-// appendTransfer appends a frame up to its payload, and counts it against the peer's window.
-func (s *session) appendTransfer(b []byte, t *wire.Transfer, payloadSize int) []byte {
+// countTransfer counts a frame against the peer's window.
+func (s *session) countTransfer() {
 	s.nextOutgoing++
 	s.window--
-	b, start := wire.BeginFrame(b, wire.FrameAMQP, s.channel)
-	return wire.EndFrame(t.Append(b), start, payloadSize)
 }
 
 // transmit sends frames of the message under way while there is room for them.
@@ -97,7 +93,9 @@ func (s *session) transmit() {
 		size := min(m.body.Left(), s.conn.frameSize-wire.MaxTransferOverhead)
 		m.transfer.More = size < m.body.Left()
 		out.reserve(wire.MaxTransferOverhead)
-		out.tail = s.appendTransfer(out.tail, &m.transfer, size)
+		s.countTransfer()
+		b, start := wire.BeginFrame(out.tail, wire.FrameAMQP, s.channel)
+		out.tail = wire.EndFrame(m.transfer.Append(b), start, size)
 		for size > 0 {
 			piece := m.body.Next(size)
 			size -= len(piece)

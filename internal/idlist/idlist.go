@@ -31,11 +31,21 @@ func (l *List[T]) Len() int { return l.len }
 
 // Append adds a value, whose id must be above all before it.
 func (l *List[T]) Append(id int64, value T) {
-	if len(l.entries) == cap(l.entries) && l.len <= len(l.entries)/2 {
+	if len(l.entries) == cap(l.entries) {
+		l.makeRoom()
+	}
+	// Filled in place: copying a struct that was just built stalls the processor.
+	l.entries = l.entries[:len(l.entries)+1]
+	e := &l.entries[len(l.entries)-1]
+	e.id, e.value, e.hole = id, value, false
+	l.len++
+}
+
+func (l *List[T]) makeRoom() {
+	if l.len <= len(l.entries)/2 {
 		l.compact()
 	}
-	l.entries = append(l.entries, entry[T]{id: id, value: value})
-	l.len++
+	l.entries = slices.Grow(l.entries, 1)
 }
 
 // Take removes and returns the value with the lowest id from first to last.
@@ -46,8 +56,7 @@ func (l *List[T]) Take(first, last int64) (id int64, value T, ok bool) {
 	}
 	for ; i < len(l.entries) && l.entries[i].id <= last; i++ {
 		if e := &l.entries[i]; !e.hole {
-			id, value = e.id, e.value
-			*e = entry[T]{id: id, hole: true}
+			id, value, e.value, e.hole = e.id, e.value, value, true
 			l.removed()
 			return id, value, true
 		}

@@ -14,6 +14,13 @@ type Transfer struct {
 // Decode reads the performative's fields. The delivery tag is passed over:
 // only resuming a link would need it.
 func (t *Transfer) Decode(list Value) error {
+	if t.decodePlain(list) {
+		return nil
+	}
+	return t.decodeAny(list)
+}
+
+func (t *Transfer) decodeAny(list Value) error {
 	f := list.List()
 	t.Handle = f.mandatory("handle")
 	t.DeliveryID = f.optional("delivery-id")
