@@ -203,3 +203,19 @@ func BenchmarkSetOfOneLink(b *testing.B) {
 		})
 	}
 }
+
+func TestSortedTakesTheOldestBySince(t *testing.T) {
+	var set fanout.Set[int]
+	options := []fanout.LinkOptions{{Since: 30}, {Since: 10}, {Since: 20}, {Since: 10}, {Name: "a", Since: 50}, {Name: "a", Since: 40}}
+	links := make([]*fanout.Link[int], len(options))
+	for i := range options {
+		links[i] = set.Add(i, options[i])
+	}
+	var order []int
+	for range links {
+		first := nextLinks(&set, fanout.Sorted, 1, 0)[0]
+		order = append(order, first)
+		set.Remove(links[first])
+	}
+	assert.Equal(t, []int{5, 4, 1, 3, 2, 0}, order, "by name, then by Since, then in the order of adding")
+}

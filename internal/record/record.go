@@ -27,6 +27,7 @@ var be = binary.BigEndian
 var (
 	errShort = errors.New("it ends too soon")
 	errLong  = errors.New("it has bytes left over")
+	errRange = errors.New("a number is out of range")
 )
 
 // maxName bounds ids, addresses and other names.
@@ -94,10 +95,10 @@ func (r *reader) number() int64 {
 	}
 	n, size := binary.Uvarint(r.rest)
 	switch {
-	case size <= 0:
+	case size == 0:
 		r.fail(errShort)
-	case n > maxNumber:
-		r.fail(fmt.Errorf("the number %d is out of range", n))
+	case size < 0 || n > maxNumber:
+		r.fail(errRange)
 	default:
 		r.rest = r.rest[size:]
 		return int64(n)
@@ -114,8 +115,11 @@ func (r *reader) upTo(limit int64) int64 {
 	return n
 }
 
+// maxDuration is about 73 years.
+const maxDuration = maxNumber / time.Millisecond * time.Millisecond
+
 func (r *reader) millis() time.Duration {
-	return time.Duration(r.upTo(maxNumber/int64(time.Millisecond))) * time.Millisecond
+	return time.Duration(r.upTo(maxDuration.Milliseconds())) * time.Millisecond
 }
 
 func (r *reader) bytes() []byte { return r.take(int(r.upTo(math.MaxInt32))) }
@@ -128,7 +132,7 @@ func appendNumber[N int | int64 | uint32 | uint64](b []byte, n N) []byte {
 
 // appendMillis rounds up, so that a short time does not become none.
 func appendMillis(b []byte, d time.Duration) []byte {
-	return appendNumber(b, (min(d, maxNumber/2) + time.Millisecond - 1).Milliseconds())
+	return appendNumber(b, (min(d, maxDuration) + time.Millisecond - 1).Milliseconds())
 }
 
 func appendNode(b []byte, n mesh.Node) []byte { return be.AppendUint64(b, uint64(n)) }
