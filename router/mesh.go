@@ -110,7 +110,7 @@ func (m *meshNode) connect(ctx context.Context, attempt meshdial.Attempt) (meshd
 		return meshdial.Link{}, err
 	}
 	conn, peer, err := m.gate.Dial(ctx, raw, admission.Request{Host: attempt.Host, Cost: attempt.Cost, Claim: attempt.Claim})
-	if refusal, ok := errors.AsType[*admission.Refusal](err); ok && refusal.Kind == admission.Self && isDirect(raw) {
+	if refusal, ok := errors.AsType[*admission.RefusalError](err); ok && refusal.Kind == admission.Self && isDirect(raw) {
 		err = meshdial.ErrSelf
 	}
 	if err != nil {

@@ -123,9 +123,13 @@ func TestMeshDialToAClientPortSaysSo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newTestMesh(t)
 			a := m.start("A", "")
-			b := m.start("B", "join = '%s'\n%s", a.Addrs()[0], text)
-			b.awaitLog("that port is for AMQP clients")
-			a.awaitLog("level=WARN")
+			p := m.proxy(a.Addrs()[0])
+			b := m.start("B", "join = '%s'\n%s", p.Addr(), text)
+			m.await("two refusals", func() bool { _, hungUp := p.counts(); return hungUp >= 2 })
+			b.stop()
+			a.stop()
+			assert.Equal(t, 1, b.logged("that port is for AMQP clients"))
+			assert.Equal(t, 1, a.logged("level=WARN"))
 		})
 	}
 }

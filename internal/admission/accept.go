@@ -31,7 +31,7 @@ func (g *Gate) Accept(ctx context.Context, conn net.Conn) (net.Conn, Peer, error
 	})
 }
 
-func (g *Gate) enter(source string) *Refusal {
+func (g *Gate) enter(source string) *RefusalError {
 	const advice = "; find out what connects to the mesh port and then stays silent"
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -57,7 +57,7 @@ func (g *Gate) leave(source string) {
 
 // report logs a failure. One that is no refusal is most likely a health check, or a dial that was called off.
 func (g *Gate) report(source, remote string, err error) {
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.IsFault() && g.said.isNew(source+" "+err.Error()) {
+	if refusal, ok := errors.AsType[*RefusalError](err); ok && refusal.IsFault() && g.said.isNew(source+" "+err.Error()) {
 		g.config.Logger.Warn("mesh link refused", "remote", remote, "cause", err)
 	} else {
 		g.config.Logger.Debug("mesh handshake ended", "remote", remote, "cause", err)
@@ -91,7 +91,7 @@ func (h *handshake) accept() (Peer, error) {
 func isTLSHandshake(header string) bool { return strings.HasPrefix(header, "\x16\x03") }
 
 // refuse tells the peer, if it still listens, and returns the refusal either way.
-func (h *handshake) refuse(r *Refusal, header string, t wire.FrameType, frames ...wire.Performative) error {
+func (h *handshake) refuse(r *RefusalError, header string, t wire.FrameType, frames ...wire.Performative) error {
 	_ = h.write(header, t, frames...)
 	return r
 }
@@ -154,7 +154,7 @@ func (h *handshake) turnClientAway() error {
 
 // authenticate checks a dialler's response, which is its part and then its
 // proof, if any. It answers with a proof of the secret that matched.
-func (h *handshake) authenticate(response []byte) (claimed part, answer []byte, _ *Refusal) {
+func (h *handshake) authenticate(response []byte) (claimed part, answer []byte, _ *RefusalError) {
 	if len(response) == 0 || part(response[0]) != diallingInterior && part(response[0]) != diallingEdge {
 		return 0, nil, garbled("the SASL response names no role")
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -83,7 +84,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 				return
 			}
 			for _, err := range []error{dialled.err, accepted.err} {
-				var refusal *Refusal
+				var refusal *RefusalError
 				require.ErrorAs(t, err, &refusal)
 				assert.Contains(t, refusal.Reason, tt.refusal, "both ends hear why")
 				assert.Equal(t, Misconfigured, refusal.Kind)
@@ -117,14 +118,18 @@ func TestListenerMustProveTheSecretToo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			listener := newGate(t, "L", Config{Secrets: SecretFiles{Mesh: writeFile(t, secretB)}})
 			out, in := socketPair(t)
-			go listener.shake(t.Context(), in, func(h *handshake) (Peer, error) { //nolint:errcheck // the dialler's result is the test
+			h := &handshake{channel: channel{in}, gate: listener.Gate, secrets: listener.secrets.value}
+			var impostor sync.WaitGroup
+			defer impostor.Wait()
+			impostor.Go(func() {
 				var init wire.SASLInit
 				header, _ := h.readHeader()
 				assert.NoError(t, h.acceptTLS(header))
 				assert.NoError(t, h.expectHeader(wire.HeaderSASL))
 				assert.NoError(t, h.write(wire.HeaderSASL, wire.FrameSASL, &wire.SASLMechanisms{Mechanisms: []string{mechanism}}))
 				assert.NoError(t, h.read(wire.FrameSASL, wire.CodeSASLInit, &init))
-				return Peer{}, h.write("", wire.FrameSASL, &outcome{wire.SASLOK, answer(init.Response[1:])})
+				assert.NoError(t, h.write("", wire.FrameSASL, &outcome{wire.SASLOK, answer(init.Response[1:])}))
+				in.Close()
 			})
 			_, _, err := newGate(t, "D", Config{Secrets: SecretFiles{Mesh: writeFile(t, secretA)}}).Dial(t.Context(), out, Request{})
 			assert.EqualError(t, err, reasonUnproven)

@@ -22,7 +22,7 @@ type Request struct {
 }
 
 // Dial does the dialler's half of the handshake on conn, and returns the
-// connection to go on with. Otherwise it closes conn; the error is a [*Refusal]
+// connection to go on with. Otherwise it closes conn; the error is a [*RefusalError]
 // if either end declined, and is the caller's to log.
 func (g *Gate) Dial(ctx context.Context, conn net.Conn, request Request) (net.Conn, Peer, error) {
 	return g.shake(ctx, conn, func(h *handshake) (Peer, error) {
@@ -39,6 +39,15 @@ func (g *Gate) Dial(ctx context.Context, conn net.Conn, request Request) (net.Co
 }
 
 func (h *handshake) dialTLS(host string) error {
+	remote := h.RemoteAddr().String()
+	if h.gate.clientPorts.has(remote) {
+		// Asking in plain whether it still is one spares its log another line about TLS.
+		if err := h.readOffer(); err != nil {
+			return err
+		}
+		h.gate.clientPorts.forget(remote)
+		return errors.New("the port has only just become a mesh port")
+	}
 	config := baseTLSConfig()
 	config.ServerName = host
 	config.InsecureSkipVerify = true // the secret or VerifyConnection takes the place of the usual check
@@ -61,6 +70,7 @@ func (h *handshake) dialTLS(host string) error {
 	case wire.HeaderSASL[:len(began)]:
 		return peerRefusal(Misconfigured, reasonListenerPlain)
 	case wire.HeaderAMQP[:len(began)]:
+		h.gate.clientPorts.isNew(remote)
 		return refusef(reasonRouterAtClient)
 	default:
 		return notARouter(began)
@@ -115,7 +125,7 @@ func (h *handshake) readOffer() error {
 	}
 	refusal := refusef(reasonRouterAtClient)
 	// Asking for the mechanism anyway leaves a line in that server's log, which once is enough.
-	if h.gate.said.isNew(h.RemoteAddr().String()) {
+	if h.gate.clientPorts.isNew(h.RemoteAddr().String()) {
 		return h.refuse(refusal, "", wire.FrameSASL, &wire.SASLInit{Mechanism: mechanism})
 	}
 	return refusal
@@ -145,7 +155,7 @@ func (h *handshake) dialOpen(request Request) (Peer, error) {
 		refusal = h.judge(peer)
 	}
 	if refusal == nil && !request.Claim(peer.ID) {
-		refusal = &Refusal{Kind: Redundant, Reason: "the routers are linked already"}
+		refusal = &RefusalError{Kind: Redundant, Reason: "the routers are linked already"}
 	}
 	if refusal != nil {
 		return Peer{}, h.refuse(refusal, "", wire.FrameAMQP, verdict(refusal))

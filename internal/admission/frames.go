@@ -28,11 +28,11 @@ func (c channel) expectHeader(want string) error {
 	return err
 }
 
-func notARouter(began string) *Refusal {
+func notARouter(began string) *RefusalError {
 	return refusef("the other end is not a Signalbox router: it began with %q; check the address and port", began)
 }
 
-func garbled(format string, args ...any) *Refusal {
+func garbled(format string, args ...any) *RefusalError {
 	r := refusef(format, args...)
 	r.Reason = "the handshake is garbled: " + r.Reason + "; check that the other end is a Signalbox router"
 	return r
@@ -40,20 +40,20 @@ func garbled(format string, args ...any) *Refusal {
 
 // readBody returns the body of the next frame, which may be empty.
 func (c channel) readBody(t wire.FrameType) ([]byte, error) {
-	frame := make([]byte, wire.FrameHeaderSize)
-	if _, err := io.ReadFull(c, frame); err != nil {
+	header := make([]byte, wire.FrameHeaderSize)
+	if _, err := io.ReadFull(c, header); err != nil {
 		return nil, err
 	}
-	h, fault := wire.ParseFrameHeader(frame, maxFrameSize)
+	h, fault := wire.ParseFrameHeader(header, maxFrameSize)
 	switch {
 	case fault != nil:
 		return nil, garbled("%s", fault.Description)
 	case h.Type != t:
 		return nil, garbled("a frame of type %d came in place of one of type %d", h.Type, t)
 	}
-	frame = append(frame, make([]byte, h.Size-len(frame))...)
-	_, err := io.ReadFull(c, frame[wire.FrameHeaderSize:])
-	return frame[h.Offset:], err
+	rest := make([]byte, h.Size-len(header))
+	_, err := io.ReadFull(c, rest)
+	return rest[h.Offset-len(header):], err
 }
 
 type decodable interface{ Decode(list wire.Value) error }
@@ -131,7 +131,7 @@ func (o *outcome) Decode(list wire.Value) error {
 }
 
 // verdict returns the frame that follows an open: an empty one to go on, or a close.
-func verdict(r *Refusal) wire.Performative {
+func verdict(r *RefusalError) wire.Performative {
 	if r == nil {
 		return nil
 	}

@@ -71,7 +71,8 @@ type Gate struct {
 	secrets      *watched[secrets]
 	certificates *watched[certificates]
 	throwaway    tls.Certificate
-	said         recent
+	said         recent // refusals, with their sources
+	clientPorts  recent // addresses that turned out to be for AMQP clients
 
 	mu         sync.Mutex
 	unfinished int
@@ -114,7 +115,7 @@ func (g *Gate) shake(ctx context.Context, conn net.Conn, steps func(*handshake) 
 	_ = conn.SetDeadline(time.Now().Add(Timeout))
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	peer, err := steps(h)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && !refusal.ByPeer {
+	if refusal, ok := errors.AsType[*RefusalError](err); ok && !refusal.ByPeer {
 		linger(conn)
 	}
 	switch {
@@ -156,12 +157,12 @@ func (h *handshake) hello(cost int) *hello {
 }
 
 // judge gives this end's verdict on a peer.
-func (h *handshake) judge(peer Peer) *Refusal {
+func (h *handshake) judge(peer Peer) *RefusalError {
 	if peer.Boot == h.gate.config.Self.Boot {
-		return &Refusal{Kind: Self, Reason: "the router has dialled itself"}
+		return &RefusalError{Kind: Self, Reason: "the router has dialled itself"}
 	}
 	if err := h.gate.config.Admit(peer); err != nil {
-		return &Refusal{Kind: Conflict, Reason: err.Error()}
+		return &RefusalError{Kind: Conflict, Reason: err.Error()}
 	}
 	return nil
 }

@@ -55,10 +55,10 @@ func TestRefusalsAfterSASLReachBothEnds(t *testing.T) {
 			d, l := newGate(t, "D", tt.dialler), newGate(t, "L", tt.listener)
 			for range 3 {
 				dialled, accepted := meet(t, d, l, Request{Claim: tt.claim})
-				var atDialler, atListener *Refusal
+				var atDialler, atListener *RefusalError
 				require.ErrorAs(t, dialled.err, &atDialler)
 				require.ErrorAs(t, accepted.err, &atListener)
-				assert.Equal(t, Refusal{tt.kind, atListener.Reason, !atListener.ByPeer}, *atDialler)
+				assert.Equal(t, RefusalError{tt.kind, atListener.Reason, !atListener.ByPeer}, *atDialler)
 				assert.Contains(t, atListener.Reason, tt.reason)
 			}
 			wantLines := 1
@@ -73,7 +73,7 @@ func TestRefusalsAfterSASLReachBothEnds(t *testing.T) {
 func TestRouterThatDialsItselfSaysNothing(t *testing.T) {
 	g := newGate(t, "A", Config{})
 	dialled, _ := meet(t, g, g, Request{})
-	var refusal *Refusal
+	var refusal *RefusalError
 	require.ErrorAs(t, dialled.err, &refusal)
 	assert.Equal(t, Self, refusal.Kind)
 	assert.Empty(t, g.log.String())
@@ -194,4 +194,15 @@ func FuzzHandshake(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestClientPortThatBecomesAMeshPortIsNoticed(t *testing.T) {
+	g := newGate(t, "D", Config{Secrets: SecretFiles{Mesh: writeFile(t, secretA)}})
+	_, _, err := g.Dial(t.Context(), newScript([]byte(wire.HeaderAMQP)), Request{})
+	require.EqualError(t, err, reasonRouterAtClient)
+	require.Len(t, g.clientPorts.until, 1)
+
+	_, _, err = g.Dial(t.Context(), newScript(listenerTranscript()), Request{})
+	require.Error(t, err, "it never goes on without TLS")
+	assert.Empty(t, g.clientPorts.until)
 }

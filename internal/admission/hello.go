@@ -68,7 +68,7 @@ func (h *hello) Append(b []byte) []byte {
 }
 
 // parseHello reads a peer's open, and picks the highest version that both ends speak.
-func parseHello(open *wire.Open, own Identity) (h hello, version uint32, _ *Refusal) {
+func parseHello(open *wire.Open, own Identity) (h hello, version uint32, _ *RefusalError) {
 	p := properties{values: open.Properties}
 	h.ID = open.ContainerID
 	h.Versions = Versions{uint32(p.number(keyOldest, 0, math.MaxUint32)), uint32(p.number(keyNewest, 0, math.MaxUint32))}
@@ -103,7 +103,7 @@ func isName(text string, limit int) bool {
 // properties reads a map that has proved valid. The first fault sticks.
 type properties struct {
 	values wire.Value
-	fault  *Refusal
+	fault  *RefusalError
 }
 
 func (p *properties) get(key string) wire.Value {

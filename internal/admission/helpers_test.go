@@ -55,8 +55,8 @@ func (b *logBuffer) String() string {
 var boots atomic.Uint64
 
 // newGate fills in what the configuration leaves out.
-func newGate(t testing.TB, id string, config Config) testGate {
-	t.Helper()
+func newGate(tb testing.TB, id string, config Config) testGate {
+	tb.Helper()
 	log := &logBuffer{}
 	config.Logger = slog.New(slog.NewTextHandler(log, nil))
 	config.Self.ID, config.Self.Boot = id, boots.Add(1)
@@ -73,7 +73,7 @@ func newGate(t testing.TB, id string, config Config) testGate {
 		config.Admit = func(Peer) error { return nil }
 	}
 	g, err := New(config)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return testGate{g, log}
 }
 

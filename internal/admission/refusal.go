@@ -9,14 +9,14 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// A Refusal is a handshake that one end declined, as opposed to one that broke off.
-type Refusal struct {
+// A RefusalError is a handshake that one end declined, as opposed to one that broke off.
+type RefusalError struct {
 	Kind   Kind
 	Reason string // says what to do, in words that fit both ends
 	ByPeer bool
 }
 
-func (r *Refusal) Error() string {
+func (r *RefusalError) Error() string {
 	if r.ByPeer {
 		return "the other end refused: " + r.Reason
 	}
@@ -35,17 +35,17 @@ const (
 )
 
 // IsFault reports whether the refusal is worth a line in the log.
-func (r *Refusal) IsFault() bool { return r.Kind != Self && r.Kind != Redundant }
+func (r *RefusalError) IsFault() bool { return r.Kind != Self && r.Kind != Redundant }
 
 const maxReasonLength = 600
 
-func refusef(format string, args ...any) *Refusal {
-	return &Refusal{Kind: Misconfigured, Reason: fmt.Sprintf(format, args...)}
+func refusef(format string, args ...any) *RefusalError {
+	return &RefusalError{Kind: Misconfigured, Reason: fmt.Sprintf(format, args...)}
 }
 
-func peerRefusal(kind Kind, reason string) *Refusal {
+func peerRefusal(kind Kind, reason string) *RefusalError {
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonLength)], "?")
-	return &Refusal{Kind: kind, Reason: reason, ByPeer: true}
+	return &RefusalError{Kind: kind, Reason: reason, ByPeer: true}
 }
 
 // The reasons that need no detail.
@@ -79,7 +79,7 @@ const (
 	maxRecent   = 1024 // also bounds what strangers can make us log in that time
 )
 
-// isNew reports whether the words should be said now.
+// isNew remembers the words, and reports whether they should be said now.
 func (r *recent) isNew(words string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -100,4 +100,16 @@ func (r *recent) isNew(words string) bool {
 	}
 	r.until[words] = now.Add(repeatAfter)
 	return true
+}
+
+func (r *recent) has(words string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Now().Before(r.until[words])
+}
+
+func (r *recent) forget(words string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.until, words)
 }

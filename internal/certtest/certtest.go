@@ -17,7 +17,7 @@ import (
 
 // An Authority signs certificates.
 type Authority struct {
-	t    testing.TB
+	tb   testing.TB
 	cert *x509.Certificate
 	key  ed25519.PrivateKey
 }
@@ -26,37 +26,37 @@ type Authority struct {
 type Files struct{ Cert, Key, CA string }
 
 // NewAuthority returns an authority that no other has signed.
-func NewAuthority(t testing.TB) *Authority {
-	t.Helper()
+func NewAuthority(tb testing.TB) *Authority {
+	tb.Helper()
 	template := validNow("authority " + rand.Text())
 	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	cert, err := x509.ParseCertificate(der)
-	require.NoError(t, err)
-	return &Authority{t, cert, private}
+	require.NoError(tb, err)
+	return &Authority{tb, cert, private}
 }
 
 // Issue writes a certificate that names no host into a temporary folder.
 func (a *Authority) Issue(changes ...func(*x509.Certificate)) Files {
-	a.t.Helper()
+	a.tb.Helper()
 	template := validNow("router")
 	for _, change := range changes {
 		change(template)
 	}
 	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(a.t, err)
+	require.NoError(a.tb, err)
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, public, a.key)
-	require.NoError(a.t, err)
+	require.NoError(a.tb, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	require.NoError(a.t, err)
+	require.NoError(a.tb, err)
 
-	folder := a.t.TempDir()
+	folder := a.tb.TempDir()
 	write := func(name, kind string, data []byte) string {
 		path := filepath.Join(folder, name)
-		require.NoError(a.t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data}), 0o600))
+		require.NoError(a.tb, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data}), 0o600))
 		return path
 	}
 	return Files{write("tls.crt", "CERTIFICATE", der), write("tls.key", "PRIVATE KEY", key), write("ca.crt", "CERTIFICATE", a.cert.Raw)}

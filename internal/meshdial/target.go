@@ -144,7 +144,7 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 func (c *campaign) failed(err error, failingFor time.Duration) time.Duration {
 	t := c.target
 	c.dialer.config.Logger.Debug("mesh dial failed", "address", t.address, "cause", err)
-	refusal, refused := errors.AsType[*admission.Refusal](err)
+	refusal, refused := errors.AsType[*admission.RefusalError](err)
 	switch {
 	case !refused:
 		// The error's text has port numbers that differ each time.

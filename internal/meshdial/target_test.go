@@ -79,7 +79,7 @@ func TestRefusalsBackOffByKind(t *testing.T) {
 		admission.Conflict:      {250 * time.Millisecond, 500 * time.Millisecond},
 	} {
 		inWorld(t, func(t *testing.T, w *world) {
-			w.failAll(failWith(&admission.Refusal{Kind: kind, Reason: "do this"}))
+			w.failAll(failWith(&admission.RefusalError{Kind: kind, Reason: "do this"}))
 			a := w.start("A", toB)
 			time.Sleep(2 * time.Minute)
 			late := gaps(a.started())[6:]

@@ -134,7 +134,7 @@ func (n *node) connect(ctx context.Context, a Attempt) (Link, error) {
 	case peer == n:
 		return Link{}, ErrSelf
 	case !a.Claim(peer.id):
-		return Link{}, &admission.Refusal{Kind: admission.Redundant}
+		return Link{}, &admission.RefusalError{Kind: admission.Redundant}
 	}
 	l := &testLink{n.id, peer.id, a.Cost, make(chan struct{})}
 	w.locked(func() { w.links = append(w.links, l) })
