@@ -50,7 +50,7 @@ type Router struct {
 
 	serving  atomic.Bool
 	stopOnce sync.Once
-	turning  sync.Mutex // keeps the mesh from starting while or after it stops
+	turning  sync.Mutex // keeps the router from starting while or after it stops
 	stopping chan struct{}
 }
 
@@ -147,14 +147,8 @@ func (r *Router) Serve(ctx context.Context) error {
 		return errors.New("router: Serve was called twice")
 	}
 	var acceptors sync.WaitGroup
-	for _, l := range r.listeners {
-		r.log.Info("listening", "address", l.Addr().String(), "router", r.id)
-		acceptors.Go(func() {
-			acceptLoop(l, r.log, r.stopping, func(conn net.Conn) { r.engine.serve(conn, l.settings) })
-		})
-	}
 	hooks := testhook.From(ctx)
-	r.startMesh(hooks)
+	r.start(&acceptors, hooks)
 	if hooks.Serving != nil {
 		hooks.Serving(r.engine.inspect)
 	}
@@ -167,15 +161,23 @@ func (r *Router) Serve(ctx context.Context) error {
 	return err
 }
 
-func (r *Router) startMesh(hooks testhook.Hooks) {
+// start begins to accept and to dial, unless the router is shutting down already.
+func (r *Router) start(acceptors *sync.WaitGroup, hooks testhook.Hooks) {
 	r.turning.Lock()
 	defer r.turning.Unlock()
 	select {
 	case <-r.stopping:
+		return
 	default:
-		if r.mesh != nil {
-			r.mesh.start(hooks)
-		}
+	}
+	for _, l := range r.listeners {
+		r.log.Info("listening", "address", l.Addr().String(), "router", r.id)
+		acceptors.Go(func() {
+			acceptLoop(l, r.log, r.stopping, func(conn net.Conn) { r.engine.serve(conn, l.settings) })
+		})
+	}
+	if r.mesh != nil {
+		r.mesh.start(hooks)
 	}
 }
 

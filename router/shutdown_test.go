@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -19,10 +20,12 @@ import (
 const grace = 2 * time.Second
 
 func TestShutdownBeforeServe(t *testing.T) {
-	r := newRouter(t, onFreePort())
+	var log strings.Builder
+	r := newRouterWith(t, onFreePort(), &Options{LogOutput: &log})
 	require.NoError(t, r.Shutdown(t.Context()))
 	wantShutDown(t, r)
 	assert.NoError(t, await(t, inBackground(func() error { return r.Serve(t.Context()) })))
+	assert.Empty(t, log.String(), "it must not claim to be listening")
 }
 
 func TestShutdownManyTimesAtOnceAndAgain(t *testing.T) {
