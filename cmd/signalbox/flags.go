@@ -74,26 +74,39 @@ func (f *clientFlags) dial(cmd *cobra.Command) (*client.Conn, error) {
 // managementFlags are those of the commands that ask $management.
 type managementFlags struct {
 	clientFlags
-	json bool
+	json   bool
+	router string
 }
 
 func (f *managementFlags) add(cmd *cobra.Command, jsonUsage string) {
+	cmd.Flags().StringVar(&f.router, "router", "", "ask the router with this `ID`, through the mesh")
 	cmd.Flags().BoolVar(&f.json, "json", false, jsonUsage)
 	f.clientFlags.add(cmd, "the longest wait for each answer (default 10s)")
 }
 
-// manage connects, and calls use with the router's management.
-func (f *managementFlags) manage(cmd *cobra.Command, use func(*client.Manager) error) error {
+// manage connects, and calls use with the mesh and with the management of the router that is to be asked.
+func (f *managementFlags) manage(cmd *cobra.Command, use func(*client.Mesh, *client.Manager) error) error {
+	if cmd.Flags().Changed("router") && f.router == "" {
+		return usageError(errors.New("--router needs a router's id; 'signalbox stat routers' lists them"))
+	}
 	conn, err := f.dial(cmd)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	manager, err := conn.Manage(cmd.Context(), client.LocalManagement)
+	local, err := conn.Manage(cmd.Context(), client.LocalManagement)
 	if err != nil {
 		return err
 	}
-	return use(manager)
+	mesh, err := local.Mesh(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer local.Close(cmd.Context())
+	if f.router == "" {
+		return use(mesh, local)
+	}
+	return mesh.Ask(cmd.Context(), f.router, func(m *client.Manager) error { return use(mesh, m) })
 }
 
 // addressFirst checks that the arguments start with an address, and then as others does.

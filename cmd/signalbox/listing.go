@@ -27,6 +27,10 @@ func (c column) text(e client.Entity) string {
 	switch {
 	case value == nil || value == "":
 		return "-"
+	case value == true:
+		return "yes"
+	case value == false:
+		return "no"
 	case isNumber && strings.HasSuffix(c.attribute, "_ms"):
 		return (time.Duration(n) * time.Millisecond).Truncate(time.Second).String()
 	case isNumber && strings.HasSuffix(c.attribute, "_bytes"):
@@ -53,7 +57,7 @@ func writeTable(out io.Writer, columns []column, entities listing) error {
 	return aligned(out, func(cells io.Writer) error {
 		line := make([]string, len(columns))
 		for i, c := range columns {
-			line[i] = c.heading
+			line[i] = strings.ToUpper(c.heading)
 		}
 		fmt.Fprintln(cells, strings.Join(line, "\t"))
 		for e, err := range entities {

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,9 +28,13 @@ var summary = view{"", management.RouterType, []column{
 }}
 
 var views = []view{
+	{"routers", management.RouteType, []column{
+		{"ID", "id"}, {"ROLE", "role"}, {"ZONE", "zone"}, {"REACHABLE", "reachable"}, {"COST", "cost"}, {"NEXT-HOP", "next_hop"},
+		{"NEIGHBOUR", "neighbour"}, {"IN-ROSTER", "in_roster"}, {"RULES-DIFFER", "rules_differ"},
+	}},
 	{"addresses", management.AddressType, []column{
 		{"ADDRESS", "address"}, {"FANOUT", "fanout"}, {"BIAS", "bias"},
-		{"SENDERS", "senders"}, {"CONSUMERS", "consumers"}, {"TAPS", "taps"},
+		{"SENDERS", "senders"}, {"CONSUMERS", "consumers"}, {"REMOTE", "remote_consumers"}, {"TAPS", "taps"},
 		{"IN", "messages_in"}, {"OUT", "messages_out"}, {"WAITING", "waiting"},
 		{"UNDELIVERED", "undelivered"}, {"LOST", "lost"}, {"MEMORY", "memory_bytes"},
 	}},
@@ -41,38 +48,79 @@ var views = []view{
 	}},
 }
 
-func newStatCommand() *cobra.Command {
-	var f managementFlags
-	var names []string
+func viewNames() (names []string) {
 	for _, v := range views {
 		names = append(names, v.name)
 	}
+	return names
+}
+
+func chooseView(args []string) (view, error) {
+	if len(args) == 0 {
+		return summary, nil
+	}
+	i := spell.Index(args[0], viewNames())
+	if i < 0 {
+		return view{}, usageError(fmt.Errorf("unknown view %s; %s", spell.Quote(args[0]), spell.Hint(args[0], viewNames())))
+	}
+	return views[i], nil
+}
+
+type statFlags struct {
+	managementFlags
+	all bool
+}
+
+func newStatCommand() *cobra.Command {
+	var f statFlags
 	cmd := &cobra.Command{
-		Use:   "stat [" + strings.Join(names, "|") + "]",
-		Short: "Show a router's addresses, connections or links",
-		Long: `Stat lists what a router has now, oldest first. With no argument it prints a
-summary of the router. It leaves out its own connection.`,
-		Example:   "  signalbox stat\n  signalbox stat addresses\n  signalbox stat links --json",
+		Use:   "stat [" + strings.Join(viewNames(), "|") + "]",
+		Short: "Show the mesh, or a router's addresses, connections or links",
+		Long: `Stat lists what a router has now, oldest first, or the routers that it knows
+of. With no argument it prints a summary of the router. It leaves out its own
+connection.`,
+		Example:   "  signalbox stat\n  signalbox stat routers\n  signalbox stat addresses --all\n  signalbox stat links --router B --json",
 		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: names,
+		ValidArgs: viewNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			v, write := summary, writeRecords
-			if len(args) > 0 {
-				i := spell.Index(args[0], names)
-				if i < 0 {
-					return usageError(fmt.Errorf("unknown view %s; %s", spell.Quote(args[0]), spell.Hint(args[0], names)))
-				}
-				v, write = views[i], writeTable
+			v, err := chooseView(args)
+			if err != nil {
+				return err
 			}
-			return f.manage(cmd, func(m *client.Manager) error {
-				entities := m.Query(cmd.Context(), v.entityType)
-				if f.json {
-					return writeJSONArray(cmd.OutOrStdout(), entities)
+			return f.manage(cmd, func(mesh *client.Mesh, m *client.Manager) error {
+				if f.all {
+					return f.showAll(cmd, v, mesh)
 				}
-				return write(cmd.OutOrStdout(), v.columns, entities)
+				return f.show(cmd.OutOrStdout(), v, m.Query(cmd.Context(), v.entityType))
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&f.all, "all", false, "ask every router of the mesh")
 	f.add(cmd, "print a JSON array of objects, with every attribute")
+	cmd.MarkFlagsMutuallyExclusive("all", "router")
 	return cmd
+}
+
+func (f *statFlags) show(out io.Writer, v view, entities listing) error {
+	switch isSummary := v.name == summary.name; {
+	case f.json:
+		return writeJSONArray(out, entities)
+	case isSummary && !f.all:
+		return writeRecords(out, v.columns, entities)
+	case isSummary || !f.all: // a summary starts with its router already
+		return writeTable(out, v.columns, entities)
+	}
+	return writeTable(out, slices.Concat([]column{{"ROUTER", client.RouterAttribute}}, v.columns), entities)
+}
+
+// showAll prints what the routers answer, and then fails if any did not.
+func (f *statFlags) showAll(cmd *cobra.Command, v view, mesh *client.Mesh) error {
+	census, err := mesh.QueryAll(cmd.Context(), v.entityType)
+	if err != nil {
+		return err
+	}
+	if err := f.show(cmd.OutOrStdout(), v, census.All()); err != nil || len(census.Failures) == 0 {
+		return err
+	}
+	return fmt.Errorf("the listing lacks %d of %d routers:\n%w", len(census.Failures), census.Routers, errors.Join(census.Failures...))
 }

@@ -29,9 +29,9 @@ func TestStatTableIsAlignedAndEscaped(t *testing.T) {
 	r := startRouter(t, "[[address]]\nprefix = 'work'\nfanout = 'single'")
 	r.receiver("work", -1)
 	r.receiver("é\t\x1b[2J\n", -1)
-	assert.Equal(t, commandResult{0, `ADDRESS       FANOUT    BIAS     SENDERS  CONSUMERS  TAPS  IN  OUT  WAITING  UNDELIVERED  LOST  MEMORY
-work          single    closest  0        1          0     0   0    0        0            0     0B
-é\t\x1b[2J\n  multiple  spread   0        1          0     0   0    0        0            0     0B
+	assert.Equal(t, commandResult{0, `ADDRESS       FANOUT    BIAS     SENDERS  CONSUMERS  REMOTE  TAPS  IN  OUT  WAITING  UNDELIVERED  LOST  MEMORY
+work          single    closest  0        1          0       0     0   0    0        0            0     0B
+é\t\x1b[2J\n  multiple  spread   0        1          0       0     0   0    0        0            0     0B
 `, ""}, r.run("stat", "addresses"))
 }
 

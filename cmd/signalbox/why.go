@@ -15,12 +15,15 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why ADDRESS",
 		Short: "Explain where an address's messages go, and what holds them up",
 		Long: `Why says in plain words which rule matches an address, who its consumers are,
-who gets the next message, and what holds traffic up, if anything does.`,
-		Example: "  signalbox why orders.eu",
+who gets the next message, and what holds traffic up, if anything does.
+
+In a mesh it speaks of the messages that are sent at the router that it asks,
+and hears from each router that has a consumer.`,
+		Example: "  signalbox why orders.eu\n  signalbox why orders.eu --router B",
 		Args:    addressFirst(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.manage(cmd, func(m *client.Manager) error {
-				explanation, err := m.Explain(cmd.Context(), args[0])
+			return f.manage(cmd, func(mesh *client.Mesh, m *client.Manager) error {
+				explanation, err := mesh.Explain(cmd.Context(), m, args[0])
 				if err != nil {
 					return err
 				}

@@ -32,8 +32,6 @@ type Conn struct {
 	socket  net.Conn
 	conn    *amqp.Conn
 	session *amqp.Session
-
-	replyAddresses []string // one for each Manager
 }
 
 // DialOptions are the settings of a connection.

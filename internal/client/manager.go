@@ -9,10 +9,18 @@ import (
 	"strings"
 
 	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/internal/management"
 )
 
 // LocalManagement is the management address of the router at the other end of a connection.
 const LocalManagement = "$management"
+
+// The starts of the addresses that go on with a router's id.
+const (
+	routerPrefix  = "_topo/0/"
+	dynamicPrefix = "$dynamic/"
+)
 
 // pageSize is how many entities a query asks for at a time.
 const pageSize = 500
@@ -21,6 +29,7 @@ const pageSize = 500
 type Manager struct {
 	conn     *Conn
 	action   string
+	relayed  bool // it is not the router at the other end of conn that answers
 	requests *amqp.Sender
 	replies  *amqp.Receiver
 	lastID   uint64
@@ -36,8 +45,16 @@ func (c *Conn) Manage(ctx context.Context, address string) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.replyAddresses = append(c.replyAddresses, replies.Address())
 	return &Manager{conn: c, action: "ask " + quote(address), requests: requests, replies: replies}, nil
+}
+
+// Close detaches the links, so that the next listing does not show them.
+// A failure is the connection's, which its next use will report.
+func (m *Manager) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, m.conn.patience)
+	defer cancel()
+	_ = m.requests.Close(ctx)
+	_ = m.replies.Close(ctx)
 }
 
 // call makes a request, and returns the body of its reply.
@@ -49,10 +66,17 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 		if ctx.Err() != nil {
 			err = ctx.Err() // go-amqp has its own words for a wait for credit that was cut short
 		}
+		if m.relayed && isTimeout(err) {
+			return nil, fmt.Errorf("cannot %s: it did not answer within %v", m.action, m.conn.patience)
+		}
 		return nil, m.conn.explain(err, m.action)
 	}
 	if code := reply.ApplicationProperties["statusCode"]; code != int32(http.StatusOK) {
-		return nil, fmt.Errorf("%s (status %v)", Escape(fmt.Sprint(reply.ApplicationProperties["statusDescription"])), code)
+		err := fmt.Errorf("%s (status %v)", Escape(fmt.Sprint(reply.ApplicationProperties["statusDescription"])), code)
+		if m.relayed {
+			err = fmt.Errorf("cannot %s: %w", m.action, err)
+		}
+		return nil, err
 	}
 	body, ok := reply.Value.(map[string]any)
 	if !ok {
@@ -85,27 +109,18 @@ func (m *Manager) foreignReply() error {
 	return fmt.Errorf("cannot %s: the reply is not that of a Signalbox router; check --url", m.action)
 }
 
-// An Explanation says in plain words what an address does with messages.
-type Explanation struct {
-	Address string   `json:"address"`
-	HeldUp  bool     `json:"held_up"`
-	Lines   []string `json:"lines"`
-}
-
-// Explain asks about an address.
-func (m *Manager) Explain(ctx context.Context, address string) (Explanation, error) {
+// report asks what the router knows of an address.
+func (m *Manager) report(ctx context.Context, address string) (*management.Report, error) {
 	body, err := m.call(ctx, map[string]any{"operation": "EXPLAIN", "name": address})
 	if err != nil {
-		return Explanation{}, err
+		return nil, err
 	}
-	var e Explanation
-	var ok bool
-	if e.Lines, ok = listOf[string](body["lines"]); !ok {
-		return e, m.foreignReply()
+	text, _ := body["report"].(string)
+	report, err := management.ParseReport(text)
+	if err != nil {
+		return nil, m.foreignReply()
 	}
-	e.Address, _ = body["address"].(string)
-	e.HeldUp, _ = body["held_up"].(bool)
-	return e, nil
+	return report, nil
 }
 
 // An Entity is a row of a listing. Its values are strings, int64s, bools and nils.
@@ -136,10 +151,10 @@ func (m *Manager) Query(ctx context.Context, entityType string) iter.Seq2[Entity
 				return
 			}
 			for _, e := range page {
-				if m.conn.isOwn(e) {
+				if m.isOwn(e) || isIdleRoute(e) {
 					continue
 				}
-				if m.conn.discountOwn(e); !yield(e, nil) {
+				if m.discountOwn(e); !yield(e, nil) {
 					return
 				}
 			}
@@ -171,20 +186,27 @@ func (m *Manager) page(ctx context.Context, request map[string]any) ([]Entity, e
 	return page, nil
 }
 
-// isOwn reports whether e is this connection, one of its links, or one of its reply addresses.
-func (c *Conn) isOwn(e Entity) bool {
-	address, _ := e.Get("address").(string)
-	return e.Get("container") == c.container || slices.Contains(c.replyAddresses, address)
+// isOwn reports whether e is the manager's connection, one of that one's links, or its reply address.
+func (m *Manager) isOwn(e Entity) bool {
+	return e.Get("container") == m.conn.container || e.Get("address") == m.replies.Address()
 }
 
-// discountOwn takes what isOwn hides out of the totals of the router that c is connected to.
-func (c *Conn) discountOwn(e Entity) {
+// isIdleRoute reports whether e is an address that no client of its router uses, and that
+// only leads to a router's management or to a reply address. Asking through the
+// mesh leaves those behind for some seconds, so each listing would show the one before.
+func isIdleRoute(e Entity) bool {
+	address, _ := e.Get("address").(string)
+	return (strings.HasPrefix(address, dynamicPrefix) || strings.HasPrefix(address, routerPrefix)) &&
+		e.Get("senders") == int64(0) && e.Get("consumers") == e.Get("remote_consumers") && e.Get("waiting") == int64(0)
+}
+
+// discountOwn takes what isOwn hides out of the totals of the router that the manager is connected to.
+func (m *Manager) discountOwn(e Entity) {
 	// A dynamic address names its router, and only a router's id is a string.
-	if id, ok := e.Get("id").(string); !ok || !strings.HasPrefix(c.replyAddresses[0], "$dynamic/"+id+"/") {
+	if id, ok := e.Get("id").(string); !ok || !strings.HasPrefix(m.replies.Address(), dynamicPrefix+id+"/") {
 		return
 	}
-	managers := int64(len(c.replyAddresses))
-	own := map[string]int64{"connections": 1, "links": 2 * managers, "addresses": managers}
+	own := map[string]int64{"connections": 1, "links": 2, "addresses": 1}
 	for i, attribute := range e.Attributes {
 		if total, ok := e.Values[i].(int64); ok {
 			e.Values[i] = total - own[attribute]

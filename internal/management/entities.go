@@ -11,27 +11,17 @@ import (
 // public: add to them, but never rename or remove one.
 const (
 	RouterType     = "signalbox.router"
+	RouteType      = "signalbox.route"
 	AddressType    = "signalbox.address"
 	ConnectionType = "signalbox.connection"
 	LinkType       = "signalbox.link"
 )
 
-var entityTypes = []entityType{routers, addresses, connections, links}
+var entityTypes = []entityType{routers, routes, addresses, connections, links}
 
-var routers = &table[core.RouterInfo]{
-	name: RouterType,
-	list: func(c *core.Core, p core.Page) []core.RouterInfo {
-		if p.After > 0 || p.Skip > 0 {
-			return nil
-		}
-		return []core.RouterInfo{c.Router()}
-	},
-	position: func(*core.RouterInfo) int64 { return 1 },
-	find: func(c *core.Core, name string) (core.RouterInfo, bool) {
-		r := c.Router()
-		return r, name == r.ID || name == selfName
-	},
-	attributes: []attribute[core.RouterInfo]{
+var routers = &routerTable[core.RouterInfo]{
+	list: func(c *core.Core) []core.RouterInfo { return []core.RouterInfo{c.Router()} },
+	schema: schema[core.RouterInfo]{RouterType, []attribute[core.RouterInfo]{
 		{"id", func(r *core.RouterInfo) cell { return text(r.ID) }},
 		{"version", func(r *core.RouterInfo) cell { return text(r.Version) }},
 		{"uptime_ms", func(r *core.RouterInfo) cell { return milliseconds(r.Uptime) }},
@@ -40,18 +30,50 @@ var routers = &table[core.RouterInfo]{
 		{"addresses", func(r *core.RouterInfo) cell { return number(r.Addresses) }},
 		{"memory_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryUsed) }},
 		{"memory_limit_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryLimit) }},
-	},
+	}},
+}
+
+var routes = &routerTable[core.RouteInfo]{
+	list: (*core.Core).Routers,
+	schema: schema[core.RouteInfo]{RouteType, []attribute[core.RouteInfo]{
+		{"id", func(r *core.RouteInfo) cell { return text(r.ID) }},
+		{"self", func(r *core.RouteInfo) cell { return flag(r.Self) }},
+		{"role", func(r *core.RouteInfo) cell { return text(role(r)) }},
+		{"zone", func(r *core.RouteInfo) cell { return textOrNull(r.Zone) }},
+		{"reachable", func(r *core.RouteInfo) cell { return flag(r.Reachable) }},
+		{"cost", func(r *core.RouteInfo) cell { return number(r.Cost).when(r.Reachable) }},
+		{"next_hop", func(r *core.RouteInfo) cell { return textOrNull(r.NextHop) }},
+		{"neighbour", func(r *core.RouteInfo) cell { return flag(r.Neighbor) }},
+		{"in_roster", func(r *core.RouteInfo) cell { return flag(r.InRoster) }},
+		{"rules_differ", func(r *core.RouteInfo) cell { return flag(r.RulesDiffer).when(r.InRoster) }},
+	}},
+}
+
+// The roles of routers, as the attribute "role" of a route gives them.
+const (
+	RoleStandalone = "standalone"
+	RoleInterior   = "interior"
+	RoleEdge       = "edge"
+)
+
+func role(r *core.RouteInfo) string {
+	switch {
+	case r.Boot == 0:
+		return RoleStandalone
+	case r.Edge:
+		return RoleEdge
+	}
+	return RoleInterior
 }
 
 var addresses = &table[core.AddressInfo]{
-	name:     AddressType,
 	list:     (*core.Core).Addresses,
 	position: func(a *core.AddressInfo) int64 { return a.ID },
 	find: func(c *core.Core, name string) (core.AddressInfo, bool) {
 		e, err := c.Explain(name)
 		return e.AddressInfo, err == nil && e.ID != 0
 	},
-	attributes: append([]attribute[core.AddressInfo]{
+	schema: schema[core.AddressInfo]{AddressType, append([]attribute[core.AddressInfo]{
 		{"id", func(a *core.AddressInfo) cell { return number(a.ID) }},
 		{"address", func(a *core.AddressInfo) cell { return text(a.Name) }},
 		{"rule", func(a *core.AddressInfo) cell { return text(a.Rule.Pattern.String()) }},
@@ -59,30 +81,29 @@ var addresses = &table[core.AddressInfo]{
 		{"bias", func(a *core.AddressInfo) cell { return text(effectiveBias(a.Rule.Mode).String()) }},
 		{"senders", func(a *core.AddressInfo) cell { return number(a.Senders) }},
 		{"consumers", func(a *core.AddressInfo) cell { return number(a.Consumers) }},
+		{"remote_consumers", func(a *core.AddressInfo) cell { return number(a.RemoteConsumers) }},
 		{"taps", func(a *core.AddressInfo) cell { return number(a.Taps) }},
 		{"waiting", func(a *core.AddressInfo) cell { return number(a.Waiting) }},
 		{"memory_bytes", func(a *core.AddressInfo) cell { return number(a.Memory) }},
-	}, counters(func(a *core.AddressInfo) *core.Counts { return &a.Counts })...),
+	}, counters(func(a *core.AddressInfo) *core.Counts { return &a.Counts })...)},
 }
 
 var connections = &table[core.ConnectionInfo]{
-	name:     ConnectionType,
 	list:     (*core.Core).Connections,
 	position: func(c *core.ConnectionInfo) int64 { return c.ID },
-	attributes: []attribute[core.ConnectionInfo]{
+	schema: schema[core.ConnectionInfo]{ConnectionType, []attribute[core.ConnectionInfo]{
 		{"id", func(c *core.ConnectionInfo) cell { return number(c.ID) }},
 		{"container", func(c *core.ConnectionInfo) cell { return text(c.Container) }},
 		{"peer", func(c *core.ConnectionInfo) cell { return text(c.Remote) }},
 		{"links", func(c *core.ConnectionInfo) cell { return number(c.Links) }},
 		{"uptime_ms", func(c *core.ConnectionInfo) cell { return milliseconds(c.Uptime) }},
-	},
+	}},
 }
 
 var links = &table[core.LinkInfo]{
-	name:     LinkType,
 	list:     (*core.Core).Links,
 	position: func(l *core.LinkInfo) int64 { return l.ID },
-	attributes: append([]attribute[core.LinkInfo]{
+	schema: schema[core.LinkInfo]{LinkType, append([]attribute[core.LinkInfo]{
 		{"id", func(l *core.LinkInfo) cell { return number(l.ID) }},
 		{"connection_id", func(l *core.LinkInfo) cell { return number(l.ConnectionID) }},
 		{"container", func(l *core.LinkInfo) cell { return text(l.Container) }},
@@ -98,7 +119,7 @@ var links = &table[core.LinkInfo]{
 		{"paused_ms", func(l *core.LinkInfo) cell { return milliseconds(l.PausedFor).when(l.Paused) }},
 		{"waiting", func(l *core.LinkInfo) cell { return number(l.Waiting).when(l.Role != core.RoleSender) }},
 		{"blocked", func(l *core.LinkInfo) cell { return flag(l.Blocked).when(l.Role == core.RoleConsumer) }},
-	}, counters(func(l *core.LinkInfo) *core.Counts { return &l.Counts })...),
+	}, counters(func(l *core.LinkInfo) *core.Counts { return &l.Counts })...)},
 }
 
 // counters returns the attributes that addresses and links have in common.

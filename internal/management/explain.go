@@ -4,104 +4,121 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
-
-	"github.com/signalbox-router/signalbox/fanout"
-	"github.com/signalbox-router/signalbox/internal/core"
 )
 
-// A story is the lines that explain an address, each of the form "topic: words".
-// Names are quoted with %q, so a line never holds a control character.
-type story struct {
-	*core.Explanation
-	lines []string
-}
+// A script is lines of the form "topic: words". Names are quoted, so a line never holds a control character.
+type script struct{ lines []string }
 
-func (s *story) say(format string, args ...any) {
+func (s *script) say(format string, args ...any) {
 	s.lines = append(s.lines, fmt.Sprintf(format, args...))
 }
 
-// explainAddress puts the facts into words, and reports whether anything holds traffic up.
-func explainAddress(facts *core.Explanation) (lines []string, heldUp bool) {
-	s := story{Explanation: facts}
-	switch {
-	case s.Builtin:
-		s.say("built in: the router itself answers the requests that are sent to %q", s.Name)
-	case s.Deleted:
-		s.say("gone: %q is a dynamic address whose link has detached, so messages to it are undelivered", s.Name)
+// A story explains an address from where one router stands.
+type story struct {
+	script
+	*Report
+	others []*Report // each knows best of its own links
+}
+
+// Tell puts the report into words, and says whether anything holds traffic up.
+//
+// Others are the reports of its Hosts, whose exact figures replace its guesses.
+// For each host that was asked in vain, missing has the reason.
+func (r *Report) Tell(others []*Report, missing map[string]error) (lines []string, heldUp bool) {
+	s := story{Report: r, others: others}
+	switch home := s.home(); {
+	case home.Builtin && home != r:
+		s.say("built in: router %s itself answers the requests that are sent to %q", routerName(home.Router), s.Address)
+	case home.Builtin:
+		s.say("built in: the router itself answers the requests that are sent to %q", s.Address)
+	case home.Deleted:
+		s.say("gone: %q is a dynamic address whose link has detached, so messages to it are undelivered", s.Address)
 	default:
-		s.tellRule()
+		s.lines = slices.Clone(r.Rule)
+		s.tellOtherRules()
 		s.tellLinks()
+		s.tellGaps(missing)
 		s.tellNext()
 		heldUp = s.tellHoldUps()
 	}
 	return s.lines, heldUp
 }
 
-var biasMeanings = map[fanout.Bias]string{
-	fanout.Closest:    "the nearest, and equals take turns",
-	fanout.Spread:     "those with credit take turns",
-	fanout.Balanced:   "the one with the lowest sum of unsettled messages and distance",
-	fanout.Latency:    "the one that is expected to accept soonest",
-	fanout.Weighted:   "the one with the fewest unsettled messages",
-	fanout.RoundRobin: "each in its turn, waiting a while for one without credit",
-	fanout.Sorted:     "the one whose name sorts first, waiting for it if it has no credit",
+// home returns the report of the router that the address's name points to, else the story's own.
+func (s *story) home() *Report {
+	if len(s.others) == 1 && slices.ContainsFunc(s.ConsumerLinks, link.isStandIn) {
+		return s.others[0]
+	}
+	return s.Report
 }
 
-func (s *story) tellRule() {
-	rule := s.Rule
-	if pattern := rule.Pattern.String(); pattern == "#" {
-		s.say("rule: %q follows the defaults, as no rule more specific than \"#\" matches it", s.Name)
-	} else {
-		s.say("rule: %q matches the pattern %q", s.Name, pattern)
-	}
-	s.tellMode(rule.Mode)
-	for _, subject := range slices.Sorted(maps.Keys(rule.ModeBySubject)) {
-		s.say("mode: %v for messages with the subject %q", rule.ModeBySubject[subject], subject)
-	}
-	if rule.DropForSlowConsumer {
-		s.say("slow consumers: lose their oldest pre-settled messages when they fall far behind")
-	}
-	if rule.StallTimeout > 0 {
-		s.say("stalled consumers: are detached after %v", rule.StallTimeout)
-	}
-}
+// reports returns the story's own, and then the others.
+func (s *story) reports() []*Report { return append([]*Report{s.Report}, s.others...) }
 
-func (s *story) tellMode(mode fanout.Mode) {
-	bias := effectiveBias(mode)
-	switch mode.Fanout {
-	case fanout.Single:
-		s.say("fanout: single, so one consumer gets each message")
-		s.say("bias: %v: %s", bias, biasMeanings[bias])
-		return
-	case fanout.Group:
-		s.say("fanout: group, so one consumer in each group gets each message, and those in no group count as one group")
-	case fanout.Multiple:
-		if !slices.ContainsFunc(s.ConsumerLinks, func(l core.LinkInfo) bool { return l.Group != "" }) {
-			s.say("fanout: multiple, so every consumer gets each message")
-			return
+// exact returns a consumer as its own router sees it, if that has told.
+func (s *story) exact(l link) link {
+	for _, r := range s.reports() {
+		if !l.Rough || r.Router != l.Router {
+			continue
 		}
-		s.say("fanout: multiple, so every consumer gets each message, and a group counts as one consumer")
+		for _, own := range slices.Concat(r.ConsumerLinks, r.WaitedFor) {
+			if !own.Rough && (own.is(l) || l.isStandIn()) {
+				return own
+			}
+		}
 	}
-	s.say("bias: %v inside a group: %s", bias, biasMeanings[bias])
+	return l
+}
+
+func (s *story) consumers() []link {
+	consumers := make([]link, len(s.ConsumerLinks))
+	for i, l := range s.ConsumerLinks {
+		consumers[i] = s.exact(l)
+	}
+	return consumers
+}
+
+func (s *story) tellOtherRules() {
+	if len(s.RulesDiffer) > 0 {
+		s.say("rules differ: the [[address]] tables of %s are not those of %s; a message follows its sender's router",
+			routerNames(s.RulesDiffer), routerName(s.Router))
+	}
+	for _, r := range s.others {
+		if r.Mode != s.Mode {
+			s.say("rules differ: senders%s get %s", on(r.Router), r.Mode)
+		}
+	}
 }
 
 func (s *story) tellLinks() {
-	s.say("links: %s, %s, %s", count(s.Senders, "sender"), count(s.Consumers, "consumer"), count(s.Taps, "tap"))
-	for _, l := range s.ConsumerLinks {
-		group := ""
+	s.say("links: %s%s, %s, %s", count(s.Senders, "sender"), on(s.Router), count(s.Consumers, "consumer"), count(s.Taps, "tap"))
+	for _, l := range s.consumers() {
+		group, unsettled := "", count(l.Unsettled, "unsettled message")
 		if l.Group != "" {
 			group = fmt.Sprintf(" in group %q", l.Group)
 		}
-		s.say("consumer: %q%s has credit %d and %s", displayName(&l), group, l.Credit, count(l.Unsettled, "unsettled message"))
+		if l.Rough {
+			s.say("consumer: %v%s has %s from %s", l, group, unsettled, routerName(s.Router))
+		} else {
+			s.say("consumer: %v%s has credit %d and %s", l, group, l.Credit, unsettled)
+		}
 	}
 	s.tellOmitted("consumer", s.Consumers-len(s.ConsumerLinks))
-	for _, l := range s.TapLinks {
-		s.say("tap: %q has seen %s, and missed %d", displayName(&l), count(int(l.Out), "message"), l.Lost)
+	untold := s.Taps
+	for _, r := range s.reports() {
+		for _, l := range r.TapLinks {
+			s.say("tap: %v has seen %s, and missed %d", l, count(int(l.Seen), "message"), l.Missed)
+		}
+		untold -= len(r.TapLinks)
 	}
-	s.tellOmitted("tap", s.Taps-len(s.TapLinks))
+	if untold < s.Taps {
+		s.tellOmitted("tap", untold)
+	}
 }
 
 func (s *story) tellOmitted(topic string, n int) {
@@ -110,45 +127,83 @@ func (s *story) tellOmitted(topic string, n int) {
 	}
 }
 
+// tellGaps says which parts of the mesh the story leaves out, or only guesses at.
+func (s *story) tellGaps(missing map[string]error) {
+	switch {
+	case s.NoUplink:
+		s.say("unreachable: the edge router %s has no uplink, so only its own consumers count", routerName(s.Router))
+	case len(s.Unreachable) > 0:
+		s.say("unreachable: %s has no route to %s, so any consumers there get nothing", routerName(s.Router), routerNames(s.Unreachable))
+	}
+	byReason := map[string][]string{}
+	for _, id := range s.Hosts {
+		if err := missing[id]; err != nil && !slices.Contains(s.Unreachable, id) {
+			byReason[err.Error()] = append(byReason[err.Error()], id)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		s.say("not known: the credit and the hold-ups on %s: %s", routerNames(byReason[reason]), reason)
+	}
+}
+
 func (s *story) tellNext() {
 	if s.Consumers == 0 {
-		s.say("next message: %s", s.fateWithoutConsumer())
+		s.say("next message: %s", s.WithoutConsumer)
 	}
 	for _, next := range s.Next {
-		s.say("next message: %s", destination(&next))
+		s.say("next message: %s", s.destination(next))
 	}
 	s.tellOmitted("next message", s.NextCopies-len(s.Next))
 }
 
-func (s *story) fateWithoutConsumer() string {
+func (s *story) destination(next nextCopy) string {
+	l, scope := s.exact(next.Link), ""
 	switch {
-	case !s.Rule.FailWithoutConsumer:
-		return "waits for a consumer to attach, or is undelivered at once if its sender is anonymous"
-	case s.Rule.ReleaseUndelivered:
-		return `is released at once, since no_consumer is "fail"`
-	}
-	return `is rejected at once, since no_consumer is "fail"`
-}
-
-func destination(next *core.NextCopy) string {
-	scope := ""
-	switch {
-	case next.Scope != fanout.ItsGroup:
-	case next.Link.Group == "":
+	case !next.OfGroup:
+	case l.Group == "":
 		scope = " of those in no group"
 	default:
-		scope = fmt.Sprintf(" of group %q", next.Link.Group)
+		scope = fmt.Sprintf(" of group %q", l.Group)
 	}
 	switch {
 	case next.Open:
 		return fmt.Sprintf("waits for the first consumer%s that can take it", scope)
-	case !canTake(&next.Link):
-		return fmt.Sprintf("waits for %q%s", displayName(&next.Link), scope)
+	case !l.Ready:
+		return fmt.Sprintf("waits for %v%s", l, scope)
 	}
-	return fmt.Sprintf("goes to %q%s", displayName(&next.Link), scope)
+	return fmt.Sprintf("goes to %v%s", l, scope)
 }
 
-func canTake(consumer *core.LinkInfo) bool { return consumer.Credit > 0 && !consumer.Blocked }
+// String returns the link's name and, in a mesh, where it is.
+func (l link) String() string { return strconv.Quote(l.Name) + on(l.Router) }
+
+// on names a place in a mesh. A standalone router is the only place, and has no name.
+func on(router string) string {
+	if router == "" {
+		return ""
+	}
+	return " on " + routerName(router)
+}
+
+// routerName quotes an id only if it would not read as one word.
+func routerName(id string) string {
+	if quoted := strconv.Quote(id); quoted != `"`+id+`"` || strings.Contains(id, " ") {
+		return quoted
+	}
+	return id
+}
+
+func routerNames(ids []string) string {
+	const most = 10
+	var names []string
+	for _, id := range ids[:min(len(ids), most)] {
+		names = append(names, routerName(id))
+	}
+	if len(ids) > most {
+		names = append(names, fmt.Sprint(len(ids)-most, " more"))
+	}
+	return english.WordSeries(names, "and")
+}
 
 func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, english.PluralWord(n, noun, ""))

@@ -14,6 +14,10 @@ import (
 	"github.com/signalbox-router/signalbox/internal/core"
 )
 
+func explainAddress(e *core.Explanation) (lines []string, heldUp bool) {
+	return newReport(e, nil).Tell(nil, nil)
+}
+
 func TestExplanationOfAHealthyAddress(t *testing.T) {
 	pattern, err := addr.ParsePrefix("orders")
 	require.NoError(t, err)

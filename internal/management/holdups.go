@@ -1,12 +1,10 @@
 package management
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/signalbox-router/signalbox/fanout"
-	"github.com/signalbox-router/signalbox/internal/core"
 )
 
 // tellHoldUps says what keeps messages from moving, causes before effects, and reports whether anything does.
@@ -19,14 +17,16 @@ func (s *story) tellHoldUps() bool {
 		s.say("nothing holds traffic up")
 		return false
 	}
-	if s.Waiting > 0 {
-		s.say("waiting: %s in the router", count(s.Waiting, "message"))
+	for _, r := range s.reports() {
+		if r.Waiting > 0 {
+			s.say("waiting: %s%s", count(r.Waiting, "message"), cmp.Or(on(r.Router), " in the router"))
+		}
 	}
 	return true
 }
 
 func (s *story) tellMissingConsumer() {
-	if s.Consumers > 0 || s.Rule.FailWithoutConsumer {
+	if s.Consumers > 0 || !s.NeedsConsumer {
 		return
 	}
 	if s.Taps > 0 {
@@ -42,30 +42,38 @@ func (s *story) tellMissingConsumer() {
 
 func (s *story) tellAwaitedConsumers() {
 	for _, l := range s.awaitedConsumers() {
-		if l.Credit == 0 {
-			s.say("held up: consumer %q has had no credit for %v", displayName(&l), roughly(l.NoCreditFor))
-		} else {
-			s.say("held up: consumer %q has credit, but is not reading its socket, or its session window is full", displayName(&l))
+		switch {
+		case slices.Contains(s.Unreachable, l.Router):
+			s.say("held up: consumer %v cannot be reached", l)
+		case l.Rough:
+			s.say("held up: consumer %v is not ready for more", l)
+		case l.Credit == 0:
+			s.say("held up: consumer %v has had no credit for %v", l, roughly(l.NoCreditFor))
+		default:
+			s.say("held up: consumer %v has credit, but is not reading its socket, or its session window is full", l)
 		}
 	}
 }
 
-// awaitedConsumers returns those that messages wait for, or that the next one would.
-func (s *story) awaitedConsumers() []core.LinkInfo {
-	var awaited []core.LinkInfo
-	add := func(l core.LinkInfo) {
-		if !canTake(&l) && !slices.ContainsFunc(awaited, func(known core.LinkInfo) bool { return known.ID == l.ID }) {
+// awaitedConsumers returns, once each, those that messages wait for on any router, or that the next one would.
+func (s *story) awaitedConsumers() []link {
+	var awaited []link
+	// That messages do wait outweighs a guess that the consumer is ready.
+	add := func(l link, messagesWait bool) {
+		if l = s.exact(l); (!l.Ready || l.Rough && messagesWait) && !slices.ContainsFunc(awaited, l.is) {
 			awaited = append(awaited, l)
 		}
 	}
-	for _, l := range s.WaitedFor {
-		add(l)
+	for _, r := range s.reports() {
+		for _, l := range r.WaitedFor {
+			add(l, true)
+		}
 	}
 	for _, next := range s.Next {
-		add(next.Link)
+		add(next.Link, next.Open)
 		for _, l := range s.ConsumerLinks {
-			if next.Open && (next.Scope == fanout.AnyLink || l.Group == next.Link.Group) {
-				add(l)
+			if next.Open && (next.OfAll || l.Group == next.Link.Group) {
+				add(l, true)
 			}
 		}
 	}
@@ -73,24 +81,29 @@ func (s *story) awaitedConsumers() []core.LinkInfo {
 }
 
 func (s *story) tellHeldSenders() {
-	if s.MemoryFull {
-		s.say("held up: the address holds %s, which is all of its share of memory_limit", humanize.IBytes(uint64(s.Memory)))
+	var senders []link
+	var memoryFull bool
+	for _, r := range s.reports() {
+		if senders = append(senders, r.HeldSenders...); r.MemoryFull {
+			memoryFull = true
+			s.say("held up: the address holds %s%s, which is all of its share of memory_limit", humanize.IBytes(uint64(r.Memory)), on(r.Router))
+		}
 	}
-	if s.MemoryFull || slices.ContainsFunc(s.HeldSenders, hasFullWindow) {
-		for _, l := range s.ConsumerLinks {
+	if memoryFull || slices.ContainsFunc(senders, hasFullWindow) {
+		for _, l := range s.consumers() {
 			if l.Unsettled > 0 {
-				s.say("held up: consumer %q has not settled %s", displayName(&l), count(l.Unsettled, "message"))
+				s.say("held up: consumer %v has not settled %s", l, count(l.Unsettled, "message"))
 			}
 		}
 	}
-	for _, l := range s.HeldSenders {
+	for _, l := range senders {
 		switch {
 		case l.Paused:
-			s.say("held up: the socket of sender %q has not been read for %v, for want of memory", displayName(&l), roughly(l.PausedFor))
+			s.say("held up: the socket of sender %v has not been read for %v, for want of memory", l, roughly(l.PausedFor))
 		case hasFullWindow(l):
-			s.say("held up: the window of sender %q is full, with %s (link_capacity)", displayName(&l), count(l.Unsettled, "unsettled message"))
+			s.say("held up: the window of sender %v is full, with %s (link_capacity)", l, count(l.Unsettled, "unsettled message"))
 		}
 	}
 }
 
-func hasFullWindow(sender core.LinkInfo) bool { return sender.Unsettled >= sender.Capacity }
+func hasFullWindow(sender link) bool { return sender.Unsettled >= sender.Capacity }

@@ -1,7 +1,7 @@
 // Package management answers the requests that clients send to $management.
 //
 // The model is a few tables of entities (entities.go) and the sentences that
-// explain an address (explain.go); neither knows of AMQP. State is copied from
+// explain an address (report.go, explain.go); neither knows of AMQP. State is copied from
 // the core a page at a time, and encoded while the core is unlocked.
 package management
 

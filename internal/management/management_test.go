@@ -115,11 +115,15 @@ func TestQuery(t *testing.T) {
 	for _, one := range []any{int8(1), uint32(1), int64(1), "1"} {
 		assert.Equal(t, []any{[]any{"b"}}, query(props{"type": AddressType, "offset": one, "count": one}, props{"attributeNames": []string{"address"}}))
 	}
-	for _, past := range []string{"offset", "after"} {
-		for _, entityType := range entityTypes {
-			assert.Empty(t, query(props{"type": entityType.typeName(), past: math.MaxInt64}, nil), "%s of %s", past, entityType.typeName())
+	for _, entityType := range entityTypes {
+		var lastID any = math.MaxInt64
+		if entityType.hasTextIDs() {
+			lastID = "A"
 		}
+		assert.Empty(t, query(props{"type": entityType.typeName(), "after": lastID}, nil), entityType.typeName())
+		assert.Empty(t, query(props{"type": entityType.typeName(), "offset": math.MaxInt64}, nil), entityType.typeName())
 	}
+	assert.Equal(t, []any{[]any{"A", true, "standalone", nil, true, int64(0), nil, false, false, nil}}, query(props{"type": RouteType}, nil))
 	assert.Empty(t, query(props{"type": RouterType, "count": 0}, nil))
 	assert.Equal(t, []any{[]any{"A", "1.2.3", int64(90_000), int64(1), int64(3), int64(3), int64(0), int64(1 << 30)}},
 		query(props{"type": RouterType}, attributes()), "no names means all")
@@ -147,12 +151,17 @@ func TestExplainOperation(t *testing.T) {
 	reply := ask(t, routerWith(t, "app", "a?name=eu-1"), props{"operation": "explain", "name": "/a?group=x"}, nil)
 	assert.Subset(t, reply, props{"address": "a", "held_up": true})
 	assert.Contains(t, reply["lines"], `held up: consumer "eu-1" has had no credit for 1m30s`)
+
+	report, err := ParseReport(reply["report"].(string))
+	require.NoError(t, err)
+	lines, _ := report.Tell(nil, nil)
+	assert.ElementsMatch(t, reply["lines"], lines, "the report holds all that the lines say")
 }
 
 func TestSelfDescription(t *testing.T) {
 	inspect := routerWith(t, "app")
 	var none []any
-	assert.Equal(t, props{RouterType: none, AddressType: none, ConnectionType: none, LinkType: none},
+	assert.Equal(t, props{RouterType: none, RouteType: none, AddressType: none, ConnectionType: none, LinkType: none},
 		ask(t, inspect, props{"operation": "GET-TYPES", "type": nodeType, "name": "self"}, nil))
 	assert.Equal(t, props{AddressType: []any{"QUERY", "READ", "EXPLAIN"}},
 		ask(t, inspect, props{"operation": "get-operations", "entityType": AddressType}, nil))
@@ -165,7 +174,7 @@ func TestEveryAttributeIsDocumented(t *testing.T) {
 	require.NoError(t, err)
 	_, counters, _ := strings.Cut(string(manual), "### Counters")
 	for _, entityType := range entityTypes {
-		_, section, _ := strings.Cut(string(manual), "### `"+entityType.typeName())
+		_, section, _ := strings.Cut(string(manual), "### `"+entityType.typeName()+"`")
 		section, _, _ = strings.Cut(section, "###")
 		names := entityType.attributeNames()
 		assert.Equal(t, "id", names[idColumn])

@@ -4,7 +4,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
@@ -114,7 +113,7 @@ func query(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	if failed != nil {
 		return nil, failed
 	}
-	selected, failed := requestedRows(r)
+	selected, failed := requestedRows(r, t)
 	if failed != nil {
 		return nil, failed
 	}
@@ -163,15 +162,20 @@ func requestedColumns(r *request, t entityType) (names []string, columns []int, 
 	return names, columns, nil
 }
 
-func requestedRows(r *request) (s selection, failed *status) {
-	if s.after, failed = r.number("after", 0); failed != nil {
+func requestedRows(r *request, t entityType) (s selection, failed *status) {
+	if t.hasTextIDs() {
+		s.afterText, failed = r.text("after")
+	} else {
+		s.after, failed = r.number("after", 0)
+	}
+	if failed != nil {
 		return s, failed
 	}
 	s.after = min(s.after, math.MaxInt64-1) // the core adds one
 	if s.offset, failed = r.number("offset", 0); failed != nil {
 		return s, failed
 	}
-	s.count, failed = r.number("count", math.MaxInt64)
+	s.count, failed = r.number("count", everyRow.count)
 	return s, failed
 }
 
@@ -197,7 +201,10 @@ func requestedEntity(r *request, t entityType, inspect Inspect) (row, *status) {
 		return nil, failed
 	}
 	if identity != "" {
-		return withIdentity(t, identity, inspect)
+		if found := t.identified(inspect, identity); found != nil {
+			return found, nil
+		}
+		return nil, statusf(http.StatusNotFound, "no %s has the identity %s", t.typeName(), spell.Quote(identity))
 	}
 	name, failed := r.text("name")
 	if failed != nil {
@@ -216,21 +223,6 @@ func requestedEntity(r *request, t entityType, inspect Inspect) (row, *status) {
 	}
 }
 
-// withIdentity finds an entity by its id, which is a number but for a router's.
-func withIdentity(t entityType, identity string, inspect Inspect) (row, *status) {
-	id, _ := strconv.ParseInt(identity, 10, 64) // 0 is nobody's
-	candidate := selection{after: max(id, 1) - 1, count: 1}
-	if t.typeName() == RouterType {
-		candidate.after = 0
-	}
-	for row := range t.rows(inspect, candidate) {
-		if row(idColumn) == number(id) || row(idColumn) == text(identity) {
-			return row, nil
-		}
-	}
-	return nil, statusf(http.StatusNotFound, "no %s has the identity %s", t.typeName(), spell.Quote(identity))
-}
-
 func explain(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	name, failed := r.text("name")
 	if failed != nil {
@@ -241,15 +233,21 @@ func explain(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	}
 	name, _ = linkopt.Split(name)
 	var facts core.Explanation
+	var routes []core.RouteInfo
 	var err error
-	inspect(func(c *core.Core) { facts, err = c.Explain(name) })
+	inspect(func(c *core.Core) {
+		facts, err = c.Explain(name)
+		routes = c.Routers()
+	})
 	if err != nil {
 		return nil, badRequest("%v", err)
 	}
-	lines, heldUp := explainAddress(&facts)
+	report := newReport(&facts, routes)
+	lines, heldUp := report.Tell(nil, nil)
 	b, start := wire.BeginMap(b)
 	b = appendText(wire.AppendString(b, "address"), facts.Name)
 	b = wire.AppendBool(wire.AppendString(b, "held_up"), heldUp)
 	b = appendTexts(wire.AppendString(b, "lines"), lines)
+	b = appendText(wire.AppendString(b, "report"), report.encode())
 	return wire.EndCompound(b, start), nil
 }

@@ -2,6 +2,8 @@ package management
 
 import (
 	"iter"
+	"math"
+	"strconv"
 
 	"github.com/signalbox-router/signalbox/internal/core"
 )
@@ -16,10 +18,14 @@ const (
 type entityType interface {
 	typeName() string
 	attributeNames() []string
+	// hasTextIDs reports whether ids are strings, and not numbers.
+	hasTextIDs() bool
 	// rows yields the selected entities, in the order of their ids.
 	rows(Inspect, selection) iter.Seq[row]
 	// named returns the entity with a name, or nil. It reports whether names tell its entities apart.
 	named(inspect Inspect, name string) (_ row, hasNames bool)
+	// identified returns the entity with an id, or nil.
+	identified(inspect Inspect, id string) row
 }
 
 // A row is a copy of an entity. It returns the attribute at an index of attributeNames.
@@ -29,14 +35,16 @@ type row func(column int) cell
 const idColumn = 0
 
 // A selection is a run of rows: those behind an id, less the first offset, and at most count.
-type selection struct{ after, offset, count int64 }
+type selection struct {
+	after, offset, count int64
+	afterText            string // in place of after, where ids are strings
+}
 
-// A table declares an entity type, whose state the core describes as an Info.
-type table[Info any] struct {
+var everyRow = selection{count: math.MaxInt64}
+
+// A schema names an entity type and its attributes. The core describes an entity as an Info.
+type schema[Info any] struct {
 	name       string
-	list       func(*core.Core, core.Page) []Info
-	position   func(*Info) int64                     // what core.Page.After is compared with
-	find       func(*core.Core, string) (Info, bool) // by name; nil if names are not unique
 	attributes []attribute[Info]
 }
 
@@ -45,9 +53,9 @@ type attribute[Info any] struct {
 	get  func(*Info) cell
 }
 
-func (t *table[Info]) typeName() string { return t.name }
+func (t *schema[Info]) typeName() string { return t.name }
 
-func (t *table[Info]) attributeNames() []string {
+func (t *schema[Info]) attributeNames() []string {
 	names := make([]string, len(t.attributes))
 	for i, a := range t.attributes {
 		names[i] = a.name
@@ -55,8 +63,28 @@ func (t *table[Info]) attributeNames() []string {
 	return names
 }
 
-func (t *table[Info]) row(info *Info) row {
+func (t *schema[Info]) row(info *Info) row {
 	return func(column int) cell { return t.attributes[column].get(info) }
+}
+
+// A table declares an entity type whose ids are numbers, and which may be long.
+type table[Info any] struct {
+	schema[Info]
+	list     func(*core.Core, core.Page) []Info
+	position func(*Info) int64                     // what core.Page.After is compared with
+	find     func(*core.Core, string) (Info, bool) // by name; nil if names are not unique
+}
+
+func (t *table[Info]) hasTextIDs() bool { return false }
+
+func (t *table[Info]) identified(inspect Inspect, identity string) row {
+	id, _ := strconv.ParseInt(identity, 10, 64) // 0 is nobody's
+	for r := range t.rows(inspect, selection{after: max(id, 1) - 1, count: 1}) {
+		if r(idColumn) == number(id) {
+			return r
+		}
+	}
+	return nil
 }
 
 func (t *table[Info]) named(inspect Inspect, name string) (_ row, hasNames bool) {

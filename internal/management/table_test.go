@@ -13,7 +13,7 @@ func TestRowsAreCopiedInBoundedPages(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		edges := []int64{0, 1, rowsPerCopy - 1, rowsPerCopy, rowsPerCopy + 1, 2 * rowsPerCopy, rowsPerSkip, rowsPerSkip + 1, 3 * rowsPerSkip}
 		draw := func(name string) int64 { return rapid.SampledFrom(edges).Draw(t, name) }
-		lastID, s := draw("last id"), selection{draw("after"), draw("offset"), draw("count")}
+		lastID, s := draw("last id"), selection{after: draw("after"), offset: draw("offset"), count: draw("count")}
 
 		locked := false
 		ids := &table[int64]{
@@ -25,8 +25,8 @@ func TestRowsAreCopiedInBoundedPages(t *testing.T) {
 				}
 				return page
 			},
-			position:   func(id *int64) int64 { return *id },
-			attributes: []attribute[int64]{{"id", func(id *int64) cell { return number(*id).when(!locked) }}},
+			position: func(id *int64) int64 { return *id },
+			schema:   schema[int64]{attributes: []attribute[int64]{{"id", func(id *int64) cell { return number(*id).when(!locked) }}}},
 		}
 		var got, want []int64
 		for row := range ids.rows(func(look func(*core.Core)) { locked = true; look(nil); locked = false }, s) {

@@ -1,0 +1,75 @@
+package management
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/core"
+)
+
+var biasMeanings = map[fanout.Bias]string{
+	fanout.Closest:    "the nearest, and equals take turns",
+	fanout.Spread:     "those with credit take turns",
+	fanout.Balanced:   "the one with the lowest sum of unsettled messages and distance",
+	fanout.Latency:    "the one that is expected to accept soonest",
+	fanout.Weighted:   "the one with the fewest unsettled messages",
+	fanout.RoundRobin: "each in its turn, waiting a while for one without credit",
+	fanout.Sorted:     "the one whose name sorts first, waiting for it if it has no credit",
+}
+
+// ruleLines says which rule an address follows, and what that means.
+func ruleLines(e *core.Explanation) []string {
+	var s script
+	rule := e.Rule
+	if pattern := rule.Pattern.String(); pattern == "#" {
+		s.say("rule: %q follows the defaults, as no rule more specific than \"#\" matches it", e.Name)
+	} else {
+		s.say("rule: %q matches the pattern %q", e.Name, pattern)
+	}
+	s.tellMode(rule.Mode, slices.ContainsFunc(e.ConsumerLinks, func(l core.LinkInfo) bool { return l.Group != "" }))
+	for _, subject := range slices.Sorted(maps.Keys(rule.ModeBySubject)) {
+		s.say("mode: %v for messages with the subject %q", rule.ModeBySubject[subject], subject)
+	}
+	if rule.DropForSlowConsumer {
+		s.say("slow consumers: lose their oldest pre-settled messages when they fall far behind")
+	}
+	if rule.StallTimeout > 0 {
+		s.say("stalled consumers: are detached after %v", rule.StallTimeout)
+	}
+	return s.lines
+}
+
+func (s *script) tellMode(mode fanout.Mode, hasGroups bool) {
+	bias := effectiveBias(mode)
+	switch mode.Fanout {
+	case fanout.Single:
+		s.say("fanout: single, so one consumer gets each message")
+		s.say("bias: %v: %s", bias, biasMeanings[bias])
+		return
+	case fanout.Group:
+		s.say("fanout: group, so one consumer in each group gets each message, and those in no group count as one group")
+	case fanout.Multiple:
+		if !hasGroups {
+			s.say("fanout: multiple, so every consumer gets each message")
+			return
+		}
+		s.say("fanout: multiple, so every consumer gets each message, and a group counts as one consumer")
+	}
+	s.say("bias: %v inside a group: %s", bias, biasMeanings[bias])
+}
+
+func modeSummary(mode fanout.Mode) string {
+	return fmt.Sprintf("fanout %v and bias %v", mode.Fanout, effectiveBias(mode))
+}
+
+func fateWithoutConsumer(rule *core.Rule) string {
+	switch {
+	case !rule.FailWithoutConsumer:
+		return "waits for a consumer to attach, or is undelivered at once if its sender is anonymous"
+	case rule.ReleaseUndelivered:
+		return `is released at once, since no_consumer is "fail"`
+	}
+	return `is rejected at once, since no_consumer is "fail"`
+}
