@@ -24,6 +24,7 @@ type Cable struct {
 	bandwidth int
 	redial    time.Duration
 	split     func(available int) int
+	wiretap   func(from, to *Router) func([]byte)
 
 	cut, holed bool
 	dialAt     time.Time // zero: no dial is due
@@ -35,7 +36,6 @@ type Cable struct {
 // A way is what a cable keeps of one direction, across its connections.
 type way struct {
 	bytes   int
-	observe func([]byte)
 	corrupt func([]byte)
 }
 
@@ -59,6 +59,12 @@ func Redial(d time.Duration) CableOption { return func(c *Cable) { c.redial = d 
 
 // Split lets size decide how many of the available bytes each read takes: at least one.
 func Split(size func(available int) int) CableOption { return func(c *Cable) { c.split = size } }
+
+// Wiretap calls tap for each direction of each new connection. What that
+// returns is shown the bytes as they are read, and may not keep them.
+func Wiretap(tap func(from, to *Router) func([]byte)) CableOption {
+	return func(c *Cable) { c.wiretap = tap }
+}
 
 // Join lays a cable between two routers, and has a dial b. Routes take a moment; see [World.Converge].
 func (w *World) Join(a, b *Router, options ...CableOption) *Cable {
@@ -114,9 +120,6 @@ func (c *Cable) side(r *Router) int {
 // BytesFrom returns how many bytes from r the other router has read, over all connections.
 func (c *Cable) BytesFrom(r *Router) int { return c.ways[c.side(r)].bytes }
 
-// Observe shows f the bytes from r as the other router reads them. It may not keep them.
-func (c *Cable) Observe(r *Router, f func([]byte)) { c.ways[c.side(r)].observe = f }
-
 // Corrupt lets edit change the next piece that r writes.
 func (c *Cable) Corrupt(r *Router, edit func([]byte)) { c.ways[c.side(r)].corrupt = edit }
 
@@ -137,7 +140,9 @@ func (c *Cable) dial() {
 		return
 	}
 	atA, atB := &plug{cable: c, router: c.A, way: &c.ways[0]}, &plug{cable: c, router: c.B, way: &c.ways[1]}
-	atA.far, atB.far = atB, atA
+	if atA.far, atB.far = atB, atA; c.wiretap != nil {
+		atB.observe, atA.observe = c.wiretap(c.A, c.B), c.wiretap(c.B, c.A)
+	}
 	c.latest, c.plugs = [2]*plug{atA, atB}, append(c.plugs, atA, atB)
 	atA.link = c.A.Core.AddMeshLink(atA, b, c.A.now)
 	atB.link = c.B.Core.AddMeshLink(atB, a, c.A.now)

@@ -24,6 +24,7 @@ type plug struct {
 	inFlight   int    // bytes in incoming
 	held       []byte // read, but not consumed
 	inputEnded bool
+	observe    func([]byte)
 
 	output      [][]byte // taken, but not written
 	writing     bool
@@ -129,8 +130,8 @@ func (p *plug) read(now time.Time) {
 		p.incoming = p.incoming[1:]
 	}
 	p.inFlight -= n
-	if p.far.way.bytes += n; p.far.way.observe != nil {
-		p.far.way.observe(input)
+	if p.far.way.bytes += n; p.observe != nil {
+		p.observe(input)
 	}
 	if len(p.held) > 0 {
 		input = append(p.held, input...)
