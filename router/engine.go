@@ -20,7 +20,7 @@ import (
 // work that the call left behind. No message is handed to another goroutine
 // unless a socket is full.
 type engine struct {
-	log     slog.Handler
+	log     slog.Handler // never blocks
 	buffers *readBuffers
 	running sync.WaitGroup // each socket, and each goroutine
 
@@ -78,10 +78,20 @@ func (e *engine) adopt(conn net.Conn, add func(s *socket, now time.Time) peerCon
 // do runs f on the core, which it has brought up to date.
 func (e *engine) do(f func(c *core.Core, now time.Time)) {
 	e.mu.Lock()
+	// Flushing may start goroutines, which must be counted before the count can
+	// reach zero. Once the last socket has gone, there is nothing to flush to.
+	done := e.isDone()
+	if !done {
+		e.running.Add(1)
+		defer e.running.Done()
+	}
 	now := time.Now()
 	e.core.Advance(now)
-	f(e.core, now)
-	e.flush(nil)
+	if f(e.core, now); done {
+		e.mu.Unlock()
+	} else {
+		e.flush(nil)
+	}
 }
 
 // inspect is do for a function that has no use for the time.
@@ -161,7 +171,7 @@ func (e *engine) writeLog(records []slog.Record) {
 	ctx := context.Background()
 	for _, record := range records {
 		if e.log.Enabled(ctx, record.Level) {
-			_ = e.log.Handle(ctx, record) // there is nowhere to report a failure to log
+			_ = e.log.Handle(ctx, record) // it only queues
 		}
 	}
 }

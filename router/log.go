@@ -8,17 +8,17 @@ import (
 	"os"
 )
 
-func newLogger(config LogConfig, options *Options) *slog.Logger {
+func newHandler(config LogConfig, options *Options) slog.Handler {
 	options = cmp.Or(options, &Options{})
 	if options.LogHandler != nil {
-		return slog.New(leveledHandler{options.LogHandler, config.Level.Level()})
+		return leveledHandler{options.LogHandler, config.Level.Level()}
 	}
 	output := cmp.Or[io.Writer](options.LogOutput, os.Stderr)
 	handlerOptions := &slog.HandlerOptions{Level: config.Level}
 	if config.Format == LogJSON {
-		return slog.New(slog.NewJSONHandler(output, handlerOptions))
+		return slog.NewJSONHandler(output, handlerOptions)
 	}
-	return slog.New(slog.NewTextHandler(output, handlerOptions))
+	return slog.NewTextHandler(output, handlerOptions)
 }
 
 // leveledHandler raises the level of a handler that the caller made.
@@ -29,4 +29,12 @@ type leveledHandler struct {
 
 func (h leveledHandler) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= h.level && h.Handler.Enabled(ctx, level)
+}
+
+func (h leveledHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return leveledHandler{h.Handler.WithAttrs(attrs), h.level}
+}
+
+func (h leveledHandler) WithGroup(name string) slog.Handler {
+	return leveledHandler{h.Handler.WithGroup(name), h.level}
 }

@@ -42,6 +42,7 @@ type Router struct {
 	id        string
 	engine    *engine
 	log       *slog.Logger
+	logQueue  logQueue
 	listeners []listener
 	inMemory  core.Listener // the settings for Dial
 
@@ -68,7 +69,8 @@ func New(config Config, options *Options) (*Router, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Router{log: newLogger(config.Log, options), inMemory: inMemorySettings(config), stopping: make(chan struct{})}
+	r := &Router{inMemory: inMemorySettings(config), stopping: make(chan struct{})}
+	r.log = slog.New(queuedHandler{newHandler(config.Log, options), &r.logQueue})
 	if err := r.init(config); err != nil {
 		r.closeListeners()
 		return nil, err
@@ -229,6 +231,7 @@ func (r *Router) Shutdown(ctx context.Context) error {
 		}
 		r.engine.stop()
 	})
+	defer r.logQueue.wait()
 	return r.engine.wait(ctx)
 }
 

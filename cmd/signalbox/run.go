@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -9,6 +11,10 @@ import (
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/router"
 )
+
+// gcPercent keeps resident memory near memory_limit, where Go's default would
+// let it double. It costs little, as forwarding allocates nothing.
+const gcPercent = 25
 
 type runFlags struct {
 	file, id     string
@@ -41,6 +47,9 @@ secret_file or tls under [mesh] in the file.`,
 				return err
 			}
 			signal.Ignore(syscall.SIGHUP) // a terminal that closes must not end the router unasked
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
+			}
 			return r.Serve(cmd.Context())
 		},
 	}

@@ -52,10 +52,17 @@ func (c *Core) Accept(t Transport, listener Listener, remote string, now time.Ti
 // Feed handles what the peer sent; see [endpoint.Conn.Feed].
 func (c *Conn) Feed(b []byte, now time.Time) (consumed int) {
 	c.core.begin(now)
-	consumed = c.endpoint.Feed(b)
-	c.armTimer()
-	c.core.end()
-	return consumed
+	for {
+		consumed += c.endpoint.Feed(b[consumed:])
+		wasPaused := c.Status() == endpoint.Paused
+		c.armTimer()
+		c.core.end()
+		// A pause that the end of the batch lifts is one that the transport never
+		// sees, so it would not offer the rest again until more arrived.
+		if !wasPaused || c.Status() == endpoint.Paused {
+			return consumed
+		}
+	}
 }
 
 // InputEnded says that the peer will send no more.

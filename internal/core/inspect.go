@@ -160,7 +160,7 @@ func (s *sender) info() LinkInfo {
 	info := s.describe(RoleSender, s.link, s.counts)
 	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.linkCapacity, s.paused
 	if s.paused {
-		info.PausedFor = s.core.now() - s.pausedAt
+		info.PausedFor = s.core.now() - s.heldUpSince()
 	}
 	return info
 }

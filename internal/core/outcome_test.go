@@ -145,6 +145,15 @@ func TestSettlingWithoutAnOutcomeAccepts(t *testing.T) {
 	sent.WantAccepted("the consumer settled")
 }
 
+func TestSettlingWithAnUnknownStateLeavesDoubt(t *testing.T) {
+	const transactionalState wire.Code = 0x34
+	r := coretest.New(t)
+	c := r.Consumer("orders").Credit(1)
+	sent := r.Sender("orders").Send("one")
+	c.WantAny("it has credit").Settle(&wire.State{Kind: transactionalState})
+	sent.WantRejected("the state may hold any outcome", "signalbox:in-doubt")
+}
+
 func TestPresettledCopyIsAcceptedOnceWritten(t *testing.T) {
 	r := coretest.New(t)
 	c := r.Consumer("orders", coretest.SettleModes(wire.SendSettled, wire.SettleFirst)).Credit(2)

@@ -11,6 +11,10 @@ const (
 	// holdUpLimit is how long one link may hold up others for want of memory.
 	holdUpLimit = 5 * time.Second
 
+	// socketBuffers is about what can lie between a client and the router. Once that
+	// much has been taken, whatever the client wrote before is no longer held up.
+	socketBuffers = 4 << 20
+
 	// maxConnReservations bounds the messages that a connection may interleave on reservations.
 	maxConnReservations = 4
 )
@@ -25,8 +29,13 @@ type demand struct {
 // pause is the state of a sender that has sent more than memory admits, with
 // credit that it already held. Its connection is not read until there is room.
 type pause struct {
-	paused   bool
-	pausedAt time.Duration
+	paused    bool
+	changedAt time.Duration // when it was last paused, or went on
+
+	// A consumer that takes a little now and then ends each pause, but not the hold-up.
+	heldUp time.Duration // by earlier pauses, less the time between them
+	taken  int           // bytes, since heldUp began to count
+
 	wants    demand
 	waiting
 }
@@ -36,14 +45,29 @@ func (s *sender) admit(d demand) bool {
 	if s.secure(d) {
 		return true
 	}
-	if !s.paused {
-		s.paused, s.pausedAt = true, s.core.now()
-		s.core.timers.arm(&s.timer, s, s.pausedAt+holdUpLimit)
+	if now := s.core.now(); !s.paused {
+		if s.heldUp -= now - s.changedAt; s.heldUp <= 0 || s.taken >= socketBuffers {
+			s.heldUp, s.taken = 0, 0
+		}
+		s.paused, s.changedAt = true, now
+		s.core.timers.arm(&s.timer, s, s.heldUpSince()+holdUpLimit)
 	}
 	s.wants = d
 	s.awaitRoom()
 	s.markStale()
 	return false
+}
+
+func (p *pause) heldUpSince() time.Duration { return p.changedAt - p.heldUp }
+
+// goOn ends a pause, as the sender's next n bytes have been taken.
+func (s *sender) goOn(n int) {
+	s.taken = min(s.taken+n, socketBuffers)
+	if s.paused {
+		now := s.core.now()
+		s.paused, s.heldUp, s.changedAt = false, now-s.heldUpSince(), now
+		s.markStale()
+	}
 }
 
 // secure reports whether there is room for d, and reserves it if need be.
@@ -128,7 +152,7 @@ func (s *sender) evictIfDue() {
 	c := s.core
 	switch {
 	case s.paused:
-		if s.conn.endpoint.Links() > 1 && c.isDue(&s.timer, s, s.pausedAt+holdUpLimit) {
+		if s.conn.endpoint.Links() > 1 && c.isDue(&s.timer, s, s.heldUpSince()+holdUpLimit) {
 			s.link.Detach(wire.Errorf(wire.ResourceLimitExceeded,
 				"the address has used its share of the memory_limit, and the link held up its connection for %v", holdUpLimit))
 		}

@@ -249,3 +249,66 @@ func TestTooManyInterleavedMessagesCostOnlyTheExcessLinks(t *testing.T) {
 	sent[4].WantRejected("it was never whole", wire.ResourceLimitExceeded)
 	assert.Equal(t, numbers(0, 3), consumeAll(r, c), "their silence was the router's doing")
 }
+
+func TestPauseThatEndsWithinItsOwnReadStrandsNothing(t *testing.T) {
+	r := newLimitedRouter(t, 2*mib)
+	c := r.Consumer("orders")
+	s, filler := r.Sender("orders"), r.Sender("orders")
+	filler.SendMessage(coretest.Message{Body: "whole", Size: 100 * kib})
+	// Half-sent messages fill the share, until a newcomer waits for credit.
+	for hog := r.Sender("orders"); hog.Credit() > 0; hog = r.Sender("orders") {
+		halfSend(hog, "hog", 100*kib, 1)
+	}
+
+	// Each of these pauses for its turn at a reservation, and gets it as the read ends.
+	r.Batch(func() {
+		for _, body := range numbers(1, 3) {
+			s.Peer.WriteFrames(s.Frames(coretest.Message{Body: body, Size: 2 * kib, Presettled: true}, kib)...)
+		}
+		s.Peer.CloseWrite()
+	})
+	r.Sleep(time.Second)
+	assert.Equal(t, append([]string{"whole"}, numbers(1, 3)...), consumeAll(r, c.Credit(plenty)))
+}
+
+func TestTrickleDoesNotExtendTheHoldUp(t *testing.T) {
+	r := newLimitedRouter(t, 2*mib)
+	slow, healthy := r.Consumer("slow"), r.Consumer("healthy").Credit(plenty)
+	session := r.Connect().Begin()
+	greedy, other := session.Sender("slow"), session.Sender("healthy")
+	overshoot(greedy)
+	for range 100 {
+		greedy.SendMessage(coretest.Message{Size: 3 * kib})
+	}
+	other.Send("behind")
+
+	for range 4 {
+		r.Sleep(time.Second)
+		acceptEach(slow.Credit(2).Take())
+	}
+	r.Sleep(time.Second - time.Nanosecond)
+	healthy.WantIdle("its message is still behind the others")
+	r.Sleep(time.Nanosecond)
+	greedy.WantDetached("its pauses add up to the limit", wire.ResourceLimitExceeded)
+	healthy.WantMessage("the connection goes on", "behind")
+}
+
+func TestBriskConsumerKeepsAPausedLinkAttached(t *testing.T) {
+	r := newLimitedRouter(t, 2*mib)
+	c := r.Consumer("orders")
+	session := r.Connect().Begin()
+	s := session.Sender("orders")
+	session.Sender("idle")
+	const messages = 160
+	r.Batch(func() {
+		for range messages {
+			s.SendMessage(coretest.Message{Size: 100 * kib})
+		}
+	})
+
+	for range messages {
+		require.Len(t, acceptEach(c.Credit(1).Take()), 1)
+		r.Sleep(50 * time.Millisecond)
+	}
+	s.WantAttached("at 2 MB a second, nothing behind its messages waits for long")
+}

@@ -55,9 +55,8 @@ func (s *sender) Receive(f *endpoint.Fragment) (taken bool) {
 	} else {
 		taken = s.receivePiece(f)
 	}
-	if taken && s.paused {
-		s.paused = false
-		s.markStale()
+	if taken {
+		s.goOn(len(f.Bytes))
 	}
 	return taken
 }

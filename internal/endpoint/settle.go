@@ -24,8 +24,10 @@ func (s *session) onDisposition(fields wire.Value) error {
 	case d.Role == wire.Sender:
 		return nil // we forget what we received as soon as we give its outcome
 	case outcome.IsOutcome():
-	case d.Settled:
+	case d.Settled && (outcome == nil || outcome == wire.Received):
 		outcome = wire.Accepted
+	case d.Settled:
+		outcome = nil // a state that we do not know might mean anything
 	default:
 		return nil // progress is not passed on: go-amqp would take it for the outcome
 	}

@@ -14,7 +14,7 @@ type Delivery interface {
 	// Abandoned says that the link ended before the message's last frame.
 	// It comes before Flushed.
 	Abandoned()
-	// Settled gives the peer's outcome, or nil if the link ended without one.
+	// Settled gives the peer's outcome, or nil if there will be none that we understand.
 	// It is called once, before or after Flushed, if the message was sent with
 	// wantOutcome. That must be false on a link that [Outbound.SendsSettled].
 	Settled(outcome *wire.State)

@@ -76,7 +76,7 @@ func anyTerminus(t *rapid.T) Terminus {
 		terminus.Kind, terminus.Filter = CodeSource, anyMap(t)
 	}
 	if terminus.Filter != nil {
-		terminus.DefaultOutcome, terminus.Outcomes = appendState(nil, anyState(t)), appendSymbols(nil, []string{anyText(t)})
+		terminus.Outcomes = appendSymbols(nil, []string{anyText(t)})
 	}
 	if terminus.Kind == CodeSource && terminus.Filter == nil {
 		terminus.Capabilities = nil // else the fields between would read as nulls, not as absent

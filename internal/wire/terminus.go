@@ -4,7 +4,7 @@ import "errors"
 
 // A Terminus is a link's source (§3.5.3), its target (§3.5.4), or a
 // transaction coordinator in the target's place (§4.5.1). It leaves out what
-// would promise more than a router keeps: durability, expiry and browsing.
+// would promise more than a router keeps: durability, expiry, browsing and a default outcome.
 type Terminus struct {
 	Kind         Code // CodeSource, CodeTarget, CodeCoordinator, or 0 for a null
 	Address      string
@@ -12,9 +12,8 @@ type Terminus struct {
 	Capabilities Value
 
 	// Of a source only.
-	Filter         Value // a map
-	DefaultOutcome Value
-	Outcomes       Value
+	Filter   Value // a map
+	Outcomes Value
 }
 
 var errNotTerminus = errors.New("a source or a target was expected")
@@ -40,7 +39,9 @@ func (t *Terminus) Decode(v Value) error {
 	f.Skip(1) // dynamic-node-properties
 	if code == CodeSource {
 		f.Skip(1) // distribution-mode
-		t.Filter, t.DefaultOutcome, t.Outcomes = f.keyed("filter"), f.Next(), f.Next()
+		t.Filter = f.keyed("filter")
+		f.Skip(1) // default-outcome
+		t.Outcomes = f.Next()
 	}
 	t.Capabilities = f.Next()
 	return f.err
@@ -59,7 +60,7 @@ func (t *Terminus) Encode() Value {
 	if t.Kind == CodeSource {
 		b = AppendNull(b)
 		b = AppendValue(b, t.Filter)
-		b = AppendValue(b, t.DefaultOutcome)
+		b = AppendNull(b)
 		b = AppendValue(b, t.Outcomes)
 	}
 	b = AppendValue(b, t.Capabilities)
