@@ -152,6 +152,9 @@ func TestExplainOperation(t *testing.T) {
 	assert.Subset(t, reply, props{"address": "a", "held_up": true})
 	assert.Contains(t, reply["lines"], `held up: consumer "eu-1" has had no credit for 1m30s`)
 
+	assert.Contains(t, ask(t, routerWith(t, "app"), props{"operation": "explain", "name": "_topo/0/B/$management"}, nil)["lines"],
+		`rule: "_topo/0/B/$management" is built in, so no rule applies`)
+
 	report, err := ParseReport(reply["report"].(string))
 	require.NoError(t, err)
 	lines, _ := report.Tell(nil, nil)

@@ -23,9 +23,12 @@ var biasMeanings = map[fanout.Bias]string{
 func ruleLines(e *core.Explanation) []string {
 	var s script
 	rule := e.Rule
-	if pattern := rule.Pattern.String(); pattern == "#" {
+	switch pattern := rule.Pattern.String(); pattern {
+	case "": // the management of a router that is out of reach
+		s.say("rule: %q is built in, so no rule applies", e.Name)
+	case "#":
 		s.say("rule: %q follows the defaults, as no rule more specific than \"#\" matches it", e.Name)
-	} else {
+	default:
 		s.say("rule: %q matches the pattern %q", e.Name, pattern)
 	}
 	s.tellMode(rule.Mode, slices.ContainsFunc(e.ConsumerLinks, func(l core.LinkInfo) bool { return l.Group != "" }))
