@@ -28,7 +28,7 @@ $(LINT):
 fuzz:
 	@scripts/fuzz.sh $(FUZZTIME)
 
-# The speed and memory figures beside their targets. BENCHFLAGS=-h lists the choices.
+# The figures for speed, memory and faults beside their targets. BENCHFLAGS=-h lists the choices.
 bench: build
 	go run ./internal/bench/suite $(BENCHFLAGS)
 	go test -run '^$$' -bench . -benchmem ./internal/core

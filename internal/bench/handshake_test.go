@@ -33,11 +33,9 @@ func startAuthenticator(t *testing.T, mechanism, response string) string {
 
 func TestSASL(t *testing.T) {
 	anonymous, plain := startAuthenticator(t, "ANONYMOUS", ""), startAuthenticator(t, "PLAIN", "\x00ann\x00p@ss")
-	for _, raw := range []string{"amqp://" + anonymous, "amqp://ann:p%40ss@" + plain} {
-		at, err := ParseURL(raw)
-		require.NoError(t, err)
+	for _, at := range []Endpoint{{HostPort: anonymous}, {HostPort: plain, User: url.UserPassword("ann", "p@ss")}} {
 		c, err := dial(t.Context(), at, "test", time.Minute)
-		require.NoError(t, err, raw)
+		require.NoError(t, err, at.User)
 		c.hangUp()
 	}
 	_, err := dial(t.Context(), Endpoint{HostPort: plain, User: url.UserPassword("ann", "wrong")}, "test", time.Minute)
@@ -69,17 +67,4 @@ func TestHeartbeatsFollowThePeersIdleTimeout(t *testing.T) {
 	defer c.hangUp()
 	_, err = c.await(codeHeartbeat)
 	assert.NoError(t, err)
-}
-
-func TestParseURL(t *testing.T) {
-	for raw, want := range map[string]string{"amqp://localhost": "localhost:5672", "AMQP://[::1]:99/": "[::1]:99"} {
-		at, err := ParseURL(raw)
-		require.NoError(t, err)
-		assert.Equal(t, Endpoint{HostPort: want}, at)
-	}
-	for _, raw := range []string{"", "localhost:5672", "amqps://u:secret@h", "amqp://u:secret@h:port", "amqp://u:secret@h/queue"} {
-		_, err := ParseURL(raw)
-		require.ErrorContains(t, err, "must have the form", raw)
-		assert.NotContains(t, err.Error(), "secret")
-	}
 }

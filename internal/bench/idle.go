@@ -23,6 +23,7 @@ type Idle struct {
 
 // MeasureIdle returns by how many KiB per link the server's resident memory grows.
 // A server reuses what it has freed, so it should be a fresh process.
+// If it receives at another router than it sends at, both must learn of the addresses.
 func MeasureIdle(ctx context.Context, server Server, idle Idle) (float64, error) {
 	if len(server.PIDs) == 0 || !UsageKnown() {
 		return 0, errors.New("measuring memory needs the server's process id and /proc")
@@ -32,11 +33,10 @@ func MeasureIdle(ctx context.Context, server Server, idle Idle) (float64, error)
 		return 0, err
 	}
 	conns, err := idle.connect(ctx, server.receiveAt())
-	defer func() {
-		for _, c := range conns {
-			c.hangUp()
-		}
-	}()
+	defer hangUpAll(conns)
+	if err == nil && server.receiveAt() != server.SendAt {
+		err = idle.awaitRoutable(ctx, server.SendAt, idle.total()-1)
+	}
 	if err != nil {
 		return 0, cmp.Or(context.Cause(ctx), err)
 	}
@@ -52,7 +52,53 @@ func MeasureIdle(ctx context.Context, server Server, idle Idle) (float64, error)
 			return 0, cmp.Or(context.Cause(ctx), fmt.Errorf("connection %d did not last: %w", i, err))
 		}
 	}
-	return float64(after.residentKiB-before.residentKiB) / float64(idle.Connections*idle.Links), nil
+	return float64(after.residentKiB-before.residentKiB) / float64(idle.total()), nil
+}
+
+// MeasureRoutable returns the time from the first receiver's attach until a sender to the last one has credit.
+func MeasureRoutable(ctx context.Context, server Server, idle Idle) (time.Duration, error) {
+	start := time.Now()
+	conns, err := idle.connect(ctx, server.receiveAt())
+	defer hangUpAll(conns)
+	if err == nil {
+		err = idle.awaitRoutable(ctx, server.SendAt, idle.total()-1)
+	}
+	took := time.Since(start)
+	// The last address stands for all, which a sample must bear out.
+	const samples = 100
+	for i := 0; err == nil && i < samples; i++ {
+		err = idle.awaitRoutable(ctx, server.SendAt, i*idle.total()/samples)
+	}
+	return took, cmp.Or(context.Cause(ctx), err)
+}
+
+func (idle Idle) total() int { return idle.Connections * idle.Links }
+
+func (idle Idle) address(i int) string { return fmt.Sprintf("%s.%d", idle.Prefix, i) }
+
+// awaitRoutable waits until a sender to one of the addresses is given credit.
+func (idle Idle) awaitRoutable(ctx context.Context, at Endpoint, i int) error {
+	c, _, err := dialLink(ctx, at, link{name: "probe", address: idle.address(i)}, idle.Patience)
+	if err != nil {
+		return err
+	}
+	defer c.hangUp()
+	c.setDeadline(time.Now().Add(idle.Patience))
+	for {
+		flow, err := c.await(codeFlow)
+		if err != nil {
+			return fmt.Errorf("a sender to %q got no credit: %w", idle.address(i), err)
+		}
+		if flow.number(6, 0) > 0 {
+			return nil
+		}
+	}
+}
+
+func hangUpAll(conns []*conn) {
+	for _, c := range conns {
+		c.hangUp()
+	}
 }
 
 // connect returns the connections that it made, even with an error.
@@ -78,7 +124,7 @@ func (idle Idle) attach(c *conn, connection, first, count int) error {
 	c.setDeadline(time.Now().Add(idle.Patience))
 	var attaches, flows []byte
 	for i := range count {
-		address := fmt.Sprintf("%s.%d", idle.Prefix, connection*idle.Links+first+i)
+		address := idle.address(connection*idle.Links + first + i)
 		attaches = link{name: address, handle: uint32(first + i), address: address, receive: true}.appendAttach(attaches)
 	}
 	if err := c.write(attaches); err != nil {

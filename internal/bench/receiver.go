@@ -39,9 +39,10 @@ type receiver struct {
 	seqSum   uint32
 	received atomic.Uint64
 
-	mu        sync.Mutex
-	latencies []time.Duration
-	sampled   int
+	mu                     sync.Mutex
+	latencies              []time.Duration
+	sampled                int
+	lastSample, longestGap time.Duration // since the run began; between two samples
 }
 
 func newReceiver(r *run, c *conn, deliveryCount uint32) *receiver {
@@ -106,14 +107,16 @@ func (r *receiver) record(s stamp) error {
 	r.nextSeq[s.sender] = s.seq + 1
 	r.seqSum += s.seq
 	if n := r.received.Add(1); load.Window == 1 || n%sampleEvery == 0 {
-		r.sample(time.Since(r.run.began) - s.sentAt)
+		r.sample(s.sentAt, time.Since(r.run.began))
 	}
 	return nil
 }
 
-func (r *receiver) sample(latency time.Duration) {
+func (r *receiver) sample(sentAt, now time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.longestGap, r.lastSample = max(r.longestGap, now-r.lastSample), now
+	latency := now - sentAt
 	if r.sampled < maxSamples {
 		r.latencies = append(r.latencies, latency)
 	} else {
@@ -128,6 +131,15 @@ func (r *receiver) takeLatencies() []time.Duration {
 	defer r.mu.Unlock()
 	taken := r.latencies
 	r.latencies, r.sampled = nil, 0
+	return taken
+}
+
+// takeLongestGap returns the longest time between two samples since the last call.
+func (r *receiver) takeLongestGap() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	taken := r.longestGap
+	r.longestGap = 0
 	return taken
 }
 

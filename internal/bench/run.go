@@ -192,9 +192,7 @@ func (r *run) finish(ctx context.Context) error {
 // hangUp closes whatever is still open, and waits for every goroutine of the run.
 func (r *run) hangUp() {
 	r.fail(context.Canceled)
-	for _, c := range r.conns() {
-		c.hangUp()
-	}
+	hangUpAll(r.conns())
 	r.readers.Wait()
 	r.writers.Wait()
 }

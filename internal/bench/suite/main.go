@@ -1,5 +1,5 @@
-// Command suite measures a built signalbox binary against the project's speed and
-// memory targets, and prints a row for each. `make bench` runs it.
+// Command suite measures a built signalbox binary against the project's targets for
+// speed, memory and faults, and prints a row for each. `make bench` runs it.
 //
 // A missed target is marked, but only a run that fails gives exit status 1.
 package main
@@ -30,7 +30,7 @@ func main() {
 	var s suite
 	flag.StringVar(&s.binary, "binary", "bin/signalbox", "the program to measure")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each row and of its baseline, of which the median counts")
-	flag.DurationVar(&s.duration, "duration", 3*time.Second, "time measured in each run; uneven workers get three times as long")
+	flag.DurationVar(&s.duration, "duration", 1500*time.Millisecond, "time measured in each run; uneven workers get three times as long")
 	pattern := flag.String("rows", "", "a regular expression that selects rows by name (default all)")
 	list := flag.Bool("list", false, "list the selected rows, and measure nothing")
 	flag.Parse()
@@ -72,9 +72,9 @@ func selectRows(rows []row, pattern string) ([]row, error) {
 
 // run prints each row as soon as it is measured. One that fails does not stop the rest.
 func (s suite) run(ctx context.Context, rows []row, out io.Writer) error {
-	const layout = "%-20s %14s %22s %10s %14s  %s\n"
+	const format = "%-20s %14s %22s %10s %14s  %s\n"
 	fmt.Fprintf(out, "%s/%s, %d CPUs; medians of %d runs of %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.runs, s.duration)
-	fmt.Fprintf(out, layout, "ROW", "SIGNALBOX", "BASELINE", "RESULT", "TARGET", "VERDICT")
+	fmt.Fprintf(out, format, "ROW", "SIGNALBOX", "BASELINE", "RESULT", "TARGET", "VERDICT")
 	var failures []error
 	for _, r := range rows {
 		f, err := r.measure(ctx, s)
@@ -87,12 +87,14 @@ func (s suite) run(ctx context.Context, rows []row, out io.Writer) error {
 		case err != nil:
 			verdict = "FAILED"
 			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+		case r.target.isNone():
+			result, verdict = r.target.format(f.value), "-"
 		case r.target.metBy(f.value):
 			result, verdict = r.target.format(f.value), "met"
 		default:
 			result, verdict = r.target.format(f.value), "MISSED"
 		}
-		fmt.Fprintf(out, layout, r.name, f.measured, f.baseline, result, r.target, verdict)
+		fmt.Fprintf(out, format, r.name, f.measured, f.baseline, result, r.target, verdict)
 	}
 	return errors.Join(failures...)
 }

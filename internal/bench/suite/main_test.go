@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,6 +23,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "below-floor", target: atLeastPercent(60), measure: giving(59.9, nil)},
 		{name: "on-ceiling", target: atMost(1.5, kibibytes), measure: giving(1.5, nil)},
 		{name: "above-ceiling", target: atMost(1.3, times), measure: giving(1.31, nil)},
+		{name: "slow", target: within(50 * time.Millisecond), measure: giving(50.1, nil)},
+		{name: "aimless", target: noTarget(percent), measure: giving(7, nil)},
 		{name: "no-proc", target: atMost(12, kibibytes), measure: giving(0, errors.ErrUnsupported)},
 	}, &out)
 
@@ -33,6 +36,8 @@ func TestVerdicts(t *testing.T) {
 		"below-floor 59.9% >= 60% MISSED",
 		"on-ceiling 1.50 KiB <= 1.5 KiB met",
 		"above-ceiling 1.31x <= 1.3x MISSED",
+		"slow 50.1 ms <= 50 ms MISSED",
+		"aimless 7.0% none -",
 		"no-proc <= 12 KiB skipped on this system",
 	}, lines[3:])
 }
@@ -48,13 +53,15 @@ func TestSelectRows(t *testing.T) {
 }
 
 func TestReadLogFindsTheFirstListenerAndKeepsTheEnd(t *testing.T) {
-	p := &routerProcess{address: make(chan string, 1), logEnded: make(chan struct{})}
+	p := newRouterProcess(nil)
 	p.readLog(strings.NewReader("level=INFO msg=starting address=decoy\n" +
 		"level=INFO msg=listening router=a address=127.0.0.1:4100 tls=false\n" +
 		"level=INFO msg=listening address=127.0.0.1:4200\n" +
+		"level=INFO msg=\"mesh listening\" address=127.0.0.1:4300\n" +
 		strings.Repeat("noise\n", 100) + "last\n"))
 
-	assert.Equal(t, "127.0.0.1:4100", <-p.address)
+	assert.Equal(t, "127.0.0.1:4100", <-p.listening)
+	assert.Equal(t, "127.0.0.1:4300", <-p.meshListening)
 	require.Len(t, p.lastLines, logLinesKept)
 	assert.Equal(t, "last", p.lastLines[logLinesKept-1])
 }

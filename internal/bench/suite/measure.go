@@ -4,16 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/bench"
 )
 
 // rate measures the default load, as changed by adjust, as a share of the relay's rate.
-func rate(rules string, adjust func(*bench.Load)) measurement {
+func rate(rules string, adjust func(*bench.Load)) measurement { return rateOf(ruled(rules), adjust) }
+
+// rateAcross is the rate of the default load from one router to another, given further keys for [mesh].
+func rateAcross(meshKeys string) measurement {
+	return rateOf(twoRouters(meshKeys), func(*bench.Load) {})
+}
+
+func rateOf(start layout, adjust func(*bench.Load)) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
 		load := bench.DefaultLoad()
 		adjust(&load)
-		c, err := s.compare(ctx, rules, load)
+		c, err := s.compare(ctx, start, load)
 		if err != nil {
 			return figure{}, err
 		}
@@ -25,7 +33,7 @@ func rate(rules string, adjust func(*bench.Load)) measurement {
 func latency(ctx context.Context, s suite) (figure, error) {
 	load := bench.DefaultLoad()
 	load.Window = 1
-	c, err := s.compare(ctx, "", load)
+	c, err := s.compare(ctx, oneRouter, load)
 	if err != nil {
 		return figure{}, err
 	}
@@ -33,28 +41,31 @@ func latency(ctx context.Context, s suite) (figure, error) {
 	return figure{router / relay, fmt.Sprintf("%.1f µs", router), fmt.Sprintf("relay %.1f µs", relay)}, nil
 }
 
-func (s suite) compare(ctx context.Context, rules string, load bench.Load) (c bench.Comparison, err error) {
+func (s suite) compare(ctx context.Context, start layout, load bench.Load) (c bench.Comparison, err error) {
 	load.Duration = s.duration
-	err = s.withRouter(ctx, rules, func(router bench.Server) (err error) {
+	err = s.withServer(ctx, start, func(router bench.Server) (err error) {
 		c, err = bench.Compare(ctx, router, bench.RelayCommand{s.binary, "bench", "relay"}, load, s.runs, nil)
 		return err
 	})
 	return c, err
 }
 
-// memory measures the growth per idle link, in a fresh router for each run.
-func memory(connections, linksEach int) measurement {
+// idleHold is how long idle links are held before memory is read.
+const idleHold = 3 * time.Second
+
+// memory measures the growth per idle link, in fresh routers for each run.
+func memory(start layout, connections, linksEach int) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
 		if !bench.UsageKnown() {
 			return figure{}, errors.ErrUnsupported
 		}
 		idle := bench.Idle{
 			Prefix: "idle", Connections: connections, Links: linksEach,
-			Hold: s.duration, Patience: bench.DefaultLoad().Patience,
+			Hold: idleHold, Patience: bench.DefaultLoad().Patience,
 		}
 		growth := make([]float64, s.runs)
 		for i := range growth {
-			err := s.withRouter(ctx, "", func(router bench.Server) (err error) {
+			err := s.withServer(ctx, start, func(router bench.Server) (err error) {
 				growth[i], err = bench.MeasureIdle(ctx, router, idle)
 				return err
 			})

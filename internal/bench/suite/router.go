@@ -8,72 +8,40 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/signalbox-router/signalbox/internal/bench"
+	"github.com/signalbox-router/signalbox/internal/fault"
 )
 
 const (
 	startTimeout = 10 * time.Second
 	stopTimeout  = 30 * time.Second // longer than the router's drain_timeout
 	logLinesKept = 20
-
-	baseConfig = "[[listener]]\nlisten = \"127.0.0.1:0\"\n\n"
 )
 
-var listening = regexp.MustCompile(`\bmsg=listening\b.*\baddress=(\S+)`)
-
-// withRouter calls use with a fresh router on a free loopback port, whose file ends with config.
-// The router must then stop cleanly. Calls can be nested, for several routers.
-func (s suite) withRouter(ctx context.Context, config string, use func(bench.Server) error) error {
-	dir, err := os.MkdirTemp("", "signalbox-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, "router.toml")
-	if err := os.WriteFile(file, []byte(baseConfig+config), 0o600); err != nil {
-		return err
-	}
-	router, err := startRouter(s.binary, file)
-	if err != nil {
-		return err
-	}
-
-	select {
-	case address := <-router.address:
-		err = use(bench.Server{SendAt: bench.Endpoint{HostPort: address}, PIDs: []int{router.cmd.Process.Pid}})
-	case <-router.logEnded:
-		err = errors.New("the router exited before it listened")
-	case <-time.After(startTimeout):
-		err = fmt.Errorf("the router was not listening after %v", startTimeout)
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	if err := errors.Join(err, router.stop()); err != nil {
-		return fmt.Errorf("%w\nthe router's log ends:\n\t%s", err, strings.Join(router.lastLines, "\n\t"))
-	}
-	return nil
-}
+var listeningLine = regexp.MustCompile(`\bmsg=(listening|"mesh listening") .*?\baddress=(\S+)`)
 
 // A routerProcess is a running `signalbox run`.
 type routerProcess struct {
-	cmd       *exec.Cmd
-	address   chan string // yields the first listener's
-	logEnded  chan struct{}
-	lastLines []string // of the log; to be read only after logEnded
+	id                   string
+	address, meshAddress string
+	broken               bool // on purpose, so it cannot stop cleanly
+
+	cmd                      *exec.Cmd
+	listening, meshListening chan string // each yields the first such address in the log
+	logEnded                 chan struct{}
+	lastLines                []string // of the log; to be read only after logEnded
 }
 
-func startRouter(binary, file string) (*routerProcess, error) {
-	p := &routerProcess{
-		cmd:      exec.Command(binary, "run", "-c", file),
-		address:  make(chan string, 1),
-		logEnded: make(chan struct{}),
-	}
+func newRouterProcess(cmd *exec.Cmd) *routerProcess {
+	return &routerProcess{cmd: cmd, listening: make(chan string, 1), meshListening: make(chan string, 1), logEnded: make(chan struct{})}
+}
+
+func startRouter(binary, id, file string) (*routerProcess, error) {
+	p := newRouterProcess(exec.Command(binary, "run", "-c", file, "--id", id, "--listen", freePort))
 	log, err := p.cmd.StderrPipe()
 	if err != nil {
 		return nil, err
@@ -81,6 +49,7 @@ func startRouter(binary, file string) (*routerProcess, error) {
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
+	p.id = id
 	go p.readLog(log)
 	return p, nil
 }
@@ -88,36 +57,56 @@ func startRouter(binary, file string) (*routerProcess, error) {
 // readLog reads to the end, since a full pipe would hold the router up.
 func (p *routerProcess) readLog(log io.Reader) {
 	defer close(p.logEnded)
-	found := false
+	awaited := map[string]chan string{"listening": p.listening, `"mesh listening"`: p.meshListening}
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			return
 		}
 		p.lastLines = append(p.lastLines[max(len(p.lastLines)+1-logLinesKept, 0):], strings.TrimSpace(line))
-		if found {
-			continue
-		}
-		if match := listening.FindStringSubmatch(line); match != nil {
-			p.address <- match[1]
-			found = true
+		if match := listeningLine.FindStringSubmatch(line); match != nil && awaited[match[1]] != nil {
+			awaited[match[1]] <- match[2]
+			delete(awaited, match[1])
 		}
 	}
+}
+
+func (p *routerProcess) awaitAddress(ctx context.Context, logged <-chan string) (string, error) {
+	select {
+	case address := <-logged:
+		return address, nil
+	case <-p.logEnded:
+		return "", fmt.Errorf("router %s exited before it listened", p.id)
+	case <-time.After(startTimeout):
+		return "", fmt.Errorf("router %s was not listening after %v", p.id, startTimeout)
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (p *routerProcess) kill() error {
+	p.broken = true
+	return p.cmd.Process.Kill()
+}
+
+func (p *routerProcess) freeze() error {
+	p.broken = true
+	return fault.Freeze(p.cmd.Process)
 }
 
 // stop ends the process, and reports any exit status but 0.
 func (p *routerProcess) stop() error {
 	grace := stopTimeout
 	err := p.cmd.Process.Signal(syscall.SIGTERM)
-	unsupported := err != nil && !errors.Is(err, os.ErrProcessDone) // Windows can only kill
-	if unsupported {
+	forced := p.broken || err != nil && !errors.Is(err, os.ErrProcessDone) // Windows can only kill
+	if forced {
 		grace = 0
 	}
 	kill := time.AfterFunc(grace, func() { _ = p.cmd.Process.Kill() }) // Wait tells how it ended
 	defer kill.Stop()
 	<-p.logEnded
-	if err := p.cmd.Wait(); err != nil && !unsupported {
-		return fmt.Errorf("the router ended with %w", err)
+	if err := p.cmd.Wait(); err != nil && !forced {
+		return fmt.Errorf("router %s ended with %w", p.id, err)
 	}
 	return nil
 }

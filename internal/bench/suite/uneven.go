@@ -31,7 +31,7 @@ func unevenWorkers(ctx context.Context, s suite) (figure, error) {
 	tails := map[string][]time.Duration{}
 	for run := range s.runs {
 		for _, bias := range []string{"latency", "balanced"} {
-			err := s.withRouter(ctx, singleRule(bias), func(router bench.Server) error {
+			err := s.withServer(ctx, ruled(singleRule(bias)), func(router bench.Server) error {
 				latencies, err := runUneven(ctx, router.SendAt.HostPort, 3*s.duration, uint64(run))
 				tails[bias] = append(tails[bias], bench.Quantile(latencies, 0.99))
 				return err
@@ -41,8 +41,7 @@ func unevenWorkers(ctx context.Context, s suite) (figure, error) {
 			}
 		}
 	}
-	millis := func(bias string) float64 { return 1000 * bench.Quantile(tails[bias], 0.5).Seconds() }
-	ours, baseline := millis("latency"), millis("balanced")
+	ours, baseline := millis(bench.Quantile(tails["latency"], 0.5)), millis(bench.Quantile(tails["balanced"], 0.5))
 	return figure{ours / baseline, fmt.Sprintf("%.1f ms", ours), fmt.Sprintf("balanced %.1f ms", baseline)}, nil
 }
 
@@ -58,14 +57,12 @@ func runUneven(ctx context.Context, hostPort string, duration time.Duration, see
 	address := bench.DefaultLoad().To
 	sessions := make([]*amqp.Session, fastWorkers+2) // the last is the sender's
 	for i := range sessions {
-		conn, err := amqp.Dial(ctx, "amqp://"+hostPort, &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
+		conn, session, err := connect(ctx, hostPort)
 		if err != nil {
 			return nil, err
 		}
 		defer conn.Close()
-		if sessions[i], err = conn.NewSession(ctx, nil); err != nil {
-			return nil, err
-		}
+		sessions[i] = session
 	}
 	for i, session := range sessions[:fastWorkers+1] {
 		receiver, err := session.NewReceiver(ctx, address, &amqp.ReceiverOptions{Credit: -1})
