@@ -27,6 +27,7 @@ type consumer struct {
 	ready bool
 
 	holding               int // deliveries that it has neither settled nor, if they are pre-settled, read
+	meteredRun            int // how many of the last that it took were metered
 	lastTook, lastSettled time.Duration
 }
 
@@ -120,15 +121,23 @@ func (c *consumer) backlogs() [maxBacklogs]*backlog {
 // oldest keeps a sender's order, whatever modes its messages have.
 func (c *consumer) nextBacklog() *backlog {
 	// One that another router sent on reported credit has queued there already.
-	if d := c.backlog.head; c.address.waiting == 0 || d != nil && d.metered {
+	// But once each such router has had a turn, those that wait here get one.
+	if d, a := c.backlog.head, c.address; a.waiting == 0 || d != nil && d.metered && c.meteredRun < a.remote.intakes {
 		return &c.backlog
 	}
 	backlogs := c.backlogs()
 	return oldest(backlogs[:])
 }
 
-// took records that d is the consumer's now. Awaited says that it is to settle d.
-func (c *consumer) took(d *delivery, awaited bool) {
+// expect tells the biases of a delivery that is bound for the consumer. Awaited says that it is to settle d.
+func (c *consumer) expect(d *delivery, awaited bool) {
+	if d.sentAt, d.awaited = c.address.core.now(), awaited; awaited {
+		c.member.Sent(d.sentAt)
+	}
+}
+
+// took records that an expected delivery is the consumer's now.
+func (c *consumer) took(d *delivery) {
 	a := c.address
 	now := a.core.now()
 	d.message.handedOver++
@@ -136,8 +145,10 @@ func (c *consumer) took(d *delivery, awaited bool) {
 	a.counts.Out++
 	c.counts.Out++
 	c.holding++
-	if d.consumer, d.sentAt, d.awaited = c, now, awaited; awaited {
-		c.member.Sent(now)
+	if d.consumer = c; d.metered {
+		c.meteredRun++
+	} else {
+		c.meteredRun = 0
 	}
 }
 

@@ -75,6 +75,8 @@ func (d *delivery) conclude(r result) {
 	if c := d.consumer; c != nil {
 		c.holding--
 		c.lastSettled, d.consumer = c.address.core.now(), nil
+	} else if d.target != nil {
+		d.target.withdraw(d)
 	}
 	if d.open = false; d.pinned {
 		d.message.intake.concluded(d, r)

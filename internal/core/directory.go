@@ -124,7 +124,10 @@ func (p *peer) Listed(change mesh.Change) {
 
 func (p *peer) list(a *address, entry mesh.Entry) {
 	link := int64(entry.Link)
-	switch details := record.ReceiverOf(entry.Details); {
+	details := record.ReceiverOf(entry.Details)
+	// No link changes its role, but an entry that did must leave nothing behind.
+	p.dropTapOrConsumer(a, link, details.Role)
+	switch {
 	case details.Role == record.RoleTap:
 		a.flowTo(p).addTap(link)
 	case details.Role == record.RoleCreator:
@@ -140,16 +143,19 @@ func (p *peer) list(a *address, entry mesh.Entry) {
 }
 
 func (p *peer) unlist(a *address, entry mesh.Entry) {
-	link := int64(entry.Link)
-	switch role := record.ReceiverOf(entry.Details).Role; {
-	case role == record.RoleTap:
+	p.dropTapOrConsumer(a, int64(entry.Link), record.RoleCreator)
+	if record.ReceiverOf(entry.Details).Role == record.RoleCreator && p.made(a) {
+		a.delete()
+	}
+}
+
+// dropTapOrConsumer removes what stands for a link here, unless that has the given role.
+func (p *peer) dropTapOrConsumer(a *address, link int64, unless record.Role) {
+	if c := p.consumers[link]; c != nil && unless != record.RoleConsumer {
+		c.remove()
+	}
+	if a.remote != nil && a.remote.tapped > 0 && unless != record.RoleTap {
 		a.flowTo(p).removeTap(link)
-	case role == record.RoleCreator:
-		if p.made(a) {
-			a.delete()
-		}
-	case p.consumers[link] != nil:
-		p.consumers[link].remove()
 	}
 }
 

@@ -31,7 +31,9 @@ type remoteSide struct {
 	// As the router of their consumers.
 	promised   int64   // granted to intakes, and not yet used
 	large      *intake // the one that was promised a message beyond the address's room
+	largeLimit int64   // its count of bytes once that has come
 	largeUntil time.Duration
+	intakes    int // that are open
 }
 
 func (a *address) remoteSide() *remoteSide {

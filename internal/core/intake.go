@@ -12,6 +12,9 @@ import (
 const (
 	maxFlowWindow = 8 << 20
 
+	// spareIntakes is how many an edge may have open beyond max_links.
+	spareIntakes = 4096
+
 	// largeGrantTime is how long an intake may keep others from a large grant without using its own.
 	largeGrantTime = 5 * time.Second
 )
@@ -34,9 +37,14 @@ func (p *peer) openIntake(id int64, name string) error {
 	if fault := checkAddress(name); fault != nil || id <= p.lastIntake {
 		return fmt.Errorf("flow %d to %.80q cannot be opened", id, name)
 	}
+	// An honest router has a flow for each address with a consumer here, and for a few that have just lost theirs.
+	if limit := p.core.settings.MaxLinks + spareIntakes; p.IsEdge() && p.intakes.Len() >= limit {
+		return fmt.Errorf("the edge router has more than %d flows open", limit)
+	}
 	in := &intake{peer: p, id: id, address: p.core.address(name), limit: firstFlowWindow}
 	in.address.hold()
 	in.address.remoteSide().promised += in.limit
+	in.address.remote.intakes++
 	p.lastIntake = id
 	p.intakes.Append(id, in)
 	return nil
@@ -47,11 +55,12 @@ func (in *intake) close() {
 	if r.promised -= in.unused(); r.large == in {
 		r.large = nil
 	}
+	r.intakes--
 	in.closed = true
 	in.address.release()
 }
 
-func (in *intake) unused() int64 { return max(in.limit-in.received, 0) }
+func (in *intake) unused() int64 { return in.limit - in.received }
 
 func (in *intake) onNote(n *record.Note) {
 	switch n.Kind {
@@ -105,10 +114,10 @@ func (in *intake) mayHave(need, room int64) bool {
 		return true
 	case need <= room-r.promised:
 		return true
-	case r.large != nil && r.large.received < r.large.wanted && c.now() < r.largeUntil:
+	case r.large != nil && c.now() < r.largeUntil:
 		return false
 	case room > 0 && c.memory.admitsReservation(&in.address.account, int(need)):
-		r.large, r.largeUntil = in, c.now()+largeGrantTime
+		r.large, r.largeLimit, r.largeUntil = in, in.wanted, c.now()+largeGrantTime
 		return true
 	}
 	return false
@@ -122,7 +131,7 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 		return fmt.Errorf("a parcel: %w", err)
 	}
 	in, ok := p.intakes.Get(parcel.Flow)
-	if !ok || !payload.Stripped && payload.Len() != parcel.Size {
+	if !ok || flowCost(parcel.Size) > in.unused() || !payload.Stripped && payload.Len() != parcel.Size {
 		return fmt.Errorf("a parcel of %d bytes for flow %d does not fit what came before", parcel.Size, parcel.Flow)
 	}
 	first := p.targetsSeen + 1
@@ -135,7 +144,7 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 			"the message has %d bytes, which exceeds the max_message_size of a router on its way", parcel.Size))
 	case a == c.management && p.IsEdge():
 		in.refuse(parcel, first, wire.Errorf(wire.UnauthorizedAccess, "an edge router's clients cannot manage other routers"))
-	case c.memory.used+wholeCost(parcel.Size) > c.memory.limit:
+	case c.memory.used+wholeCost(parcel.Size)+len(parcel.Targets)*deliveryOverhead > c.memory.limit:
 		in.turnAway(parcel, first)
 	default:
 		in.admit(parcel, first, content{payload.Borrowed, payload.Body})
@@ -144,9 +153,14 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 }
 
 func (in *intake) count(cost int64) {
-	in.address.remote.promised -= min(cost, in.unused())
+	a, r := in.address, in.address.remote
+	r.promised -= cost
 	if in.received += cost; in.unused() < max(in.window, firstFlowWindow)/2 {
 		in.retry()
+	}
+	if r.large == in && in.received >= r.largeLimit {
+		r.large = nil
+		a.core.memory.ease(&a.account)
 	}
 }
 

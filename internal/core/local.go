@@ -69,7 +69,8 @@ func (c *localConsumer) take(d *delivery) {
 			"the message has %d bytes, but its consumer's max-message-size is %d", m.size(), link.MaxMessageSize()))})
 		return
 	}
-	c.took(d, !m.presettled && !link.SendsSettled())
+	c.expect(d, !m.presettled && !link.SendsSettled())
+	c.took(d)
 	c.outlet.send(d, d.awaited)
 	if link.Credit() == 0 {
 		c.setReady(false)

@@ -39,7 +39,7 @@ func newMeshState(c *Core) *meshState {
 	m := &meshState{core: c, homed: map[string]*idlist.List[*address]{}}
 	m.overlay = overlay.New(overlay.Settings{
 		ID: c.settings.ID, Node: mesh.Node(c.settings.Mesh.Boot), Edge: c.settings.Mesh.Edge, Started: c.started,
-		LinkTimeout: c.settings.Mesh.LinkTimeout, MaxMessageSize: c.settings.MaxMessageSize,
+		LinkTimeout: c.settings.Mesh.LinkTimeout, MaxMessageSize: c.settings.MaxMessageSize, MaxLinks: c.settings.MaxLinks,
 	}, m, c.host.Pool)
 	return m
 }

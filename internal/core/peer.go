@@ -144,7 +144,7 @@ func (p *peer) onNote(n *record.Note) error {
 		}
 	case record.NoteReady:
 		if c := p.polls[n.Subject]; c != nil {
-			c.answered(max(n.Number, 1))
+			c.answered(n.Number)
 		}
 	case record.NoteOpen:
 		return p.openIntake(n.Subject, string(n.Data))
@@ -188,6 +188,8 @@ func (d *delivery) arrived(r result) {
 	c.flow.underWay--
 	if d.awaited {
 		c.settled(d.sentAt, r.verdict)
+	} else if r.verdict == released || r.verdict == modified || r.verdict == rejected {
+		r = resultAccepted // a consumer had it, and has no say in a pre-settled message
 	}
 	d.conclude(r)
 }

@@ -28,6 +28,7 @@ type remoteConsumer struct {
 
 	// Counted in deliveries.
 	sent, limit int64
+	queued      int64 // in its flow
 	credit      int64 // that it last reported
 
 	poll     int64 // the number of the one that is unanswered, or 0
@@ -100,10 +101,27 @@ func (c *remoteConsumer) forget() {
 // unqueue takes back the deliveries that have not left yet.
 func (c *remoteConsumer) unqueue() (queued []*delivery) {
 	for d := range c.flow.queue.take(func(d *delivery) bool { return d.target == c }) {
-		d.target, d.metered = nil, false
+		c.withdraw(d)
 		queued = append(queued, d)
 	}
 	return queued
+}
+
+// withdraw undoes take, for a delivery that has left the flow's queue without being sent.
+func (c *remoteConsumer) withdraw(d *delivery) {
+	if c.queued--; d.awaited {
+		c.member.Settled(d.sentAt, c.address.core.now(), false)
+	}
+	d.target, d.metered, d.awaited = nil, false, false
+}
+
+// queuesBehindStall reports whether a delivery should join a flow that has to
+// wait, rather than wait for another link. It should if its message has other
+// copies, which would else cross the links that they share without it.
+func (c *remoteConsumer) queuesBehindStall() bool {
+	a := c.address
+	hasCompany := a.consumers.Len() > c.group.links || a.remote.tapped > 0
+	return hasCompany && !c.flow.isLagging() && (!c.isMetered() || c.limit > c.sent+c.queued)
 }
 
 // isMetered reports whether credit decides what is sent: not if nobody else could take it anyway.
@@ -113,7 +131,7 @@ func (c *remoteConsumer) canTake() bool {
 	switch {
 	case c.removed || c.recalled || c.details.FirstCredit == 0:
 		return false
-	case c.flow.stalled || !c.flow.peer.Reachable():
+	case c.flow.stalled && !c.queuesBehindStall() || !c.flow.peer.Reachable():
 		c.flow.park(c)
 		return false
 	case !c.isMetered():
@@ -128,6 +146,15 @@ func (c *remoteConsumer) canTake() bool {
 
 func (c *remoteConsumer) take(d *delivery) {
 	d.target, d.metered = c, !d.waitsForItsLink() && c.isMetered()
+	c.expect(d, !d.message.presettled)
+	c.queued++
+	if u, core := &c.unconfirmed, c.address.core; d.scope != fanout.ThisLink && c.link != record.AnyTarget {
+		if u.sent == 0 {
+			u.since = core.now()
+			core.timers.arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
+		}
+		u.sent, u.scope, u.bias = c.sent+c.queued, d.scope, d.bias
+	}
 	c.flow.enqueue(d)
 }
 
@@ -155,16 +182,9 @@ func (c *remoteConsumer) supply() {
 
 // sending records that d leaves for the consumer now.
 func (c *remoteConsumer) sending(d *delivery) {
-	core := c.address.core
-	c.took(d, !d.message.presettled)
+	c.took(d)
+	c.queued--
 	c.sent++
-	if u := &c.unconfirmed; d.scope != fanout.ThisLink && c.link != record.AnyTarget {
-		if u.sent == 0 {
-			u.since = core.now()
-			core.timers.arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
-		}
-		u.sent, u.scope, u.bias = c.sent, d.scope, d.bias
-	}
 }
 
 // ask sends a poll or a recall, in place of any that is unanswered.
@@ -178,11 +198,16 @@ func (c *remoteConsumer) ask(kind record.NoteKind) {
 }
 
 // answered says that the consumer has taken all that was sent before the poll, and has credit.
+// With no credit it says only that the consumer is taking them, and the poll stands.
 func (c *remoteConsumer) answered(credit int64) {
+	if credit == 0 {
+		c.unconfirmed.since = c.address.core.now()
+		return
+	}
 	delete(c.flow.peer.polls, c.poll)
 	c.poll, c.recalled = 0, false
 	c.credit, c.limit = credit, c.sentThen+credit
-	if u := &c.unconfirmed; u.sent <= c.sentThen {
+	if u := &c.unconfirmed; min(u.sent, c.sent+c.queued) <= c.sentThen {
 		u.sent = 0
 	} else {
 		u.since = c.address.core.now()
@@ -228,20 +253,20 @@ type remoteCheck remoteConsumer
 func (r *remoteCheck) onTimer() {
 	c := (*remoteConsumer)(r)
 	core := c.address.core
-	switch {
-	case c.unconfirmed.sent == 0 || c.holding == 0:
+	switch stuck := c.queued > 0 && core.now()-c.flow.stalledSince >= checkInterval; {
+	case c.unconfirmed.sent == 0 || c.holding == 0 && c.queued == 0:
 		c.unconfirmed.sent = 0
 		return
-	case c.poll == 0:
-		c.ask(record.NotePoll)
-	case core.now()-c.polledAt >= checkInterval && c.shouldYield():
+	case (stuck || c.poll != 0 && core.now()-c.polledAt >= checkInterval) && c.shouldYield():
 		c.recall()
 		return
+	case c.poll == 0 && c.sent > c.sentThen:
+		c.ask(record.NotePoll)
 	}
 	core.timers.arm(&c.checkTimer, r, core.now()+checkInterval)
 }
 
-// shouldYield reports whether deliveries that wait at the consumer's router should go to another.
+// shouldYield reports whether deliveries that wait at the consumer's router, or for its flow, should go to another.
 func (c *remoteConsumer) shouldYield() bool {
 	a, u := c.address, &c.unconfirmed
 	if u.bias == fanout.RoundRobin {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/record"
 )
@@ -11,9 +12,10 @@ type watch struct {
 	peer   *peer
 	resets int // the peer's, when it was made; a later reset voids the watch
 
-	poll      int64  // to be answered; 0: none
-	behind    uint64 // the last arrival before the poll
-	returning bool   // its messages go back, until it recalls them
+	quietUntil time.Duration // before which it is not told that the consumer is busy with its messages
+	poll       int64         // to be answered; 0: none
+	behind     uint64        // the last arrival before the poll
+	returning  bool          // its messages go back, until it recalls them
 }
 
 func (w *watch) isVoid() bool { return w.resets != w.peer.resets }
@@ -40,7 +42,7 @@ func (c *localConsumer) onNote(p *peer, n *record.Note) {
 		return
 	}
 	w := c.watchOf(p)
-	w.poll, w.behind = n.Number, core.arrivals
+	w.poll, w.behind, w.quietUntil = n.Number, core.arrivals, core.now()+checkInterval
 	if n.Kind == record.NoteRecall {
 		w.returning = false
 		for d := range c.backlog.take(func(d *delivery) bool { return d.isAwaitedBy(p) }) {
@@ -66,16 +68,28 @@ func (c *localConsumer) answerWatches() {
 		memory.await(&c.address.account, c) // more would only be turned away
 		return
 	}
-	c.watches = slices.DeleteFunc(c.watches, func(w watch) bool {
-		if w.isVoid() {
-			return true
+	open := c.watches[:0]
+	for _, w := range c.watches {
+		if !w.isVoid() && !c.answer(&w) {
+			open = append(open, w)
 		}
-		if head := c.backlog.head; w.returning || head != nil && head.message.arrival <= w.behind {
-			return false
-		}
+	}
+	clear(c.watches[len(open):])
+	c.watches = open
+}
+
+// answer reports whether the watch is done with.
+func (c *localConsumer) answer(w *watch) bool {
+	switch head, now := c.backlog.head, c.address.core.now(); {
+	case w.returning:
+	case head == nil || head.message.arrival > w.behind:
 		w.peer.note(record.NoteReady, w.poll, int64(c.outlet.link.Credit()))
 		return true
-	})
+	case now >= w.quietUntil: // round robin keeps the turn of a link that takes anything
+		w.quietUntil = now + checkInterval
+		w.peer.note(record.NoteReady, w.poll, 0)
+	}
+	return false
 }
 
 // retry implements [waiter].

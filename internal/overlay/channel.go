@@ -38,7 +38,6 @@ const (
 type channel struct {
 	generation int64
 	used       bool // in this generation
-	announce   bool // the peer may not know of this generation
 
 	unacked           idlist.List[item]
 	acked, sent, next int64
@@ -49,6 +48,7 @@ type channel struct {
 	probeAt           time.Duration
 	probeWait         time.Duration
 	notes             []byte // that are not yet an item
+	unackedNotes      int    // bytes
 
 	received int64
 	unsaid   int // bytes received and not acknowledged
@@ -80,6 +80,14 @@ func (p *Peer) restart(generation int64) {
 	isDirty := p.isDirty
 	p.channel = newChannel(generation)
 	p.isDirty = isDirty
+}
+
+// startOver restarts the channel of our own accord. The peer may be waiting for
+// results that will now never come, so it is told by an item, which cannot get lost.
+func (p *Peer) startOver(generation int64) {
+	p.restart(generation)
+	p.addStop(p.push(nil, nil))
+	p.overlay.originate(nil)
 }
 
 // HasRoom reports whether a message may be sent now. After a no, the handler is
@@ -149,6 +157,8 @@ func (p *Peer) push(label []byte, body *buffer.Body) item {
 	it := item{body: body, size: itemOverhead + len(label)}
 	if body != nil {
 		it.size += body.Len()
+	} else {
+		p.unackedNotes += it.size
 	}
 	if len(label) <= buffer.MaxChunk {
 		it.label = o.pool.Get(len(label))
@@ -187,7 +197,7 @@ func (p *Peer) address(it *record.Item) {
 		return // as good as lost; a probe finds out once there is a route
 	}
 	it.Generation, it.Ack = p.generation, p.received
-	p.unsaid, p.ackAt, p.announce = 0, endpoint.Never, false
+	p.unsaid, p.ackAt = 0, endpoint.Never
 	fork := p.overlay.router.fork(p.via)
 	fork.stops = it.AppendStop(fork.stops, p.node)
 }
@@ -213,7 +223,7 @@ func (p *Peer) probe(nextIn time.Duration) {
 func (p *Peer) checkPath() {
 	if p.acked < p.next {
 		p.probe(probeAfterReroute)
-	} else if p.announce || p.unsaid > 0 {
+	} else if p.unsaid > 0 {
 		p.signal(record.ItemAck, 0)
 	}
 }
@@ -244,10 +254,11 @@ func (p *Peer) receive(stop []byte, payload Payload) error {
 		p.handler.Reset()
 	}
 	err := p.onItem(&it, payload)
+	if err == nil {
+		err = p.checkUnacknowledged()
+	}
 	if err != nil {
-		// Sent again, it would be garbled again.
-		p.restart(p.generation + 1)
-		p.announce = true
+		p.startOver(p.generation + 1) // sent again, it would be garbled again
 		p.handler.Reset()
 	}
 	return err
@@ -300,6 +311,9 @@ func (p *Peer) acknowledge(upTo int64) {
 		_, it, _ := p.unacked.Take(p.acked, p.acked)
 		if p.acked < p.sent {
 			p.inFlight -= it.size
+		}
+		if it.body == nil {
+			p.unackedNotes -= it.size
 		}
 		p.window = min(p.window+it.size/8, maxWindow)
 		p.overlay.free(it)

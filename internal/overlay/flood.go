@@ -150,8 +150,7 @@ func (l *Link) onRequest(body []byte) error {
 		if v.Directory != wantsNoSnapshot {
 			l.sendSnapshot(v)
 		}
-		if len(l.output.control) > maxControlBacklog {
-			l.fail(errNotReading)
+		if l.checkBacklog(); l.down {
 			break
 		}
 	}

@@ -15,6 +15,8 @@ type lane struct {
 	chunk    []byte // that tail lies in
 	tail     []byte // the segment that is being filled
 	owed     int    // reserved memory that the next segment releases
+
+	unreserved int // bytes that no memory is reserved for: those of our own packets
 }
 
 // A segment is bytes to write, and what to let go of afterwards. Each part may be missing.
@@ -29,6 +31,7 @@ func (l *lane) isEmpty() bool { return l.first == len(l.segments) && l.chunk == 
 
 // write adds a copy of data.
 func (l *lane) write(data []byte) {
+	l.unreserved += len(data)
 	for len(data) > 0 {
 		if len(l.tail) == cap(l.tail) {
 			size := max(len(data), 4*cap(l.chunk), 1<<10)
@@ -50,6 +53,7 @@ func (l *lane) writePayload(p Payload) {
 			l.write(chunk)
 		}
 	default:
+		l.unreserved += p.Body.Len()
 		l.add(segment{bytes: l.tail})
 		l.tail = l.tail[len(l.tail):]
 		for _, chunk := range p.Body.Chunks() {
@@ -61,7 +65,7 @@ func (l *lane) writePayload(p Payload) {
 
 // owe has n bytes of reserved memory released once all that is in the lane now has been written.
 func (l *lane) owe(n int) {
-	if l.chunk == nil {
+	if l.unreserved -= n; l.chunk == nil {
 		l.segments[len(l.segments)-1].reserved += n
 	} else {
 		l.owed += n
@@ -108,6 +112,7 @@ func (l *lane) drop(n int) (reserved int) {
 			s.body.Release()
 		}
 		reserved += s.reserved
+		l.unreserved -= len(s.bytes) - s.reserved
 	}
 	clear(done)
 	if l.first += n; l.first >= len(l.segments)-l.first {

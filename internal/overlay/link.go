@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -42,6 +41,7 @@ type Link struct {
 
 	requested map[mesh.Node]bool // whose snapshots it owes us
 	snapshot  record.Snapshot    // the parts so far
+	changes   int                // to an edge's list, since its length was checked
 }
 
 func (l *Link) node() mesh.Node { return mesh.Node(l.neighbor.Boot) }
@@ -78,14 +78,19 @@ func (l *Link) Feed(b []byte) (consumed int) {
 	for !l.down {
 		n, err := l.feedFrame(b[consumed:])
 		if err != nil {
-			l.fail(fmt.Errorf("a record from %q is garbled (%w): check that nothing between the routers alters their bytes, and that both run released versions",
-				l.neighbor.ID, err))
+			l.fail(garbledError(l.neighbor.ID, err))
 		} else if n == 0 {
+			l.checkBacklog()
 			return consumed
 		}
 		consumed += n
 	}
 	return len(b)
+}
+
+func garbledError(from string, cause error) error {
+	return fmt.Errorf("a record from %q is garbled (%w): check that nothing between the routers alters their bytes, and that both run released versions",
+		from, cause)
 }
 
 func (l *Link) feedFrame(b []byte) (consumed int, err error) {
@@ -138,11 +143,6 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 	return nil
 }
 
-var errEdgeOverreach = errors.New("an edge router speaks for another")
-
-// maySpeakFor reports whether the link may bring what a node says.
-func (l *Link) maySpeakFor(n mesh.Node) bool { return !l.neighbor.Edge || n == l.node() }
-
 func (l *Link) tick() {
 	o := l.overlay
 	now := o.host.Now()
@@ -151,13 +151,14 @@ func (l *Link) tick() {
 		l.closedAt -= endpoint.CloseGrace // nobody is there to hang up
 		return
 	}
-	if len(l.output.control) > maxControlBacklog {
-		l.fail(errNotReading)
+	if l.checkBacklog(); l.down {
 		return
 	}
+	// The two ends of a silent link give it up at most an interval apart, and an
+	// edge is out of reach in between, which must not be long enough for it to leave.
+	const beatsPerTimeout, minInterval, maxInterval = 4, 2 * time.Millisecond, LeaveAfter / 2
+	interval := min(max(l.neighbor.Timeout/beatsPerTimeout, minInterval), maxInterval)
 	// A beat may go early, so that all links come to share their ticks.
-	const beatsPerTimeout, minInterval = 4, 2 * time.Millisecond
-	interval := max(l.neighbor.Timeout/beatsPerTimeout, minInterval)
 	if now >= l.lastSent+interval/2 {
 		l.sendControl(record.KindHeartbeat, nil)
 		l.lastSent = now

@@ -48,6 +48,9 @@ func (l *Link) onDelta(body []byte) error {
 	if !l.maySpeakFor(d.Node) {
 		return errEdgeOverreach
 	}
+	if err := l.checkChanges(len(d.Changes)); err != nil {
+		return err
+	}
 	held, to := o.directory.Version(d.Node), d.From+uint64(len(d.Changes))
 	switch {
 	case d.Node == o.settings.Node || to <= held:
@@ -94,6 +97,9 @@ func (l *Link) onSnapshot(body []byte) error {
 		return errors.New("it interrupts another")
 	}
 	s.Entries = append(l.snapshot.Entries, s.Entries...)
+	if err := l.checkListLength(len(s.Entries)); err != nil {
+		return err
+	}
 	if l.snapshot = s; s.More {
 		return nil
 	}

@@ -34,7 +34,14 @@ func (o *output) isEmpty() bool { return !o.writing && !o.isPending() }
 
 func (o *output) isPending() bool { return len(o.control) > 0 || !o.data.isEmpty() || o.goodbye != "" }
 
-var errNotReading = errors.New("the peer does not read its control records: check its load and the network to it")
+var errNotReading = errors.New("the peer does not read what it is sent: check its load and the network to it")
+
+// checkBacklog closes a link that holds more than any neighbour that reads could make it.
+func (l *Link) checkBacklog() {
+	if len(l.output.control) > maxControlBacklog || l.isFlooded() {
+		l.fail(errNotReading)
+	}
+}
 
 func (l *Link) sendControl(kind record.Kind, body []byte) {
 	if !l.down {

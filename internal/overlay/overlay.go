@@ -10,12 +10,15 @@
 //	flood.go     adverts, and catching up on what was missed
 //	listing.go   the directory's deltas and snapshots
 //	routes.go    who can be reached, and by which link
+//	twin.go      who may be a neighbour, and which of two routers keeps an id
+//	edge.go      what an edge, which is not fully trusted, may make us hold
 //	packet.go    packets on their way: gathered, split by next hop, passed on
 //	channel.go   numbering, acknowledging and sending again
 package overlay
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
@@ -35,6 +38,7 @@ type Settings struct {
 	Started        time.Time
 	LinkTimeout    time.Duration
 	MaxMessageSize int
+	MaxLinks       int // bounds an edge's list in the directory
 }
 
 // A Host is the router, as its overlay sees it. It may call the overlay from within any method.
@@ -98,8 +102,9 @@ type Overlay struct {
 	pool     *buffer.Pool
 	stopping bool
 
-	links  []*Link // that are up, oldest first
-	uplink *Link   // of an edge: the one in use
+	links    []*Link       // that are up, oldest first
+	uplink   *Link         // of an edge: the one in use
+	raceEnds time.Duration // see uplinkRace
 
 	topology  mesh.Topology
 	directory mesh.Directory
@@ -117,6 +122,10 @@ type Overlay struct {
 	routedAt                      time.Duration
 	changes                       uint64
 
+	// clashes holds the ids that two routers seem to have, and when each is to be settled.
+	clashes      map[string]time.Duration
+	clashesDueAt time.Duration
+
 	dirty  []*Peer // that have notes or an acknowledgement to send
 	frame  []byte  // scratch, for one control record
 	router packetRouter
@@ -127,7 +136,7 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 	o := &Overlay{
 		settings: settings, host: host, pool: pool,
 		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{},
-		routedAt: -rerouteInterval,
+		routedAt: -rerouteInterval, clashesDueAt: endpoint.Never,
 		self: record.Advert{
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
 			ID:     settings.ID, Started: settings.Started.UnixMilli(),
@@ -153,13 +162,14 @@ func (o *Overlay) Flush() {
 
 // Tick does what is due. [Overlay.Flush] must follow.
 func (o *Overlay) Tick() {
-	for _, l := range append([]*Link(nil), o.links...) {
+	for _, l := range slices.Backward(o.links) { // a link may remove itself
 		l.tick()
 	}
 	for _, p := range o.peerList {
 		p.tick()
 	}
 	o.forgetPeers()
+	o.topologyChanged = o.topologyChanged || o.isDue(o.clashesDueAt)
 }
 
 // isDue reports whether a deadline has come. If it has not, it asks for a tick then.

@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
@@ -125,10 +126,17 @@ func (l *Link) onPacket(prefix *record.Prefix, stops []byte, payload Payload) er
 		o.forward(record.Prefix{Source: prefix.Source, Hops: prefix.Hops - 1}, payload, true)
 	}
 	// A router that we cannot yet answer will ask again.
-	if p := o.peers[prefix.Source]; ours != nil && p != nil && p.handler != nil {
-		return p.receive(ours, payload)
+	p := o.peers[prefix.Source]
+	if ours == nil || p == nil || p.handler == nil {
+		return nil
 	}
-	return nil
+	err := p.receive(ours, payload)
+	if err != nil && prefix.Source != l.node() {
+		// The neighbour only passed it on. Were the link closed, any edge could close any link.
+		o.host.Log(slog.LevelError, "mesh channel reset", slog.String("peer", p.ID()), slog.String("cause", garbledError(p.ID(), err).Error()))
+		return nil
+	}
+	return err
 }
 
 // A packetRouter sorts the stops of one packet by the link that each leaves on.

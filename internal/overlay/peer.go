@@ -48,9 +48,11 @@ type forgotten struct {
 func (o *Overlay) peer(n mesh.Node) *Peer {
 	p := o.peers[n]
 	if p == nil {
-		p = &Peer{overlay: o, node: n, lostAt: o.host.Now()}
-		p.channel = newChannel(o.generations[n].generation)
-		delete(o.generations, n)
+		p = &Peer{overlay: o, node: n, lostAt: o.host.Now(), channel: newChannel(0)}
+		if former, ok := o.generations[n]; ok {
+			p.startOver(former.generation)
+			delete(o.generations, n)
+		}
 		o.peers[n], o.peerList = p, append(o.peerList, p)
 		o.host.WakeBy(p.lostAt + ForgetAfter)
 	}
@@ -130,7 +132,7 @@ func (p *Peer) leave() {
 	o.host.Log(slog.LevelWarn, "router left", slog.String("peer", p.ID()))
 	p.handler = nil
 	if p.channel.used {
-		p.restart(p.generation + 1)
+		p.startOver(p.generation + 1)
 	}
 	handler.Left()
 }

@@ -21,7 +21,7 @@ const (
 	// From the egress.
 
 	NoteGrant  // a flow; the bytes that it may send in all
-	NoteReady  // a poll's number; the link's credit
+	NoteReady  // a poll's number; the link's credit, or 0 if it is still taking earlier messages and another follows
 	NoteResult // a target's number; how many more follow it; a [Fate], and the AMQP state that goes with it
 )
 
