@@ -20,7 +20,12 @@ If the file is valid, it prints the effective configuration as TOML: every
 default is filled in, and every address rule is complete. Otherwise it lists
 each mistake with its line, and exits with status 2.`,
 		Example: "  signalbox check router.toml",
-		Args:    cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("check needs one file")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			config, err := router.LoadConfig(args[0])
 			if err != nil {

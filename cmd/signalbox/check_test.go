@@ -87,7 +87,7 @@ FILE:4: routr: unknown table; did you mean "router"?
 func TestCheckWithoutAFile(t *testing.T) {
 	folder := t.TempDir()
 	for want, args := range map[string][]string{
-		"accepts 1 arg": nil,
+		"check needs one file": nil,
 		"is a folder":   {folder},
 		"absent.toml":   {filepath.Join(folder, "absent.toml")},
 	} {

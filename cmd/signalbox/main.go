@@ -39,9 +39,11 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "signalbox",
 		Short:         "An AMQP 1.0 message router",
+		Version:       versionText(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("signalbox {{.Version}}\n")
 	root.AddCommand(
 		newRunCommand(),
 		newCheckCommand(),

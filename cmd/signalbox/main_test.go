@@ -59,8 +59,10 @@ func TestExitStatusAndErrorReport(t *testing.T) {
 }
 
 func TestVersionCommand(t *testing.T) {
-	var stdout, stderr strings.Builder
-	require.Equal(t, 0, execute(t.Context(), []string{"version"}, strings.NewReader(""), &stdout, &stderr))
-	assert.Contains(t, stdout.String(), "signalbox "+version.String()+" (go")
-	assert.Empty(t, stderr.String())
+	for _, spelling := range []string{"version", "--version"} {
+		var stdout, stderr strings.Builder
+		require.Equal(t, 0, execute(t.Context(), []string{spelling}, strings.NewReader(""), &stdout, &stderr))
+		assert.Contains(t, stdout.String(), "signalbox "+version.String()+" (go")
+		assert.Empty(t, stderr.String())
+	}
 }
