@@ -13,7 +13,8 @@ for package in $packages; do
 	listing=$(go test -list '^Fuzz' "$package")
 	for target in $(grep '^Fuzz' <<<"$listing"); do
 		echo "=== $package $target"
-		go test -run '^$' -fuzz "^$target\$" -fuzztime "$fuzztime" "$package"
+		# By default, shrinking each new input may take a minute of the time.
+		go test -run '^$' -fuzz "^$target\$" -fuzztime "$fuzztime" -fuzzminimizetime 100x "$package"
 		count=$((count + 1))
 	done
 done
