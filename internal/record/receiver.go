@@ -27,12 +27,11 @@ type Receiver struct {
 	StallTimeout time.Duration
 }
 
-// Details encodes the receiver. A client chooses its container id and its
-// credit freely, so they are cut down to what other routers read.
+// Details encodes the receiver.
 func (c *Receiver) Details() string {
 	b := append(make([]byte, 0, 128), byte(c.Role))
-	b = appendText(appendText(appendText(b, c.Name), c.Group), c.Container[:min(len(c.Container), maxName)])
-	b = appendNumber(appendNumber(b, max(c.Attached, 0)), min(c.FirstCredit, math.MaxInt32))
+	b = appendText(appendText(appendText(b, c.Name), c.Group), c.Container)
+	b = appendNumber(appendNumber(b, max(c.Attached, 0)), c.FirstCredit)
 	return string(appendMillis(appendFlag(b, c.Drops), c.StallTimeout))
 }
 

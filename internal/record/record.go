@@ -115,8 +115,8 @@ func (r *reader) upTo(limit int64) int64 {
 	return n
 }
 
-// maxDuration is about 73 years.
-const maxDuration = maxNumber / time.Millisecond * time.Millisecond
+// maxDuration is about 73 years, in whole milliseconds.
+const maxDuration = maxNumber - maxNumber%time.Millisecond
 
 func (r *reader) millis() time.Duration {
 	return time.Duration(r.upTo(maxDuration.Milliseconds())) * time.Millisecond
