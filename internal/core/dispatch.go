@@ -53,7 +53,8 @@ func (r *remoteSide) sendFirst(f *flow) bool {
 		return false
 	}
 	c, first := r.core, f.queue.head
-	convoy := append(c.mesh.convoy[:0], f)
+	convoy := c.mesh.convoy[:0]
+	convoy = append(convoy, f)
 	defer func() { c.mesh.convoy = convoy; clear(convoy) }()
 	for _, other := range r.loaded {
 		head := other.queue.head

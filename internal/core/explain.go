@@ -53,7 +53,7 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	}
 	e := Explanation{
 		AddressInfo: a.info(), Builtin: a == c.management, Deleted: a.isDeleted() && !a.hasConsumer(),
-		MemoryFull: c.memory.room(&a.account) <= 0, Lingering: a.lingering.len,
+		MemoryFull: a.isFull(), Lingering: a.lingering.len,
 	}
 	if !a.hasConsumer() && a.lingers() {
 		e.LingerLeft = a.lingerUntil - c.now()
@@ -65,6 +65,12 @@ func (c *Core) Explain(name string) (Explanation, error) {
 		e.Next = append(e.Next, NextCopy{choice.Link.Value.way.info(), choice.Scope, choice.Bias, choice.Open})
 	}
 	return e, nil
+}
+
+// isFull reports whether the address has no room for its own senders, or for other routers.
+func (a *address) isFull() bool {
+	memory := &a.core.memory
+	return memory.room(&a.account) <= 0 || a.remote != nil && memory.room(&a.remote.account) <= 0
 }
 
 func (a *address) explainLinks(e *Explanation) {

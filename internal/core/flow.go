@@ -28,7 +28,9 @@ type remoteSide struct {
 	tapped    int     // taps on other routers
 	gathering bool    // a message is being routed, whose copies leave together
 
-	// As the router of their consumers.
+	// As the router of their consumers. Were their messages on the address's own
+	// account, two routers that had filled it with messages for each other would wait for ever.
+	account    account
 	promised   int64   // granted to intakes, and not yet used
 	large      *intake // the one that was promised a message beyond the address's room
 	largeLimit int64   // its count of bytes once that has come

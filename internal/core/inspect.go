@@ -88,6 +88,7 @@ func (a *address) info() AddressInfo {
 		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
 	}
 	if a.remote != nil {
+		info.Memory += a.remote.account.used
 		for _, f := range a.remote.flows {
 			info.Taps += len(f.taps)
 			info.RemoteConsumers += f.consumers

@@ -88,9 +88,9 @@ func (in *intake) review() {
 	if in.due = false; in.closed {
 		return
 	}
-	a, r := in.address, in.address.remote
-	memory := &a.core.memory
-	room := int64(memory.room(&a.account))
+	r := in.address.remote
+	memory := &r.core.memory
+	room := int64(memory.room(&r.account))
 	// Half of what is not promised to others; but where they hold it all, still a little.
 	window := min(max((room-r.promised+in.unused())/2, min(room, firstFlowWindow)), maxFlowWindow)
 	if need := in.wanted - in.received; need > max(window, in.unused()) && in.mayHave(need, room) {
@@ -102,7 +102,7 @@ func (in *intake) review() {
 		in.peer.note(record.NoteGrant, in.id, limit)
 	}
 	if in.wanted > in.limit {
-		memory.await(&a.account, in)
+		memory.await(&r.account, in)
 	}
 }
 
@@ -116,7 +116,7 @@ func (in *intake) mayHave(need, room int64) bool {
 		return true
 	case r.large != nil && c.now() < r.largeUntil:
 		return false
-	case room > 0 && c.memory.admitsReservation(&in.address.account, int(need)):
+	case room > 0 && c.memory.admitsReservation(&r.account, int(need)):
 		r.large, r.largeLimit, r.largeUntil = in, in.wanted, c.now()+largeGrantTime
 		return true
 	}
@@ -144,7 +144,7 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 			"the message has %d bytes, which exceeds the max_message_size of a router on its way", parcel.Size))
 	case a == c.management && p.IsEdge():
 		in.refuse(parcel, first, wire.Errorf(wire.UnauthorizedAccess, "an edge router's clients cannot manage other routers"))
-	case c.memory.used+wholeCost(parcel.Size)+len(parcel.Targets)*deliveryOverhead > c.memory.limit:
+	case !in.hasRoomFor(parcel):
 		in.turnAway(parcel, first)
 	default:
 		in.admit(parcel, first, content{payload.Borrowed, payload.Body})
@@ -152,15 +152,23 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 	return nil
 }
 
+// hasRoomFor is the last word on a parcel. Grants can add up to too much: others
+// may have taken the room since, and each new flow has its first window unasked.
+func (in *intake) hasRoomFor(parcel *record.Parcel) bool {
+	r := in.address.remote
+	memory := &r.core.memory
+	return r.account.used < memory.limit/2 && memory.used+wholeCost(parcel.Size)+len(parcel.Targets)*deliveryOverhead <= memory.limit
+}
+
 func (in *intake) count(cost int64) {
-	a, r := in.address, in.address.remote
+	r := in.address.remote
 	r.promised -= cost
 	if in.received += cost; in.unused() < max(in.window, firstFlowWindow)/2 {
 		in.retry()
 	}
 	if r.large == in && in.received >= r.largeLimit {
 		r.large = nil
-		a.core.memory.ease(&a.account)
+		r.core.memory.ease(&r.account)
 	}
 }
 
@@ -192,7 +200,7 @@ func (in *intake) turnAway(parcel *record.Parcel, first int64) {
 func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
 	a, c := in.address, in.peer.core
 	a.counts.In++
-	m := c.newMessage(&a.account, a, content, parcel.Format)
+	m := c.newMessage(&a.remote.account, a, content, parcel.Format)
 	m.intake, m.anonymous, m.presettled, m.mode = in, parcel.Anonymous, parcel.Presettled, parcel.Mode
 	if parcel.TTL != 0 {
 		m.expires = c.now() + parcel.TTL

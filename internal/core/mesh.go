@@ -66,7 +66,7 @@ func (m *meshState) flush() (more bool) {
 
 // drain does a list of work, including what is added meanwhile.
 func drain[T any](list *[]*T, do func(*T)) {
-	for i := 0; i < len(*list); i++ {
+	for i := 0; i < len(*list); i++ { //nolint:intrange // a range would miss what is added
 		do((*list)[i])
 	}
 	clear(*list)

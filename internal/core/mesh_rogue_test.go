@@ -313,3 +313,27 @@ func TestMeshEdgeCannotGrowARouterWithoutBound(t *testing.T) {
 		})
 	}
 }
+
+func TestMeshEdgeThatWinsGrantsByARuseStarvesNoOtherAddress(t *testing.T) {
+	for name, ruse := range map[string]func(flow int) []record.Note{
+		"a new flow for each message": func(flow int) []record.Note { return []record.Note{openNote(flow, "in")} },
+		"a message too large to keep": func(flow int) []record.Note {
+			return []record.Note{openNote(flow, "in"), {Kind: record.NoteWant, Subject: int64(flow), Number: 1 << 30}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, _ := chain(t, 1, coretest.MemoryLimit(mib))
+			x := newRogue(r[0], true)
+			r[0].Consumer("in")
+			targets, flow := []record.Target{{Link: onlyLink(t, r[0])}}, 0
+			for range 1000 {
+				if notes := ruse(flow + 1); flow == 0 || len(notes) == 1 {
+					x.notes(r[0], notes...)
+					flow++
+				}
+				x.parcel(r[0], record.Parcel{Flow: int64(flow), Targets: targets}, coretest.Message{Size: kib})
+			}
+			wantFlowing(r[0], "healthy", 20*kib)
+		})
+	}
+}

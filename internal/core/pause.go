@@ -36,7 +36,7 @@ type pause struct {
 	heldUp time.Duration // by earlier pauses, less the time between them
 	taken  int           // bytes, since heldUp began to count
 
-	wants    demand
+	wants demand
 	waiting
 }
 

@@ -116,12 +116,13 @@ func (c *remoteConsumer) withdraw(d *delivery) {
 }
 
 // queuesBehindStall reports whether a delivery should join a flow that has to
-// wait, rather than wait for another link. It should if its message has other
-// copies, which would else cross the links that they share without it.
+// wait. While that moves it should, if messages may have several copies: one that
+// waited elsewhere would cross the links that they share on its own.
 func (c *remoteConsumer) queuesBehindStall() bool {
-	a := c.address
-	hasCompany := a.consumers.Len() > c.group.links || a.remote.tapped > 0
-	return hasCompany && !c.flow.isLagging() && (!c.isMetered() || c.limit > c.sent+c.queued)
+	if c.isMetered() {
+		return c.limit > c.sent+c.queued && !c.flow.isLagging()
+	}
+	return c.address.remote.tapped > 0 && !c.flow.isLagging()
 }
 
 // isMetered reports whether credit decides what is sent: not if nobody else could take it anyway.
@@ -257,6 +258,7 @@ func (r *remoteCheck) onTimer() {
 	case c.unconfirmed.sent == 0 || c.holding == 0 && c.queued == 0:
 		c.unconfirmed.sent = 0
 		return
+	case !c.hasRival():
 	case (stuck || c.poll != 0 && core.now()-c.polledAt >= checkInterval) && c.shouldYield():
 		c.recall()
 		return
@@ -264,6 +266,17 @@ func (r *remoteCheck) onTimer() {
 		c.ask(record.NotePoll)
 	}
 	core.timers.arm(&c.checkTimer, r, core.now()+checkInterval)
+}
+
+// hasRival reports whether it could matter that the consumer does not take what it was chosen for.
+func (c *remoteConsumer) hasRival() bool {
+	switch u := &c.unconfirmed; {
+	case u.bias == fanout.RoundRobin: // it is skipped in time for a newcomer
+		return true
+	case u.scope == fanout.ItsGroup:
+		return c.group.links > 1
+	}
+	return c.isMetered()
 }
 
 // shouldYield reports whether deliveries that wait at the consumer's router, or for its flow, should go to another.

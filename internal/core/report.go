@@ -78,14 +78,15 @@ func resultOf(fate record.Fate, encoded []byte) (result, error) {
 	default:
 	}
 	state, err := wire.ParseState(encoded)
-	switch {
-	case err != nil:
+	if err != nil {
 		return result{}, err
+	}
+	switch hasCause := state.IsOutcome() && state.Error != nil; {
 	case fate == record.FateSettled && state.IsOutcome():
 		return consumerResult(state), nil
-	case fate == record.FateUndelivered && state.IsOutcome() && state.Error != nil:
+	case fate == record.FateUndelivered && hasCause:
 		return result{undelivered, state}, nil
-	case fate == record.FateRefused && state.IsOutcome() && state.Error != nil:
+	case fate == record.FateRefused && hasCause:
 		return result{refused, state}, nil
 	}
 	return result{}, errors.New("its fate and its state do not agree")

@@ -54,12 +54,12 @@ func (l *Link) onAdvert(body []byte) error {
 	if l.neighbor.Edge && (a.Node != l.node() || a.ID != l.neighbor.ID || !a.Edge) {
 		return errEdgeOverreach
 	}
-	if a.Node == o.settings.Node || !o.topology.Update(a.Advert) {
-		return nil
+	if a.Node != o.settings.Node && o.topology.Update(a.Advert) {
+		o.peer(a.Node).advert = a
+		o.topologyChanged = true
+		o.flood(record.KindAdvert, body, a.Node, l)
 	}
-	o.peer(a.Node).advert = a
-	o.topologyChanged = true
-	o.flood(record.KindAdvert, body, a.Node, l)
+	// Even if it is no news, since the link that brought it first may fail before it answers.
 	l.catchUp(record.Versions{{Node: a.Node, Directory: a.Directory}})
 	return nil
 }

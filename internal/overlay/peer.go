@@ -131,7 +131,7 @@ func (p *Peer) leave() {
 	delete(o.byID, p.ID())
 	o.host.Log(slog.LevelWarn, "router left", slog.String("peer", p.ID()))
 	p.handler = nil
-	if p.channel.used {
+	if p.used {
 		p.startOver(p.generation + 1)
 	}
 	handler.Left()

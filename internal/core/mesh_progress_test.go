@@ -1,0 +1,46 @@
+package core_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/signalbox-router/signalbox/internal/coretest"
+)
+
+// The leaf's adverts are from before the restart, and only the hub can bring it later ones.
+func TestMeshRestartedRouterIsNoTwinOfItsFormerRun(t *testing.T) {
+	w := coretest.NewWorld(t)
+	r, _ := w.Chain(2)
+	hub, leaf := w.NewRouter(coretest.Interior()), w.NewRouter(coretest.Interior())
+	options := []coretest.CableOption{coretest.Delay(10 * time.Millisecond), coretest.Redial(100 * time.Millisecond)}
+	w.Join(hub, r[0], options...)
+	other := w.Join(hub, r[1], options...)
+	toLeaf := w.Join(leaf, hub, options...)
+	w.Sleep(time.Second)
+
+	hub.Crash()
+	other.Cut()
+	w.Sleep(2 * time.Second)
+	hub.Restart()
+	w.Sleep(500 * time.Millisecond)
+	assert.True(t, toLeaf.Up())
+	assert.True(t, leaf.Route("R2").Reachable)
+}
+
+func TestMeshRoutersThatAreFullOfMessagesForEachOtherGoOn(t *testing.T) {
+	const count = 10
+	w := coretest.NewWorld(t)
+	r, cables := w.Chain(2, coretest.MemoryLimit(mib))
+	cables[0].Set(coretest.Delay(time.Millisecond))
+	consumers := []*acceptor{startAcceptor(r[0], "news"), startAcceptor(r[1], "news")}
+	w.Converge()
+	for _, router := range r {
+		startFlood(router, router.Sender("news"), router.Config.ID, coretest.Message{Size: 100 * kib}, count)
+	}
+	w.Sleep(time.Second)
+	for _, c := range consumers {
+		assert.Len(t, c.bodies, 2*count)
+	}
+}
