@@ -4,8 +4,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
 )
 
@@ -43,4 +46,19 @@ func TestMeshRoutersThatAreFullOfMessagesForEachOtherGoOn(t *testing.T) {
 	for _, c := range consumers {
 		assert.Len(t, c.bodies, 2*count)
 	}
+}
+
+func TestMeshRecallKeepsOrderAroundAMessageThatMayBeDropped(t *testing.T) {
+	r, _ := coretest.NewWorld(t).Chain(2, coretest.Rule("work", func(rule *core.Rule) {
+		rule.Mode, rule.DropForSlowConsumer = fanout.Mode{Fanout: fanout.Single, Bias: fanout.Sorted}, true
+	}))
+	slow, s := r[1].Consumer("work?name=b").Credit(1), r[0].Sender("work")
+	s.Send("taken")
+	s.SendMessage(coretest.Message{Body: "first", Annotations: amqp.Annotations{"x-opt-lb-mode": "none"}})
+	s.SendMessage(presettled("second"))
+	s.Send("recalled")
+	better := r[0].Consumer("work?name=a").Credit(plenty)
+	r[0].Sleep(time.Second)
+	better.WantMessages("it sorts first", "recalled")
+	slow.Credit(plenty).WantMessages("they were always meant for it", "taken", "first", "second")
 }

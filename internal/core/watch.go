@@ -45,18 +45,30 @@ func (c *localConsumer) onNote(p *peer, n *record.Note) {
 	w.poll, w.behind, w.quietUntil = n.Number, core.arrivals, core.now()+checkInterval
 	if n.Kind == record.NoteRecall {
 		w.returning = false
-		for d := range c.backlog.take(func(d *delivery) bool { return d.isAwaitedBy(p) }) {
-			d.giveBack(record.FateReturned)
-		}
+		c.giveBackTo(p)
 	}
 	if c.isReady() {
 		c.answerWatches()
 	}
 }
 
-func (d *delivery) isAwaitedBy(p *peer) bool {
+// giveBackTo returns what waits of a router's messages. One that may be dropped
+// cannot go back, so those ahead of it stay too, or it would overtake them.
+func (c *localConsumer) giveBackTo(p *peer) {
+	var lastKept uint64
+	for d := c.backlog.tail; d != nil && lastKept == 0; d = d.prev {
+		if d.isFrom(p) && d.number == 0 {
+			lastKept = d.message.arrival
+		}
+	}
+	for d := range c.backlog.take(func(d *delivery) bool { return d.isFrom(p) && d.message.arrival > lastKept }) {
+		d.giveBack(record.FateReturned)
+	}
+}
+
+func (d *delivery) isFrom(p *peer) bool {
 	in := d.message.intake
-	return d.number != 0 && in.peer == p && !in.closed
+	return in != nil && in.peer == p && !in.closed
 }
 
 // answerWatches reports the credit of a consumer that is ready, to each router

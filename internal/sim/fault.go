@@ -134,7 +134,19 @@ func (s *run) routerFault() *fault {
 
 // isHidden reports whether the mesh can hide f from its clients, whichever other fault is over first.
 func (s *run) isHidden(f *fault) bool {
-	return len(s.faults) < 2 && !slices.Contains(s.hosts, f.router) && s.holdsTogether(f) && s.holdsTogether(append(slices.Clone(s.faults), f)...)
+	if len(s.faults) > 1 || slices.Contains(s.hosts, f.router) {
+		return false
+	}
+	if len(s.faults) == 1 && (f.stranding(s.faults[0]) || s.faults[0].stranding(f)) {
+		return false
+	}
+	return s.holdsTogether(f) && s.holdsTogether(append(slices.Clone(s.faults), f)...)
+}
+
+// stranding reports whether f may keep an edge from learning that the other fault has
+// taken its uplink away. The mesh then misses the edge for up to its link timeout.
+func (f *fault) stranding(other *fault) bool {
+	return slices.ContainsFunc(f.cables, func(c *cable) bool { return isEdge(c.A) && c.B == other.router })
 }
 
 // holdsTogether reports whether the routers that the faults spare are connected, with no edge in between.
