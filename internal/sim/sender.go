@@ -56,6 +56,9 @@ func (s *sender) planBursts() {
 			}
 		})
 	}
+	if t.oneIn(5) {
+		t.sometime(s.trickle)
+	}
 	if t.flood {
 		t.flood = false
 		t.sometime(func() {
@@ -64,6 +67,15 @@ func (s *sender) planBursts() {
 				m.size, m.presettled = 0, true
 			}
 		})
+	}
+}
+
+// trickle sends so steadily, and in such mixed modes, that some message crosses each poll and recall.
+func (s *sender) trickle() {
+	const count, interval = 60, 12 * time.Millisecond
+	s.picksModes = true
+	for i := range count {
+		s.run.after(time.Duration(i)*interval, func() { s.queue(s.drawAddress()).size = 0 })
 	}
 }
 
