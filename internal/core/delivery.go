@@ -78,13 +78,24 @@ func (d *delivery) conclude(r result) {
 	} else if d.target != nil {
 		d.target.withdraw(d)
 	}
+	m := d.message
 	if d.open = false; d.pinned {
-		d.message.intake.concluded(d, r)
+		m.intake.pass(d.number, r)
+	}
+	if m.presettled && r.verdict != accepted && r.verdict != superseded && d.isOursToCount() {
+		m.address.counts.Lost++
+		m.core.journal.lost(m.address.name, r)
 	}
 	if !d.forTaps {
-		d.message.merge(r)
+		m.merge(r)
 	}
 	d.recycleIfDone()
+}
+
+// isOursToCount reports whether nobody else would hear of the loss of a pre-settled delivery.
+func (d *delivery) isOursToCount() bool {
+	m := d.message
+	return m.address != nil && !d.forTaps && (m.intake == nil || m.intake.closed || d.number == 0 && m.number == 0)
 }
 
 func (d *delivery) recycleIfDone() {

@@ -210,7 +210,7 @@ func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
 	}
 	for i, t := range parcel.Targets {
 		if number := first + int64(i); t.Link == record.AnyTarget && len(parcel.Targets) == 1 && a.isAtHome() {
-			m.routedHere, m.number = true, in.awaited(number, m.presettled && a.dropsForAll())
+			m.number = in.awaited(number, m.presettled && a.dropsForAll())
 			a.route(m.newDelivery())
 		} else {
 			in.place(m, t, number)

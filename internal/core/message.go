@@ -59,10 +59,9 @@ type message struct {
 	inSeveralFlows bool
 
 	// Of one that another router sent.
-	intake     *intake
-	routedHere bool  // that router left the choice of consumers to this one
-	number     int64 // by which it then awaits the result; 0 if it does not
-	anonymous  int64 // its sender's id there, if that is anonymous
+	intake    *intake
+	number    int64 // by which that router awaits the result, if it left the routing to this one
+	anonymous int64 // its sender's id there, if that is anonymous
 
 	deliveries int32 // that exist
 	open       int32 // of those, that have no result yet
@@ -137,16 +136,13 @@ func (m *message) merge(r result) {
 	if m.open > 0 || m.address == nil {
 		return
 	}
-	if m.intake != nil {
-		m.intake.finished(m)
-		return
-	}
-	m.address.counts.add(m.result.verdict, m.presettled)
-	if m.presettled && m.result.verdict < dropped {
-		m.core.journal.lost(m.address.name, m.result)
+	if !m.presettled { // else its losses were counted copy by copy
+		m.address.counts.add(m.result.verdict, false)
 	}
 	if m.from != nil {
 		m.from.settle(m, m.result)
+	} else if m.intake != nil {
+		m.intake.pass(m.number, m.result)
 	}
 }
 

@@ -98,15 +98,15 @@ type Counts struct {
 	// Outcomes of unsettled messages. Rejected includes the router's own rejections.
 	Accepted, Rejected, Released, Modified, Undelivered, InDoubt uint64
 
-	// Lost counts pre-settled messages that no consumer got, copies dropped for
-	// a slow consumer, and on a tap the messages that it missed.
+	// Lost counts what was pre-settled and not delivered: on an address each
+	// copy, on a sender each message that no consumer got, and on a tap its misses.
 	Lost uint64
 }
 
 func (c *Counts) add(v verdict, presettled bool) {
 	switch {
 	case presettled:
-		if v != accepted && v != dropped { // a drop is counted as it happens
+		if v != accepted && v != dropped { // a drop was asked for, and only its address counts it
 			c.Lost++
 		}
 	case v == accepted:

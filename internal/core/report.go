@@ -92,29 +92,11 @@ func resultOf(fate record.Fate, encoded []byte) (result, error) {
 	return result{}, errors.New("its fate and its state do not agree")
 }
 
-// concluded passes on the result of a delivery whose consumer the intake's router chose.
-func (in *intake) concluded(d *delivery, r result) { in.pass(d.number, d.message, r) }
-
-// finished takes the place of a sender for a message whose deliveries all have their results.
-func (in *intake) finished(m *message) {
-	if m.result.verdict != superseded && !m.presettled {
-		m.address.counts.add(m.result.verdict, false)
-	}
-	if m.routedHere {
-		in.pass(m.number, m, m.result)
-	}
-}
-
-// pass tells the intake's router a result, if that still awaits it. Otherwise a loss is this router's to count.
-func (in *intake) pass(number int64, m *message, r result) {
-	switch {
-	case r.verdict == superseded:
-	case number != 0 && !in.closed:
+// pass tells the intake's router the result of a target, if it awaits that.
+func (in *intake) pass(number int64, r result) {
+	if number != 0 && !in.closed && r.verdict != superseded {
 		fate, state := fateOf(r)
 		in.peer.tell(number, fate, state)
-	case m.presettled && r.verdict < dropped:
-		m.address.counts.Lost++
-		m.core.journal.lost(m.address.name, r)
 	}
 }
 

@@ -93,8 +93,6 @@ func (a *address) wait(d *delivery, b *backlog, mayDrop bool) {
 	}
 	if oldest := b.firstPresettled; mayDrop && b.len > maxBehind && oldest != nil {
 		b.remove(oldest)
-		a.counts.Lost++
-		a.core.journal.lost(a.name, result{dropped, errDropped})
 		oldest.conclude(result{dropped, errDropped})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
@@ -142,4 +143,19 @@ func TestStalledCreatorTakesItsDynamicAddressAlong(t *testing.T) {
 		c.WantDetached("the address is gone", wire.ResourceDeleted)
 	}
 	sent.WantRejected("no consumer had it", undeliveredCondition)
+}
+
+func TestCopyLostForOneOfSeveralConsumersIsCounted(t *testing.T) {
+	r := coretest.New(t)
+	leaver, stayer := r.Consumer("orders"), r.Consumer("orders").Credit(plenty)
+	s := r.Sender("orders")
+	for range 5 {
+		s.SendMessage(coretest.Message{Presettled: true})
+	}
+	require.Len(t, stayer.Take(), 5)
+	r.TakeLog()
+
+	leaver.Detach()
+	assert.EqualValues(t, 5, addressInfo(t, r, "orders").Lost)
+	assert.NotEmpty(t, r.TakeLog())
 }
