@@ -218,3 +218,16 @@ func TestSpellingsOfAnAddressMeetAndAreEchoed(t *testing.T) {
 		}
 	}
 }
+
+func TestCreditThatFollowsItsOwnDetachIsIgnored(t *testing.T) {
+	r := coretest.New(t)
+	session := r.Connect().Begin()
+	gone, other := session.Consumer("replies"), session.Consumer("orders").Credit(1)
+	late := gone.Flow(1)
+	gone.Detach()
+	session.Peer.Trust()
+	session.Peer.Write(session.Channel, late)
+
+	r.Sender("orders").Send("one")
+	other.WantMessage("go-amqp does this, so the session goes on", "one")
+}

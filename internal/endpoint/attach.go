@@ -41,7 +41,7 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	} else {
 		l = newOutbound(base, attach)
 	}
-	s.links[attach.Handle] = l
+	s.links[attach.Handle], s.handlesUsed = l, max(s.handlesUsed, uint64(attach.Handle)+1)
 	s.handles.add(l)
 	c.handles++
 

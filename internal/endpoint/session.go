@@ -25,6 +25,7 @@ type session struct {
 
 	links       map[uint32]roleLink // by the peer's handle
 	handles     slots[roleLink]     // by ours
+	handlesUsed uint64              // above every handle that the peer has used
 	lastInbound *Inbound            // spares most transfers the map
 
 	nextIncoming uint32 // the next transfer's number
@@ -107,6 +108,8 @@ func (s *session) onFlow(fields wire.Value) error {
 	}
 	s.window = remaining(flow.NextIncomingID.Value, flow.IncomingWindow, s.nextOutgoing)
 	switch {
+	case flow.Handle.Set && s.links[flow.Handle.Value] == nil && uint64(flow.Handle.Value) < s.handlesUsed:
+		// go-amqp may give credit after its own detach, which must not cost it its session.
 	case flow.Handle.Set:
 		if l := s.link(flow.Handle.Value, wire.CodeFlow); l != nil && l.base().state == attached {
 			l.onFlow(flow)
