@@ -13,6 +13,10 @@ const (
 	longestConfiguredPause = 500 * time.Millisecond
 	longestPause           = time.Second
 
+	// Clients do not notice a link that is back within a second, so just after
+	// one is lost, attempts follow closely.
+	eagerPause, eagerFor = 50 * time.Millisecond, time.Second
+
 	// After a refusal that will last until someone changes something.
 	firstRefusedPause   = 2 * time.Second
 	longestRefusedPause = 8 * time.Second

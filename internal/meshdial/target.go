@@ -65,9 +65,10 @@ type campaign struct {
 	target   *target
 	failures chan error
 
-	backoff   backoff
-	lastStart time.Time
-	complaint string // the last one logged, so that a redial does not repeat it
+	backoff    backoff
+	lastStart  time.Time
+	eagerUntil time.Time
+	complaint  string // the last one logged, so that a redial does not repeat it
 }
 
 func (c *campaign) run(ctx context.Context) {
@@ -78,7 +79,7 @@ func (c *campaign) run(ctx context.Context) {
 		}
 		wait := c.target.delay
 		if time.Since(linkedAt) >= steadyAfter {
-			c.backoff, c.complaint = backoff{}, ""
+			c.backoff, c.complaint, c.eagerUntil = backoff{}, "", time.Now().Add(eagerFor)
 		} else if !c.lastStart.IsZero() {
 			wait = max(wait, c.pause(firstPause, c.target.longestPause))
 		}
@@ -158,6 +159,9 @@ func (c *campaign) failed(err error, failingFor time.Duration) time.Duration {
 		if refusal.Kind != admission.Conflict { // which ends by itself once an old link times out
 			return c.pause(firstRefusedPause, longestRefusedPause)
 		}
+	}
+	if time.Now().Before(c.eagerUntil) {
+		return c.pause(firstPause, eagerPause)
 	}
 	return c.pause(firstPause, t.longestPause)
 }

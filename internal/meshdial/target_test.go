@@ -183,3 +183,17 @@ func TestJoinFindsTheOneLiveAddressAmongMany(t *testing.T) {
 		assert.Len(t, w.linked(), maxPerName)
 	})
 }
+
+func TestLostLinkIsRedialledCloselyForASecond(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.start("B", Config{})
+		w.start("A", toB)
+		time.Sleep(time.Minute)
+		w.failAll(failWith(errDown))
+		w.cutAll()
+		time.Sleep(900 * time.Millisecond)
+		w.failAll(nil)
+		time.Sleep(eagerPause + 2*handshakeTime)
+		assert.Equal(t, []string{"A>B"}, w.linked())
+	})
+}
