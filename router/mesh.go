@@ -136,6 +136,7 @@ func (m *meshNode) addLink(conn net.Conn, peer admission.Peer) (meshdial.Link, e
 	if m.membership != nil && !peer.Edge {
 		m.membership.join(conn.LocalAddr())
 	}
+	keepSendQueueShort(conn)
 	down := make(chan struct{})
 	served := m.engine.adopt(conn, func(s *socket, now time.Time) peerConn {
 		s.down = down

@@ -5,6 +5,8 @@ import (
 	"net"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // A rawStream works on a TCP socket's descriptor. It borrows a buffer only once
@@ -37,6 +39,18 @@ func newStream(conn net.Conn, buffers *readBuffers) stream {
 		}
 	}
 	return newBlockingStream(conn, buffers)
+}
+
+// keepSendQueueShort leaves a mesh link's backlog with the core, where control
+// records can overtake it. The kernel would take megabytes.
+func keepSendQueueShort(conn net.Conn) {
+	const maxUnsent = 256 << 10
+	if socket, ok := beneathTLS(conn).(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			// The link works without it.
+			_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent) })
+		}
+	}
 }
 
 func (s *rawStream) read(prefix []byte) ([]byte, error) {

@@ -25,9 +25,11 @@ func writeAll(conn net.Conn, segments net.Buffers) error {
 }
 
 // closeAtOnce closes a connection beneath its TLS, whose own Close would wait to write an alert.
-func closeAtOnce(conn net.Conn) {
-	if secured, isTLS := conn.(*tls.Conn); isTLS {
-		conn = secured.NetConn()
+func closeAtOnce(conn net.Conn) { beneathTLS(conn).Close() }
+
+func beneathTLS(conn net.Conn) net.Conn {
+	if layer, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		return beneathTLS(layer.NetConn())
 	}
-	conn.Close()
+	return conn
 }

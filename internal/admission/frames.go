@@ -97,6 +97,9 @@ type rewound struct {
 	head []byte
 }
 
+// NetConn returns the connection beneath, as that of a tls.Conn does.
+func (r *rewound) NetConn() net.Conn { return r.Conn }
+
 func (r *rewound) Read(b []byte) (int, error) {
 	if len(r.head) == 0 {
 		return r.Conn.Read(b)

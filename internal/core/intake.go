@@ -99,7 +99,7 @@ func (in *intake) review() {
 	if limit := in.received + window; window > 2*in.unused() || limit >= in.wanted && in.wanted > in.limit {
 		r.promised += window - in.unused()
 		in.limit, in.window = limit, window
-		in.peer.note(record.NoteGrant, in.id, limit)
+		in.peer.Answer(&record.Note{Kind: record.NoteGrant, Subject: in.id, Number: limit})
 	}
 	if in.wanted > in.limit {
 		memory.await(&r.account, in)

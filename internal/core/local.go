@@ -48,9 +48,14 @@ func (c *localConsumer) Supply() (waiting bool) {
 	}
 	// Said even if the backlog uses up the credit, for round robin to see it.
 	c.setReady(link.Ready())
+	if len(c.watches) > 0 && c.ready && link.Draining() {
+		// A link that pulls has credit only for this moment. Other routers send
+		// ahead for its next pull, which is likely to be for as many.
+		defer c.answerWatches(link.Credit())
+	}
 	for c.isReady() {
 		if len(c.watches) > 0 && !link.Draining() {
-			c.answerWatches()
+			c.answerWatches(link.Credit())
 		}
 		b := c.nextBacklog()
 		if b.head == nil {

@@ -26,7 +26,7 @@ func FuzzMeshLink(f *testing.F) {
 		f.Add(script, []byte{}, seed%2 == 0)
 	}
 	probe := packetOf(rogueNode, 1, record.Item{Kind: record.ItemProbe}, nil)
-	for kind := range record.KindGoodbye + 1 {
+	for kind := range record.KindExpress + 1 {
 		f.Add([]byte{}, append(record.AppendFrameHeader(nil, kind, len(probe)), probe...), kind%2 == 0)
 	}
 	f.Fuzz(func(t *testing.T, script, raw []byte, edge bool) {
@@ -156,6 +156,8 @@ func (p *plot) note() {
 		n.Kind = oneOf(p, record.NoteClose, record.NoteOpen, record.NoteResult)
 	case n.Kind == record.NotePoll || n.Kind == record.NoteRecall || n.Kind == record.NoteStalled:
 		n.Subject = p.link()
+	case n.Kind == record.NoteReady:
+		n.Data = (&record.Readiness{Waited: oneOf(p, 0, time.Millisecond, time.Hour), Pulls: p.rarely()}).Append(nil)
 	}
 	p.rogue.notes(p.router, n)
 }

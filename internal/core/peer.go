@@ -44,9 +44,8 @@ func newPeer(c *Core, router *overlay.Peer) *peer {
 	return p
 }
 
-// note sends a note that has no data, behind the results so far.
+// note sends a note about the messages that we send, in order with them.
 func (p *peer) note(kind record.NoteKind, subject, number int64) {
-	p.sendReport()
 	p.Note(&record.Note{Kind: kind, Subject: subject, Number: number})
 }
 
@@ -143,9 +142,12 @@ func (p *peer) onNote(n *record.Note) error {
 			f.address.remote.dispatch()
 		}
 	case record.NoteReady:
-		if c := p.polls[n.Subject]; c != nil {
-			c.answered(n.Number)
+		var readiness record.Readiness
+		err := readiness.Parse(n.Data)
+		if c := p.polls[n.Subject]; c != nil && err == nil {
+			c.answered(n.Number, readiness)
 		}
+		return err
 	case record.NoteOpen:
 		return p.openIntake(n.Subject, string(n.Data))
 	case record.NoteClose, record.NoteWant, record.NoteGiveUp:

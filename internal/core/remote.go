@@ -7,14 +7,11 @@ import (
 	"github.com/signalbox-router/signalbox/internal/record"
 )
 
-// checkInterval is how often a remote consumer is checked for deliveries that wait at its router.
-const checkInterval = 200 * time.Millisecond
-
 // A remoteConsumer stands in for a consumer on another router.
 //
 // A delivery that waits for this very consumer goes ahead and waits there. One
-// that another could take is sent only on credit that the consumer has
-// reported, in answer to a poll. Other routers may be given the same credit, so
+// that another could take is sent on credit that the consumer has reported in
+// answer to a poll, and a lead. Other routers may be given the same credit, so
 // it can still have to wait; if another consumer is ready meanwhile, it is recalled.
 //
 // Nothing is sent between a recall and its answer, so nothing overtakes what comes back.
@@ -29,12 +26,14 @@ type remoteConsumer struct {
 	// Counted in deliveries.
 	sent, limit int64
 	queued      int64 // in its flow
-	credit      int64 // that it last reported
+	credit      int64 // that it last reported, and the lead
+	lead        int64 // that is sent beyond its credit, to cover the round trip
 
 	poll     int64 // the number of the one that is unanswered, or 0
 	polledAt time.Duration
 	sentThen int64 // sent, at that poll
 	recalled bool
+	pulls    bool // by draining, so that it has credit only for moments
 
 	// The last delivery that a bias chose it for, until a poll's answer shows that it took it.
 	unconfirmed struct {
@@ -146,7 +145,7 @@ func (c *remoteConsumer) canTake() bool {
 }
 
 func (c *remoteConsumer) take(d *delivery) {
-	d.target, d.metered = c, !d.waitsForItsLink() && c.isMetered()
+	d.target, d.metered = c, !d.waitsForItsLink() && c.isMetered() && (d.scope != fanout.ItsGroup || c.group.links > 1)
 	c.expect(d, !d.message.presettled)
 	c.queued++
 	if u, core := &c.unconfirmed, c.address.core; d.scope != fanout.ThisLink && c.link != record.AnyTarget {
@@ -188,46 +187,11 @@ func (c *remoteConsumer) sending(d *delivery) {
 	c.sent++
 }
 
-// ask sends a poll or a recall, in place of any that is unanswered.
-func (c *remoteConsumer) ask(kind record.NoteKind) {
-	p := c.flow.peer
-	delete(p.polls, c.poll)
-	p.lastPoll++
-	c.poll, c.polledAt, c.sentThen = p.lastPoll, p.core.now(), c.sent
-	p.polls[c.poll] = c
-	p.note(kind, c.link, c.poll)
-}
-
-// answered says that the consumer has taken all that was sent before the poll, and has credit.
-// With no credit it says only that the consumer is taking them, and the poll stands.
-func (c *remoteConsumer) answered(credit int64) {
-	if credit == 0 {
-		c.unconfirmed.since = c.address.core.now()
-		return
-	}
-	delete(c.flow.peer.polls, c.poll)
-	c.poll, c.recalled = 0, false
-	c.credit, c.limit = credit, c.sentThen+credit
-	if u := &c.unconfirmed; min(u.sent, c.sent+c.queued) <= c.sentThen {
-		u.sent = 0
-	} else {
-		u.since = c.address.core.now()
-	}
-	c.supply()
-}
-
-// recall asks for whatever waits for the consumer at its router.
-func (c *remoteConsumer) recall() {
-	if c.recalled || c.removed {
-		return
-	}
-	c.recalled, c.unconfirmed.sent = true, 0
-	c.setReady(false)
-	c.ask(record.NoteRecall)
-	for _, d := range c.unqueue() {
-		c.placeAgain(d)
-	}
-	c.address.remote.dispatch()
+// isAloneIn reports whether nobody else could take a delivery for the consumer's
+// group, and nothing waits that it would overtake. It then goes ahead, with the
+// message's other copies.
+func (c *remoteConsumer) isAloneIn(scope fanout.Scope) bool {
+	return scope == fanout.ItsGroup && c.group.links == 1 && !c.recalled && c.nextBacklog().head == nil
 }
 
 // placeAgain finds a place for a delivery that the consumer has not had after all.
@@ -241,62 +205,6 @@ func (c *remoteConsumer) placeAgain(d *delivery) {
 	default:
 		c.address.placeAgain(d, c.group)
 	}
-}
-
-// reset forgets what the consumer's router was asked, since that has forgotten it too.
-func (c *remoteConsumer) reset() {
-	c.poll, c.recalled, c.unconfirmed.sent, c.limit = 0, false, 0, c.sent+c.credit
-}
-
-// remoteCheck is a remoteConsumer as its second timer sees it.
-type remoteCheck remoteConsumer
-
-func (r *remoteCheck) onTimer() {
-	c := (*remoteConsumer)(r)
-	core := c.address.core
-	switch stuck := c.queued > 0 && core.now()-c.flow.stalledSince >= checkInterval; {
-	case c.unconfirmed.sent == 0 || c.holding == 0 && c.queued == 0:
-		c.unconfirmed.sent = 0
-		return
-	case !c.hasRival():
-	case (stuck || c.poll != 0 && core.now()-c.polledAt >= checkInterval) && c.shouldYield():
-		c.recall()
-		return
-	case c.poll == 0 && c.sent > c.sentThen:
-		c.ask(record.NotePoll)
-	}
-	core.timers.arm(&c.checkTimer, r, core.now()+checkInterval)
-}
-
-// hasRival reports whether it could matter that the consumer does not take what it was chosen for.
-func (c *remoteConsumer) hasRival() bool {
-	switch u := &c.unconfirmed; {
-	case u.bias == fanout.RoundRobin: // it is skipped in time for a newcomer
-		return true
-	case u.scope == fanout.ItsGroup:
-		return c.group.links > 1
-	}
-	return c.isMetered()
-}
-
-// shouldYield reports whether deliveries that wait at the consumer's router, or for its flow, should go to another.
-func (c *remoteConsumer) shouldYield() bool {
-	a, u := c.address, &c.unconfirmed
-	if u.bias == fanout.RoundRobin {
-		if a.core.now() < max(u.since, c.lastSettled)+turnTimeout {
-			return false
-		}
-		c.member.Skip()
-		return true
-	}
-	if u.bias != fanout.Sorted {
-		c.limit = c.sent // it has reported no credit for a while
-		if c.isReady() {
-			return false // it is the only one
-		}
-	}
-	choice, ok := a.consumers.ChooseAgain(u.scope, c.group.name, u.bias, a.core.now())
-	return ok && !choice.Open && choice.Link != c.member
 }
 
 func (c *remoteConsumer) stall() {

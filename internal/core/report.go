@@ -3,12 +3,10 @@ package core
 import (
 	"errors"
 
+	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
-
-// maxReportedState bounds an outcome that is sent to another router.
-const maxReportedState = 1 << 20
 
 // A report is a run of targets with one fate, kept back to leave as one note.
 type report struct {
@@ -39,10 +37,18 @@ func (p *peer) sendReport() {
 	}
 	m := p.core.mesh
 	if m.result = append(m.result[:0], byte(r.fate)); r.state != nil {
-		m.result = r.state.Within(maxReportedState).Append(m.result)
+		m.result = r.state.Within(overlay.MaxAnswerSize - 1).Append(m.result)
 	}
-	p.Note(&record.Note{Kind: record.NoteResult, Subject: r.first, Number: r.count - 1, Data: m.result})
+	p.Answer(&record.Note{Kind: record.NoteResult, Subject: r.first, Number: r.count - 1, Data: m.result})
 	r.count, r.state = 0, nil
+}
+
+// tellReady answers a poll, behind the results so far: some may be what it recalled.
+func (p *peer) tellReady(poll int64, credit int, readiness record.Readiness) {
+	p.sendReport()
+	m := p.core.mesh
+	m.result = readiness.Append(m.result[:0])
+	p.Answer(&record.Note{Kind: record.NoteReady, Subject: poll, Number: int64(credit), Data: m.result})
 }
 
 func (p *peer) finishReport() {

@@ -59,6 +59,8 @@ func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
 	for {
 		c := choice.Link.Value
 		switch {
+		case c.isRemote && c.way.(*remoteConsumer).isAloneIn(d.scope):
+			c.way.take(d)
 		case choice.Open && d.scope == fanout.AnyLink:
 			a.wait(d, a.any.of(d.bias), a.dropsForAll())
 		case choice.Open:

@@ -12,6 +12,7 @@ type watch struct {
 	peer   *peer
 	resets int // the peer's, when it was made; a later reset voids the watch
 
+	askedAt    time.Duration
 	quietUntil time.Duration // before which it is not told that the consumer is busy with its messages
 	poll       int64         // to be answered; 0: none
 	behind     uint64        // the last arrival before the poll
@@ -42,13 +43,13 @@ func (c *localConsumer) onNote(p *peer, n *record.Note) {
 		return
 	}
 	w := c.watchOf(p)
-	w.poll, w.behind, w.quietUntil = n.Number, core.arrivals, core.now()+checkInterval
+	w.poll, w.behind, w.askedAt, w.quietUntil = n.Number, core.arrivals, core.now(), core.now()+checkInterval
 	if n.Kind == record.NoteRecall {
 		w.returning = false
 		c.giveBackTo(p)
 	}
 	if c.isReady() {
-		c.answerWatches()
+		c.answerWatches(c.outlet.link.Credit())
 	}
 }
 
@@ -74,7 +75,7 @@ func (d *delivery) isFrom(p *peer) bool {
 // answerWatches reports the credit of a consumer that is ready, to each router
 // whose earlier messages it has taken. It does so even if others wait for it
 // here, or local senders could keep a slow consumer to themselves.
-func (c *localConsumer) answerWatches() {
+func (c *localConsumer) answerWatches(credit int) {
 	memory := &c.address.core.memory
 	if memory.used > memory.limit/16*15 {
 		memory.await(&c.address.account, c) // more would only be turned away
@@ -82,7 +83,7 @@ func (c *localConsumer) answerWatches() {
 	}
 	open := c.watches[:0]
 	for _, w := range c.watches {
-		if !w.isVoid() && !c.answer(&w) {
+		if !w.isVoid() && !c.answer(&w, credit) {
 			open = append(open, w)
 		}
 	}
@@ -91,15 +92,15 @@ func (c *localConsumer) answerWatches() {
 }
 
 // answer reports whether the watch is done with.
-func (c *localConsumer) answer(w *watch) bool {
+func (c *localConsumer) answer(w *watch, credit int) bool {
 	switch head, now := c.backlog.head, c.address.core.now(); {
 	case w.returning:
 	case head == nil || head.message.arrival > w.behind:
-		w.peer.note(record.NoteReady, w.poll, int64(c.outlet.link.Credit()))
+		w.peer.tellReady(w.poll, credit, record.Readiness{Waited: now - w.askedAt, Pulls: c.outlet.link.Draining()})
 		return true
 	case now >= w.quietUntil: // round robin keeps the turn of a link that takes anything
 		w.quietUntil = now + checkInterval
-		w.peer.note(record.NoteReady, w.poll, 0)
+		w.peer.tellReady(w.poll, 0, record.Readiness{})
 	}
 	return false
 }
@@ -107,6 +108,6 @@ func (c *localConsumer) answer(w *watch) bool {
 // retry implements [waiter].
 func (c *localConsumer) retry() {
 	if len(c.watches) > 0 && c.isReady() {
-		c.answerWatches()
+		c.answerWatches(c.outlet.link.Credit())
 	}
 }

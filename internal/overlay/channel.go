@@ -36,8 +36,8 @@ const (
 //
 // Invariant: acked ≤ sent ≤ next, and unacked holds the items from acked to next.
 type channel struct {
-	generation int64
-	used       bool // in this generation
+	peer    *Peer
+	express bool // its items travel with the control records
 
 	unacked           idlist.List[item]
 	acked, sent, next int64
@@ -54,7 +54,7 @@ type channel struct {
 	unsaid   int // bytes received and not acknowledged
 	ackAt    time.Duration
 	gapRound int64 // the last round of which a gap was reported, plus one
-	isDirty  bool  // the peer is in Overlay.dirty
+	isDirty  bool  // it is in Overlay.dirty
 }
 
 // An item is a parcel or notes, kept until it is acknowledged.
@@ -64,110 +64,67 @@ type item struct {
 	size  int
 }
 
-func newChannel(generation int64) channel {
-	return channel{
-		generation: generation, window: maxWindow, mayRewind: true,
+// reset gives up the channel's contents.
+func (c *channel) reset() {
+	for _, it := range c.unacked.From(0) {
+		c.peer.overlay.free(it)
+	}
+	*c = channel{
+		peer: c.peer, express: c.express, isDirty: c.isDirty, window: maxWindow, mayRewind: true,
 		probeAt: endpoint.Never, probeWait: probeAfter, ackAt: endpoint.Never,
 	}
 }
 
-// restart gives up the channel's contents. Since a generation is never entered
-// twice, both ends agree on the state of one that they share.
-func (p *Peer) restart(generation int64) {
-	for _, it := range p.unacked.From(0) {
-		p.overlay.free(it)
-	}
-	isDirty := p.isDirty
-	p.channel = newChannel(generation)
-	p.isDirty = isDirty
-}
-
-// startOver restarts the channel of our own accord. The peer may be waiting for
-// results that will now never come, so it is told by an item, which cannot get lost.
-func (p *Peer) startOver(generation int64) {
-	p.restart(generation)
-	p.addStop(p.push(nil, nil))
-	p.overlay.originate(nil)
-}
-
-// HasRoom reports whether a message may be sent now. After a no, the handler is
-// told when that may have changed: it is unblocked, rerouted or reset.
-func (p *Peer) HasRoom() bool {
-	room := p.reachable && p.sent == p.next && p.inFlight < p.window
-	p.blocked = p.blocked || !room
-	return room
-}
-
-// A Stop is one destination of a message, with what that router is to be told about it.
-type Stop struct {
-	Peer  *Peer
-	Label []byte
-}
-
-// Send sends a message to routers that have room, with one copy on each link.
-// It copies the labels and shares the body.
-func (o *Overlay) Send(body *buffer.Body, stops []Stop) {
-	for _, s := range stops {
-		s.Peer.sendNotes() // what was said before goes first
-	}
-	for _, s := range stops {
-		s.Peer.addStop(s.Peer.push(s.Label, body.Share()))
-	}
-	o.originate(body)
-}
-
-// Note sends a note, in order with the channel's messages. Notes need no room:
-// there are only as many as messages and links give cause for.
-func (p *Peer) Note(n *record.Note) {
-	if p.notes = n.Append(p.notes); len(p.notes) >= maxNotesSize {
-		p.sendNotes()
+// note needs no room: there are only as many as messages and links give cause for.
+func (c *channel) note(n *record.Note) {
+	if c.notes = n.Append(c.notes); len(c.notes) >= maxNotesSize {
+		c.sendNotes()
 	} else {
-		p.markDirty()
+		c.markDirty()
 	}
 }
 
-func (p *Peer) markDirty() {
-	if !p.isDirty {
-		p.isDirty, p.overlay.dirty = true, append(p.overlay.dirty, p)
+func (c *channel) markDirty() {
+	if !c.isDirty {
+		c.isDirty, c.peer.overlay.dirty = true, append(c.peer.overlay.dirty, c)
 	}
 }
 
-func (p *Peer) flush() {
-	p.isDirty = false
-	if p.sendNotes(); p.unsaid >= ackAfterBytes {
-		p.signal(record.ItemAck, 0)
+func (c *channel) flush() {
+	c.isDirty = false
+	if c.sendNotes(); c.unsaid >= ackAfterBytes {
+		c.signal(record.ItemAck, 0)
 	}
 }
 
-func (p *Peer) sendNotes() {
-	if len(p.notes) == 0 {
+func (c *channel) sendNotes() {
+	if len(c.notes) == 0 {
 		return
 	}
-	caughtUp := p.sent == p.next
-	if it := p.push(p.notes, nil); caughtUp {
-		p.addStop(it)
-		p.overlay.originate(nil)
+	caughtUp := c.sent == c.next
+	if it := c.push(c.notes, nil); caughtUp {
+		c.transmit(it)
 	}
-	p.notes = p.notes[:0]
+	c.notes = c.notes[:0]
 }
 
 // push numbers an item and keeps it.
-func (p *Peer) push(label []byte, body *buffer.Body) item {
-	o := p.overlay
+func (c *channel) push(label []byte, body *buffer.Body) item {
+	o := c.peer.overlay
 	it := item{body: body, size: itemOverhead + len(label)}
 	if body != nil {
 		it.size += body.Len()
 	} else {
-		p.unackedNotes += it.size
+		c.unackedNotes += it.size
 	}
 	if len(label) <= buffer.MaxChunk {
 		it.label = o.pool.Get(len(label))
 	}
 	it.label = append(it.label, label...)
-	p.unacked.Append(p.next, it)
-	p.next++
-	if p.used = true; p.probeAt == endpoint.Never {
-		p.probeIn(probeAfter)
+	c.unacked.Append(c.next, it)
+	c.next++
+	if c.peer.used = true; c.probeAt == endpoint.Never {
+		c.probeIn(probeAfter)
 	}
 	return it
 }
@@ -182,173 +139,152 @@ func (o *Overlay) free(it item) {
 }
 
 // addStop puts the first item that is not in flight into the packet that is being made.
-func (p *Peer) addStop(it item) {
+func (c *channel) addStop(it item) {
 	kind := record.ItemParcel
 	if it.body == nil {
 		kind = record.ItemNotes
 	}
-	p.address(&record.Item{Kind: kind, Round: p.round, Seq: p.sent, Label: it.label})
-	p.sent++
-	p.inFlight += it.size
+	c.address(&record.Item{Kind: kind, Round: c.round, Seq: c.sent, Label: it.label})
+	c.sent++
+	c.inFlight += it.size
 }
 
-func (p *Peer) address(it *record.Item) {
-	if p.via == nil {
+// transmit sends the first item that is not in flight, in a packet of its own.
+func (c *channel) transmit(it item) {
+	c.addStop(it)
+	c.peer.overlay.originate(it.body, c.express)
+}
+
+func (c *channel) address(it *record.Item) {
+	if c.peer.via == nil {
 		return // as good as lost; a probe finds out once there is a route
 	}
-	it.Generation, it.Ack = p.generation, p.received
-	p.unsaid, p.ackAt = 0, endpoint.Never
-	fork := p.overlay.router.fork(p.via)
-	fork.stops = it.AppendStop(fork.stops, p.node)
+	it.Express, it.Generation, it.Ack = c.express, c.peer.generation, c.received
+	c.unsaid, c.ackAt = 0, endpoint.Never
+	fork := c.peer.overlay.router.fork(c.peer.via)
+	fork.stops = it.AppendStop(fork.stops, c.peer.node)
 }
 
 // signal sends an item that has no number of its own.
-func (p *Peer) signal(kind record.ItemKind, round int64) {
-	p.address(&record.Item{Kind: kind, Round: round, Seq: p.sent})
-	p.overlay.originate(nil)
+func (c *channel) signal(kind record.ItemKind, round int64) {
+	c.address(&record.Item{Kind: kind, Round: round, Seq: c.sent})
+	// A probe must follow the items that it asks about.
+	c.peer.overlay.originate(nil, c.express || kind != record.ItemProbe)
 }
 
-func (p *Peer) probeIn(wait time.Duration) {
-	p.probeWait, p.probeAt = wait, p.overlay.host.Now()+wait
-	p.overlay.host.WakeBy(p.probeAt)
+func (c *channel) probeIn(wait time.Duration) {
+	c.probeWait, c.probeAt = wait, c.peer.overlay.host.Now()+wait
+	c.peer.overlay.host.WakeBy(c.probeAt)
 }
 
-func (p *Peer) probe(nextIn time.Duration) {
-	p.mayRewind = true
-	p.signal(record.ItemProbe, p.round)
-	p.probeIn(nextIn)
+func (c *channel) probe(nextIn time.Duration) {
+	c.mayRewind = true
+	c.signal(record.ItemProbe, c.round)
+	c.probeIn(nextIn)
 }
 
 // checkPath follows a change anywhere in the mesh, which may have swallowed what was in flight.
-func (p *Peer) checkPath() {
-	if p.acked < p.next {
-		p.probe(probeAfterReroute)
-	} else if p.unsaid > 0 {
-		p.signal(record.ItemAck, 0)
+func (c *channel) checkPath() {
+	if c.acked < c.next {
+		c.probe(probeAfterReroute)
+	} else if c.unsaid > 0 {
+		c.signal(record.ItemAck, 0)
 	}
 }
 
-func (p *Peer) tickChannel() {
-	if p.overlay.isDue(p.probeAt) {
-		p.probe(min(2*p.probeWait, maxProbeAfter))
+func (c *channel) tick() {
+	if c.peer.overlay.isDue(c.probeAt) {
+		c.probe(min(2*c.probeWait, maxProbeAfter))
 	}
-	if p.overlay.isDue(p.ackAt) {
-		p.signal(record.ItemAck, 0)
+	if c.peer.overlay.isDue(c.ackAt) {
+		c.signal(record.ItemAck, 0)
 	}
 }
 
-// receive handles a stop that has reached us.
-func (p *Peer) receive(stop []byte, payload Payload) error {
-	var it record.Item
-	if err := it.Parse(stop); err != nil {
-		return err
+func (c *channel) onItem(it *record.Item, payload Payload) error {
+	if it.Ack > c.next {
+		return fmt.Errorf("%d items are acknowledged, but only %d were sent", it.Ack, c.next)
 	}
-	switch {
-	case it.Generation < p.generation:
-		if it.Kind != record.ItemAck {
-			p.signal(record.ItemAck, 0)
-		}
-		return nil
-	case it.Generation > p.generation:
-		p.restart(it.Generation)
-		p.handler.Reset()
-	}
-	err := p.onItem(&it, payload)
-	if err == nil {
-		err = p.checkUnacknowledged()
-	}
-	if err != nil {
-		p.startOver(p.generation + 1) // sent again, it would be garbled again
-		p.handler.Reset()
-	}
-	return err
-}
-
-func (p *Peer) onItem(it *record.Item, payload Payload) error {
-	if it.Ack > p.next {
-		return fmt.Errorf("%d items are acknowledged, but only %d were sent", it.Ack, p.next)
-	}
-	if it.Ack > p.acked {
-		p.acknowledge(it.Ack)
+	if it.Ack > c.acked {
+		c.acknowledge(it.Ack)
 	}
 	switch {
 	case it.Kind == record.ItemAck:
 	case it.Kind == record.ItemGap:
-		p.rewind(it.Round)
-	case it.Seq > p.received:
-		if it.Kind == record.ItemProbe || p.gapRound != it.Round+1 {
-			p.gapRound = it.Round + 1
-			p.signal(record.ItemGap, it.Round)
+		c.rewind(it.Round)
+	case it.Seq > c.received:
+		if it.Kind == record.ItemProbe || c.gapRound != it.Round+1 {
+			c.gapRound = it.Round + 1
+			c.signal(record.ItemGap, it.Round)
 		}
 	case it.Kind == record.ItemProbe:
-		p.signal(record.ItemAck, 0)
+		c.signal(record.ItemAck, 0)
 	default:
-		return p.onNumbered(it, payload)
+		return c.onNumbered(it, payload)
 	}
 	return nil
 }
 
-func (p *Peer) onNumbered(it *record.Item, payload Payload) error {
-	if p.unsaid += itemOverhead + len(it.Label) + payload.Len(); p.unsaid >= ackAfterBytes {
-		p.markDirty()
+func (c *channel) onNumbered(it *record.Item, payload Payload) error {
+	if c.unsaid += itemOverhead + len(it.Label) + payload.Len(); c.unsaid >= ackAfterBytes {
+		c.markDirty()
 	}
-	if p.ackAt == endpoint.Never {
-		p.ackAt = p.overlay.host.Now() + ackDelay
-		p.overlay.host.WakeBy(p.ackAt)
+	if c.ackAt == endpoint.Never {
+		c.ackAt = c.peer.overlay.host.Now() + ackDelay
+		c.peer.overlay.host.WakeBy(c.ackAt)
 	}
-	if it.Seq < p.received {
+	if it.Seq < c.received {
 		return nil // a repeat
 	}
-	p.received++
-	if p.used = true; it.Kind == record.ItemParcel {
-		return p.handler.Parcel(it.Label, payload)
+	c.received++
+	if c.peer.used = true; it.Kind == record.ItemParcel {
+		return c.peer.handler.Parcel(it.Label, payload)
 	}
-	return p.handler.Notes(it.Label)
+	return c.peer.handler.Notes(it.Label)
 }
 
-func (p *Peer) acknowledge(upTo int64) {
-	for ; p.acked < upTo; p.acked++ {
-		_, it, _ := p.unacked.Take(p.acked, p.acked)
-		if p.acked < p.sent {
-			p.inFlight -= it.size
+func (c *channel) acknowledge(upTo int64) {
+	for ; c.acked < upTo; c.acked++ {
+		_, it, _ := c.unacked.Take(c.acked, c.acked)
+		if c.acked < c.sent {
+			c.inFlight -= it.size
 		}
 		if it.body == nil {
-			p.unackedNotes -= it.size
+			c.unackedNotes -= it.size
 		}
-		p.window = min(p.window+it.size/8, maxWindow)
-		p.overlay.free(it)
+		c.window = min(c.window+it.size/8, maxWindow)
+		c.peer.overlay.free(it)
 	}
-	p.sent, p.mayRewind, p.probeAt = max(p.sent, upTo), true, endpoint.Never
-	if p.acked < p.next {
-		p.probeIn(probeAfter)
+	c.sent, c.mayRewind, c.probeAt = max(c.sent, upTo), true, endpoint.Never
+	if c.acked < c.next {
+		c.probeIn(probeAfter)
 	}
-	p.resume()
+	c.resume()
 }
 
 // rewind starts a new round from the first item that is missing. Without
 // progress it waits for the next probe, so as not to flood a path that drops everything.
-func (p *Peer) rewind(round int64) {
-	if round == p.round && p.mayRewind && p.acked < p.next {
-		p.round++
-		p.sent, p.inFlight, p.mayRewind = p.acked, 0, false
-		p.window = max(p.window/2, minWindow)
-		p.resume()
+func (c *channel) rewind(round int64) {
+	if round == c.round && c.mayRewind && c.acked < c.next {
+		c.round++
+		c.sent, c.inFlight, c.mayRewind = c.acked, 0, false
+		c.window = max(c.window/2, minWindow)
+		c.resume()
 	}
 }
 
 // resume sends again what the window allows, and then lets the handler go on.
-func (p *Peer) resume() {
-	if p.sent < p.next {
-		for _, it := range p.unacked.From(p.sent) {
-			if p.inFlight >= p.window {
+func (c *channel) resume() {
+	if c.sent < c.next {
+		for _, it := range c.unacked.From(c.sent) {
+			if c.inFlight >= c.window {
 				return
 			}
-			p.addStop(it)
-			p.overlay.originate(it.body)
+			c.transmit(it)
 		}
 	}
-	if p.blocked && p.inFlight < p.window {
-		p.blocked = false
-		p.handler.Unblocked()
+	if c.blocked && c.inFlight < c.window {
+		c.blocked = false
+		c.peer.handler.Unblocked()
 	}
 }

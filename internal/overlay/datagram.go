@@ -7,9 +7,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/record"
 )
 
-// maxDatagramBacklog is how many bytes of control records make a link drop datagrams.
-const maxDatagramBacklog = 4 << 20
-
 // SendDatagram sends a payload to the router with the given id, or drops it if it cannot.
 func (o *Overlay) SendDatagram(to string, payload []byte) {
 	if len(payload) > record.MaxDatagramSize {
@@ -26,7 +23,7 @@ func (o *Overlay) SendDatagram(to string, payload []byte) {
 }
 
 func (l *Link) sendDatagram(d *record.Datagram) {
-	if o := l.overlay; len(l.output.control) < maxDatagramBacklog {
+	if o := l.overlay; !l.isCongested() {
 		o.frame = d.Append(o.frame[:0])
 		l.sendControl(record.KindDatagram, o.frame)
 	}

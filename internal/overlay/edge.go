@@ -22,8 +22,8 @@ func (l *Link) isFlooded() bool {
 }
 
 func (p *Peer) checkUnacknowledged() error {
-	if p.unackedNotes > maxWindow && p.IsEdge() {
-		return fmt.Errorf("the edge router has not acknowledged %d bytes of answers", p.unackedNotes)
+	if n := p.main.unackedNotes + p.express.unackedNotes; n > maxWindow && p.IsEdge() {
+		return fmt.Errorf("the edge router has not acknowledged %d bytes of answers", n)
 	}
 	return nil
 }

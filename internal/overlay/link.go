@@ -132,6 +132,8 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 		return l.onSnapshot(body)
 	case record.KindDatagram:
 		return l.onDatagram(body)
+	case record.KindExpress:
+		return l.onExpress(body)
 	case record.KindGoodbye:
 		level := slog.LevelWarn
 		if string(body) == shuttingDown {

@@ -12,6 +12,8 @@ const (
 
 	// maxControlBacklog is how far a neighbour may fall behind. A snapshot of a million links must fit.
 	maxControlBacklog = 256 << 20
+	// congestedBacklog is how far it may fall behind before it is sent only what must arrive.
+	congestedBacklog = 4 << 20
 	// maxKeptControl bounds the buffers that a link keeps between writes.
 	maxKeptControl = 64 << 10
 )
@@ -42,6 +44,9 @@ func (l *Link) checkBacklog() {
 		l.fail(errNotReading)
 	}
 }
+
+// isCongested reports whether the link drops those control records that may be lost.
+func (l *Link) isCongested() bool { return len(l.output.control) >= congestedBacklog }
 
 func (l *Link) sendControl(kind record.Kind, body []byte) {
 	if !l.down {

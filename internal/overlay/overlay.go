@@ -1,6 +1,6 @@
 // Package overlay makes one network of a mesh's links. It floods what routers
-// say about themselves, routes packets between any two, and gives each pair a
-// reliable, ordered channel that survives a change of path.
+// say about themselves, routes packets between any two, and gives each pair
+// reliable, ordered channels that survive a change of path.
 //
 // Like the core that it serves, it is a state machine: no goroutine, no clock
 // and no system call, under the core's lock. It knows nothing of what the
@@ -13,6 +13,7 @@
 //	twin.go      who may be a neighbour, and which of two routers keeps an id
 //	edge.go      what an edge, which is not fully trusted, may make us hold
 //	packet.go    packets on their way: gathered, split by next hop, passed on
+//	channels.go  the two channels to each router, and their generations
 //	channel.go   numbering, acknowledging and sending again
 package overlay
 
@@ -126,8 +127,8 @@ type Overlay struct {
 	clashes      map[string]time.Duration
 	clashesDueAt time.Duration
 
-	dirty  []*Peer // that have notes or an acknowledgement to send
-	frame  []byte  // scratch, for one control record
+	dirty  []*channel // that have notes or an acknowledgement to send
+	frame  []byte     // scratch, for one control record
 	router packetRouter
 }
 
@@ -153,9 +154,9 @@ func (o *Overlay) Flush() {
 		o.reroute()
 	}
 	o.floodDelta()
-	for i, p := range o.dirty {
+	for i, c := range o.dirty {
 		o.dirty[i] = nil
-		p.flush()
+		c.flush()
 	}
 	o.dirty = o.dirty[:0]
 }

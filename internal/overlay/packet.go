@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -40,7 +41,7 @@ func (l *Link) feedPackets(b []byte) (err error) {
 			}
 			stopsEnd := record.PacketPrefixSize + prefix.StopsSize
 			if end := stopsEnd + prefix.PayloadSize; end <= len(b) && prefix.PayloadSize <= l.overlay.settings.MaxMessageSize {
-				err = l.onPacket(&prefix, b[record.PacketPrefixSize:stopsEnd], Payload{Borrowed: b[stopsEnd:end], Stripped: prefix.Stripped})
+				err = l.onPacket(&prefix, b[record.PacketPrefixSize:stopsEnd], Payload{Borrowed: b[stopsEnd:end], Stripped: prefix.Stripped}, false)
 				b = b[end:]
 				continue
 			}
@@ -80,7 +81,7 @@ func (l *Link) assemble(b []byte) (rest []byte, err error) {
 	// Whoever keeps the payload from here on reserves memory for it.
 	o.host.Release(a.reserved)
 	if a.reserved = 0; !a.dropped {
-		err = l.onPacket(&a.prefix, a.head[record.PacketPrefixSize:], Payload{Body: a.body, Stripped: a.prefix.Stripped})
+		err = l.onPacket(&a.prefix, a.head[record.PacketPrefixSize:], Payload{Body: a.body, Stripped: a.prefix.Stripped}, false)
 	}
 	a.reset(o)
 	return b[n:], err
@@ -101,8 +102,23 @@ func (a *assembly) begin(o *Overlay) {
 	}
 }
 
+func (l *Link) onExpress(packet []byte) error {
+	var prefix record.Prefix
+	if len(packet) < record.PacketPrefixSize {
+		return errors.New("it ends too soon")
+	}
+	if err := prefix.Parse(packet); err != nil {
+		return err
+	}
+	stops := packet[record.PacketPrefixSize:]
+	if prefix.StopsSize != len(stops) || prefix.PayloadSize != 0 {
+		return errors.New("it is not one packet without a payload")
+	}
+	return l.onPacket(&prefix, stops, Payload{}, true)
+}
+
 // onPacket passes a packet on towards its other stops, and then takes what it brings for us.
-func (l *Link) onPacket(prefix *record.Prefix, stops []byte, payload Payload) error {
+func (l *Link) onPacket(prefix *record.Prefix, stops []byte, payload Payload, express bool) error {
 	o := l.overlay
 	if !l.maySpeakFor(prefix.Source) {
 		return errEdgeOverreach
@@ -122,8 +138,12 @@ func (l *Link) onPacket(prefix *record.Prefix, stops []byte, payload Payload) er
 		}
 		stops = rest
 	}
-	if len(o.router.forks) > 0 {
-		o.forward(record.Prefix{Source: prefix.Source, Hops: prefix.Hops - 1}, payload, true)
+	switch onward := (record.Prefix{Source: prefix.Source, Hops: prefix.Hops - 1}); {
+	case len(o.router.forks) == 0:
+	case express:
+		o.forwardExpress(onward)
+	default:
+		o.forward(onward, payload, true)
 	}
 	// A router that we cannot yet answer will ask again.
 	p := o.peers[prefix.Source]
@@ -196,9 +216,25 @@ func (o *Overlay) forward(prefix record.Prefix, payload Payload, inTransit bool)
 	o.router.discard()
 }
 
+// forwardExpress is forward for a packet that has no payload, and overtakes data.
+func (o *Overlay) forwardExpress(prefix record.Prefix) {
+	for _, f := range o.router.forks {
+		if !f.link.isCongested() {
+			prefix.StopsSize = len(f.stops)
+			o.frame = append(prefix.Append(o.frame[:0]), f.stops...)
+			f.link.sendControl(record.KindExpress, o.frame)
+		}
+	}
+	o.router.discard()
+}
+
 // originate sends a packet of our own to the stops that the router has.
-func (o *Overlay) originate(body *buffer.Body) {
-	o.forward(record.Prefix{Source: o.settings.Node, Hops: o.maxHops()}, Payload{Body: body}, false)
+func (o *Overlay) originate(body *buffer.Body, express bool) {
+	if prefix := (record.Prefix{Source: o.settings.Node, Hops: o.maxHops()}); express {
+		o.forwardExpress(prefix)
+	} else {
+		o.forward(prefix, Payload{Body: body}, false)
+	}
 }
 
 // maxHops ends a packet that circles while routers disagree.

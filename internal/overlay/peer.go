@@ -36,7 +36,7 @@ type Peer struct {
 	route     mesh.Route
 	via       *Link // to the next hop; nil if not reachable
 
-	channel
+	channels
 }
 
 type forgotten struct {
@@ -48,7 +48,8 @@ type forgotten struct {
 func (o *Overlay) peer(n mesh.Node) *Peer {
 	p := o.peers[n]
 	if p == nil {
-		p = &Peer{overlay: o, node: n, lostAt: o.host.Now(), channel: newChannel(0)}
+		p = &Peer{overlay: o, node: n, lostAt: o.host.Now()}
+		p.openChannels()
 		if former, ok := o.generations[n]; ok {
 			p.startOver(former.generation)
 			delete(o.generations, n)
@@ -141,7 +142,8 @@ func (p *Peer) tick() {
 	switch {
 	case p.handler == nil:
 	case p.reachable:
-		p.tickChannel()
+		p.main.tick()
+		p.express.tick()
 	case p.overlay.isDue(p.lostAt + LeaveAfter):
 		p.leave()
 	}

@@ -50,7 +50,8 @@ func (o *Overlay) reroute() {
 	}
 	for _, p := range o.peerList {
 		if p.reachable {
-			p.checkPath()
+			p.main.checkPath()
+			p.express.checkPath()
 		}
 	}
 }

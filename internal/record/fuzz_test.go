@@ -32,16 +32,17 @@ func fuzzRecord[R any, P codec[R]](f *testing.F, minSize int, seeds []R) {
 	})
 }
 
-func FuzzAdvert(f *testing.F)   { fuzzRecord(f, 0, adverts) }
-func FuzzVersions(f *testing.F) { fuzzRecord(f, 0, versions) }
-func FuzzDelta(f *testing.F)    { fuzzRecord(f, 0, deltas) }
-func FuzzSnapshot(f *testing.F) { fuzzRecord(f, 0, snapshots) }
-func FuzzDatagram(f *testing.F) { fuzzRecord(f, 0, datagrams) }
-func FuzzParcel(f *testing.F)   { fuzzRecord(f, 0, parcels) }
-func FuzzPrefix(f *testing.F)   { fuzzRecord(f, PacketPrefixSize, prefixes) }
+func FuzzAdvert(f *testing.F)    { fuzzRecord(f, 0, adverts) }
+func FuzzVersions(f *testing.F)  { fuzzRecord(f, 0, versions) }
+func FuzzDelta(f *testing.F)     { fuzzRecord(f, 0, deltas) }
+func FuzzSnapshot(f *testing.F)  { fuzzRecord(f, 0, snapshots) }
+func FuzzDatagram(f *testing.F)  { fuzzRecord(f, 0, datagrams) }
+func FuzzParcel(f *testing.F)    { fuzzRecord(f, 0, parcels) }
+func FuzzReadiness(f *testing.F) { fuzzRecord(f, 0, readinesses) }
+func FuzzPrefix(f *testing.F)    { fuzzRecord(f, PacketPrefixSize, prefixes) }
 
 func FuzzFrameHeader(f *testing.F) {
-	for kind := range KindGoodbye + 2 {
+	for kind := range KindExpress + 2 {
 		f.Add(AppendFrameHeader(nil, kind, MaxFrameSize))
 	}
 	f.Fuzz(func(t *testing.T, b []byte) {

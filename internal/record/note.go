@@ -1,6 +1,9 @@
 package record
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // A NoteKind says what a [Note] means. The router where a message entered the
 // mesh is its ingress, and that of its consumer its egress.
@@ -21,7 +24,7 @@ const (
 	// From the egress.
 
 	NoteGrant  // a flow; the bytes that it may send in all
-	NoteReady  // a poll's number; the link's credit, or 0 if it is still taking earlier messages and another follows
+	NoteReady  // a poll's number; the link's credit, or 0 if it is still taking earlier messages and another follows; a [Readiness]
 	NoteResult // a target's number; how many more follow it; a [Fate], and the AMQP state that goes with it
 )
 
@@ -45,6 +48,24 @@ func (n *Note) Cut(b []byte) (rest []byte, err error) {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err
+}
+
+// Readiness is the Data of a [NoteReady].
+type Readiness struct {
+	Waited time.Duration // by the poll; in microseconds
+	Pulls  bool          // the link drains, so its credit is a guess at its next pull
+}
+
+// Append appends the data.
+func (d *Readiness) Append(b []byte) []byte {
+	return appendFlag(appendNumber(b, d.Waited.Microseconds()), d.Pulls)
+}
+
+// Parse reads the data.
+func (d *Readiness) Parse(b []byte) error {
+	r := reader{rest: b}
+	*d = Readiness{time.Duration(r.upTo(maxNumber/int64(time.Microsecond))) * time.Microsecond, r.flag()}
+	return r.end()
 }
 
 // A Fate is what became of a target. It is the first byte of a result's Data.

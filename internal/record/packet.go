@@ -68,17 +68,23 @@ const (
 // An Item is what a stop brings to its end of a channel.
 type Item struct {
 	Kind       ItemKind
-	Generation int64 // of the channel; it grows when either end gives up its contents
+	Express    bool  // it belongs to the express channel, not the main one
+	Generation int64 // of both channels; it grows when either end gives up their contents
 	Ack        int64 // how many numbered items the sender has received
 	Round      int64 // how often the numbered items were started over
 	Seq        int64
 	Label      []byte
 }
 
+const expressBit = 0x80 // in the byte of an item's kind
+
 // AppendStop appends a stop that takes the item to a node.
 func (it *Item) AppendStop(b []byte, to mesh.Node) []byte {
 	var space [1 + 4*10]byte
 	head := append(space[:0], byte(it.Kind))
+	if it.Express {
+		head[0] |= expressBit
+	}
 	head = appendNumber(appendNumber(appendNumber(appendNumber(head, it.Generation), it.Ack), it.Round), it.Seq)
 	b = appendNumber(appendNode(b, to), len(head)+len(it.Label))
 	return append(append(b, head...), it.Label...)
@@ -87,7 +93,8 @@ func (it *Item) AppendStop(b []byte, to mesh.Node) []byte {
 // Parse reads an item that [CutStop] returned.
 func (it *Item) Parse(b []byte) error {
 	r := reader{rest: b}
-	it.Kind = ItemKind(r.byte())
+	kind := r.byte()
+	it.Kind, it.Express = ItemKind(kind&^expressBit), kind&expressBit != 0
 	it.Generation, it.Ack, it.Round, it.Seq = r.number(), r.number(), r.number(), r.number()
 	if it.Label = r.rest; it.Kind > ItemNotes {
 		return errors.New("an item is of an unknown kind")

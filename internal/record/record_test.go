@@ -61,10 +61,11 @@ var (
 	prefixes = []Prefix{{StopsSize: 1}, {2, 3, 4, 5, true}, {MaxStopsSize, MaxPayloadSize, math.MaxUint64, math.MaxUint16, false}}
 	items    = []Item{
 		{Label: []byte{}},
-		{ItemParcel, 1, 2, 3, 300, []byte("label")},
-		{ItemNotes, maxNumber, maxNumber, maxNumber, maxNumber, []byte{0}},
+		{ItemParcel, false, 1, 2, 3, 300, []byte("label")},
+		{ItemNotes, true, maxNumber, maxNumber, maxNumber, maxNumber, []byte{0}},
 	}
-	notes = []Note{{Data: []byte{}}, {NoteOpen, 1, 2, []byte("orders")}, {NoteResult, maxNumber, maxNumber, []byte{byte(FateGone)}}}
+	readinesses = []Readiness{{}, {1500 * time.Microsecond, true}}
+	notes       = []Note{{Data: []byte{}}, {NoteOpen, 1, 2, []byte("orders")}, {NoteResult, maxNumber, maxNumber, []byte{byte(FateGone)}}}
 )
 
 func roundTrip[R any, P codec[R]](t *testing.T, records ...R) {
@@ -201,7 +202,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		want string
 	}{
 		{header(0, 0), "unknown kind 0"},
-		{header(KindGoodbye+1, 0), "unknown kind 10"},
+		{header(KindExpress+1, 0), "unknown kind 11"},
 		{header(KindData, MaxFrameSize+1), "1048577 bytes"},
 		{new(Advert).Parse(nil), "ends too soon"},
 		{links(mesh.Link{To: 1}), "cost nothing"},
@@ -228,7 +229,7 @@ func TestFaultsAreNamed(t *testing.T) {
 }
 
 func TestEveryKindHasAName(t *testing.T) {
-	for kind := KindHeartbeat; kind <= KindGoodbye; kind++ {
+	for kind := KindHeartbeat; kind <= KindExpress; kind++ {
 		assert.NotContains(t, kind.String(), "kind")
 	}
 	assert.Equal(t, "goodbye", KindGoodbye.String())

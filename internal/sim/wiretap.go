@@ -42,9 +42,12 @@ func (w *wiretap) read(b []byte) {
 		}
 		body := w.frames[record.FrameHeaderSize:][:size]
 		w.frames = w.frames[record.FrameHeaderSize+size:]
-		if kind == record.KindData {
+		switch {
+		case kind == record.KindData:
 			w.readPackets(body)
-		} else if kind != record.KindHeartbeat && w.run.trace != nil {
+		case kind == record.KindExpress:
+			(&wiretap{run: w.run, from: w.from, to: w.to}).readPackets(body) // apart from the data stream
+		case kind != record.KindHeartbeat && w.run.trace != nil:
 			w.run.tracef("    %s>%s %v %s", w.from, w.to, kind, describeControl(kind, body))
 		}
 	}
