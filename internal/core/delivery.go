@@ -37,10 +37,9 @@ type delivery struct {
 	forTaps bool            // of another router; it has no part in the message's outcome
 
 	// At its consumer's router, if the message came from another.
-	pinned bool  // that router chose the consumer, so this one may not choose again
-	number int64 // by which that router awaits its result; 0 if it does not
-
-	metered bool // see [record.Target]
+	pinned  bool  // that router chose the consumer, so this one may not choose again
+	metered bool  // at both routers; see [record.Target]
+	number  int64 // by which that router awaits its result; 0 if it does not
 }
 
 func (m *message) newDelivery() *delivery {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/overlay"
@@ -26,7 +25,13 @@ func (r *remoteSide) dispatch() {
 			}
 		}
 	}
-	r.loaded = slices.DeleteFunc(r.loaded, r.unload)
+	stalled := r.loaded[:0]
+	for i, f := range r.loaded {
+		if r.loaded[i] = nil; !r.unload(f) {
+			stalled = append(stalled, f)
+		}
+	}
+	r.loaded = stalled
 }
 
 // unload reports whether a flow's queue is empty, and otherwise marks the flow as stalled.
@@ -53,6 +58,10 @@ func (r *remoteSide) sendFirst(f *flow) bool {
 		return false
 	}
 	c, first := r.core, f.queue.head
+	if m := first.message; !m.inSeveralFlows && m.size() <= maxNotedSize {
+		f.sendAsNote(m)
+		return true
+	}
 	convoy := c.mesh.convoy[:0]
 	convoy = append(convoy, f)
 	defer func() { c.mesh.convoy = convoy; clear(convoy) }()
@@ -77,8 +86,7 @@ func (f *flow) isLagging() bool {
 // send takes m off the front of each flow's queue, and sends it as one packet.
 func (r *remoteSide) send(m *message, convoy []*flow) {
 	mesh := r.core.mesh
-	m.deliveries++ // a copy for taps may be the last, and is done with below
-	m.addReader()
+	m.pin() // a copy for taps may be the last, and is done with below
 	mesh.stops, mesh.labels = mesh.stops[:0], mesh.labels[:0]
 	for _, f := range convoy {
 		start := len(mesh.labels)
@@ -87,8 +95,21 @@ func (r *remoteSide) send(m *message, convoy []*flow) {
 	}
 	mesh.overlay.Send(m.body, mesh.stops)
 	clear(mesh.stops)
-	m.dropReader()
-	m.dropDelivery()
+	m.unpin()
+}
+
+// maxNotedSize is the size up to which a packet of its own would cost more than copying a message.
+const maxNotedSize = 1 << 10
+
+// sendAsNote is send for a small message that no other flow has.
+func (f *flow) sendAsNote(m *message) {
+	mesh := f.peer.core.mesh
+	m.pin()
+	mesh.labels = f.pack(m, &mesh.outgoing).Append(mesh.labels[:0])
+	labelSize := len(mesh.labels)
+	mesh.labels = m.body.AppendPrefix(mesh.labels, maxNotedSize)
+	f.peer.Note(&record.Note{Kind: record.NoteParcel, Subject: int64(labelSize), Data: mesh.labels})
+	m.unpin()
 }
 
 // pack turns the deliveries of m at the front of the queue into a parcel.

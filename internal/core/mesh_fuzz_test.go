@@ -153,7 +153,7 @@ func (p *plot) note() {
 	n := record.Note{Subject: int64(p.number(8)), Number: oneOf[int64](p, 0, 1, 2, 40*kib, mib, 1<<60)}
 	switch n.Kind = oneOf(p, record.NoteWant, record.NoteGiveUp, record.NoteGrant, record.NoteReady, record.NotePoll, record.NoteRecall, record.NoteStalled); {
 	case p.rarely():
-		n.Kind = oneOf(p, record.NoteClose, record.NoteOpen, record.NoteResult)
+		n.Kind = oneOf(p, record.NoteClose, record.NoteOpen, record.NoteResult, record.NoteParcel)
 	case n.Kind == record.NotePoll || n.Kind == record.NoteRecall || n.Kind == record.NoteStalled:
 		n.Subject = p.link()
 	case n.Kind == record.NoteReady:

@@ -50,13 +50,14 @@ type message struct {
 	receipt    endpoint.Receipt
 	prev, next *message // in from.messages
 
+	firstFlow      *flow // that it was queued for
+	inSeveralFlows bool
+
 	presettled bool
 	mayLinger  bool
 	inWindow   bool
 	tapped     bool
-
-	firstFlow      *flow // that it was queued for
-	inSeveralFlows bool
+	firstUsed  bool
 
 	// Of one that another router sent.
 	intake    *intake
@@ -70,8 +71,7 @@ type message struct {
 	result     result
 	resultCost int // charged for keeping the result
 
-	first     delivery // most messages have no other
-	firstUsed bool
+	first delivery // most messages have no other
 }
 
 // newMessage returns a message that the caller routes, and then calls routed on.
@@ -93,9 +93,19 @@ func (c *Core) newMessage(account *account, a *address, content content, format 
 
 // routeAgain begins another routing of m, which [message.routed] ends like the first.
 func (m *message) routeAgain() {
-	m.deliveries++
 	m.open++
+	m.pin()
+}
+
+// pin keeps m and its content until unpin.
+func (m *message) pin() {
+	m.deliveries++
 	m.addReader()
+}
+
+func (m *message) unpin() {
+	m.dropReader()
+	m.dropDelivery()
 }
 
 // routed ends the routing of m, and with it the loan of its bytes.

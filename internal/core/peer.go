@@ -134,6 +134,12 @@ func (p *peer) Notes(label []byte) (err error) {
 // onNote ignores one whose subject has gone, since notes cross each other.
 func (p *peer) onNote(n *record.Note) error {
 	switch n.Kind {
+	case record.NoteParcel:
+		label, message, err := n.SplitParcel()
+		if err != nil {
+			return fmt.Errorf("a parcel: %w", err)
+		}
+		return p.Parcel(label, overlay.Payload{Borrowed: message, Stripped: len(message) > p.core.settings.MaxMessageSize})
 	case record.NoteResult:
 		return p.onResult(n)
 	case record.NoteGrant:

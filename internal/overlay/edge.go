@@ -21,8 +21,9 @@ func (l *Link) isFlooded() bool {
 	return l.neighbor.Edge && l.output.data.unreserved > 2*maxWindow+8*l.overlay.settings.MaxMessageSize
 }
 
+// checkUnacknowledged allows for a window of small messages, which travel as notes too.
 func (p *Peer) checkUnacknowledged() error {
-	if n := p.main.unackedNotes + p.express.unackedNotes; n > maxWindow && p.IsEdge() {
+	if n := p.main.unackedNotes + p.express.unackedNotes; n > 2*maxWindow && p.IsEdge() {
 		return fmt.Errorf("the edge router has not acknowledged %d bytes of answers", n)
 	}
 	return nil

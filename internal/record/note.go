@@ -26,6 +26,10 @@ const (
 	NoteGrant  // a flow; the bytes that it may send in all
 	NoteReady  // a poll's number; the link's credit, or 0 if it is still taking earlier messages and another follows; a [Readiness]
 	NoteResult // a target's number; how many more follow it; a [Fate], and the AMQP state that goes with it
+
+	// NoteParcel is from the ingress: a small message for this router alone, which
+	// so shares a packet with others. The length of a [Parcel]; -; that, and the message.
+	NoteParcel
 )
 
 // A Note is a small record about the messages of a channel.
@@ -43,11 +47,19 @@ func (n *Note) Append(b []byte) []byte {
 // Cut reads the first of a label's notes, and returns the others.
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
-	*n = Note{NoteKind(r.byte()), r.number(), r.number(), r.bytes()}
-	if n.Kind > NoteResult {
+	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
+	if n.Kind > NoteParcel {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err
+}
+
+// SplitParcel returns the two parts of a [NoteParcel].
+func (n *Note) SplitParcel() (label, message []byte, err error) {
+	if n.Subject > int64(len(n.Data)) {
+		return nil, nil, errShort
+	}
+	return n.Data[:n.Subject], n.Data[n.Subject:], nil
 }
 
 // Readiness is the Data of a [NoteReady].

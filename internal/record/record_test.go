@@ -222,7 +222,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{stops(appendStops(items)[:10]), "ends too soon"},
 		{stops(appendStops([]Item{{Kind: ItemNotes + 1}})), "unknown kind"},
 		{label(appendNotes(notes[1:2])[:6]), "ends too soon"},
-		{label(appendNotes([]Note{{Kind: NoteResult + 1}})), "unknown kind 10"},
+		{label(appendNotes([]Note{{Kind: NoteParcel + 1}})), "unknown kind 11"},
 	} {
 		assert.ErrorContains(t, fault.err, fault.want, "row %d", i)
 	}

@@ -3,10 +3,12 @@ package sim
 import (
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"strings"
 
 	"github.com/signalbox-router/signalbox/internal/coretest"
 	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // A crossing is a message's passage between two neighbours, either way.
@@ -64,16 +66,58 @@ func (w *wiretap) readPackets(b []byte) {
 		}
 		stops, payload := rest[:prefix.StopsSize], rest[prefix.StopsSize:][:prefix.PayloadSize]
 		w.packets = rest[len(stops)+len(payload):]
-		number, isMessage := numberIn(payload)
-		if isMessage {
-			w.run.crossings[crossing{[2]string{min(w.from, w.to), max(w.from, w.to)}, number}]++
+		content := w.count(payload)
+		for _, it := range itemsOf(stops) {
+			for note := range notesOf(it) {
+				if note.Kind == record.NoteParcel {
+					_, message, err := note.SplitParcel()
+					must(err)
+					content += w.count(message)
+				}
+			}
 		}
 		if w.run.trace != nil {
-			content := ""
-			if isMessage {
-				content = fmt.Sprintf(" with m%d (%08x)", number, crc32.ChecksumIEEE(payload))
-			}
 			w.run.tracef("    %s>%s from %s%s%s", w.from, w.to, w.run.nameOf(uint64(prefix.Source)), content, w.describeStops(stops))
+		}
+	}
+}
+
+// count records that a message has crossed, if the bytes are one, and describes it for a trace.
+func (w *wiretap) count(message []byte) string {
+	number, isMessage := numberIn(message)
+	if !isMessage {
+		return ""
+	}
+	w.run.crossings[crossing{[2]string{min(w.from, w.to), max(w.from, w.to)}, number}]++
+	if w.run.trace == nil {
+		return ""
+	}
+	return fmt.Sprintf(" with m%d (%08x)", number, crc32.ChecksumIEEE(message))
+}
+
+func itemsOf(stops []byte) iter.Seq2[mesh.Node, record.Item] {
+	return func(yield func(mesh.Node, record.Item) bool) {
+		for len(stops) > 0 {
+			to, stop, rest, err := record.CutStop(stops)
+			must(err)
+			var it record.Item
+			if must(it.Parse(stop)); !yield(to, it) {
+				return
+			}
+			stops = rest
+		}
+	}
+}
+
+func notesOf(it record.Item) iter.Seq[record.Note] {
+	return func(yield func(record.Note) bool) {
+		for label := it.Label; it.Kind == record.ItemNotes && len(label) > 0; {
+			var note record.Note
+			rest, err := note.Cut(label)
+			if must(err); !yield(note) {
+				return
+			}
+			label = rest
 		}
 	}
 }
@@ -112,17 +156,13 @@ var (
 	noteNames = map[record.NoteKind]string{
 		record.NoteOpen: "open", record.NoteClose: "close", record.NoteWant: "want", record.NotePoll: "poll",
 		record.NoteRecall: "recall", record.NoteStalled: "stalled", record.NoteGiveUp: "give-up",
-		record.NoteGrant: "grant", record.NoteReady: "ready", record.NoteResult: "result",
+		record.NoteGrant: "grant", record.NoteReady: "ready", record.NoteResult: "result", record.NoteParcel: "parcel",
 	}
 )
 
 func (w *wiretap) describeStops(stops []byte) string {
 	var text strings.Builder
-	for len(stops) > 0 {
-		to, stop, rest, err := record.CutStop(stops)
-		must(err)
-		var it record.Item
-		must(it.Parse(stop))
+	for to, it := range itemsOf(stops) {
 		fmt.Fprintf(&text, "; to %s: %s gen=%d round=%d seq=%d ack=%d",
 			w.run.nameOf(uint64(to)), itemNames[it.Kind], it.Generation, it.Round, it.Seq, it.Ack)
 		if it.Kind == record.ItemParcel {
@@ -130,13 +170,9 @@ func (w *wiretap) describeStops(stops []byte) string {
 			must(parcel.Parse(it.Label))
 			fmt.Fprintf(&text, " flow=%d size=%d targets=%v", parcel.Flow, parcel.Size, parcel.Targets)
 		}
-		for label := it.Label; it.Kind == record.ItemNotes && len(label) > 0; {
-			var note record.Note
-			label, err = note.Cut(label)
-			must(err)
+		for note := range notesOf(it) {
 			fmt.Fprintf(&text, " %s(%d %d %.8q)", noteNames[note.Kind], note.Subject, note.Number, note.Data)
 		}
-		stops = rest
 	}
 	return text.String()
 }
