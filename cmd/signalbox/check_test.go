@@ -88,8 +88,8 @@ func TestCheckWithoutAFile(t *testing.T) {
 	folder := t.TempDir()
 	for want, args := range map[string][]string{
 		"check needs one file": nil,
-		"is a folder":   {folder},
-		"absent.toml":   {filepath.Join(folder, "absent.toml")},
+		"is a folder":          {folder},
+		"absent.toml":          {filepath.Join(folder, "absent.toml")},
 	} {
 		status, stdout, stderr := runCheck(t, args...)
 		assert.Equal(t, 2, status)
