@@ -14,9 +14,9 @@ import (
 
 var spreadWork = coretest.Rule("work", func(r *core.Rule) { r.Mode = singleMode(fanout.Spread) })
 
-// work has consumers take one message at a time, each in the given time, and returns how many they finished.
-func work(r *coretest.Router, each, total time.Duration, consumers ...*coretest.Consumer) (done int) {
-	for range total / each {
+// work has consumers take one message at a time, each in the given time, and returns how many they finish in a second.
+func work(r *coretest.Router, each time.Duration, consumers ...*coretest.Consumer) (done int) {
+	for range time.Second / each {
 		r.Sleep(each)
 		for _, c := range consumers {
 			n := len(acceptEach(c.Take()))
@@ -37,8 +37,8 @@ func TestMeshKeepsDistantWorkersWithLittleCreditBusy(t *testing.T) {
 		s.Send("task")
 	}
 
-	work(r[0], 5*time.Millisecond, time.Second, one, two)
-	done := work(r[0], 5*time.Millisecond, time.Second, one, two)
+	work(r[0], 5*time.Millisecond, one, two)
+	done := work(r[0], 5*time.Millisecond, one, two)
 	assert.Greater(t, done, 300, "they can do 400 a second, and a round trip for each would allow 40")
 }
 
@@ -51,7 +51,7 @@ func TestMeshSendsNoLeadToAWorkerThatIsSlowerThanTheRoundTrip(t *testing.T) {
 		s.Send("task")
 	}
 
-	require.Positive(t, work(r[0], 100*time.Millisecond, time.Second, slow, other))
+	require.Positive(t, work(r[0], 100*time.Millisecond, slow, other))
 	assert.Zero(t, addressInfo(t, r[1], "work").Waiting, "tasks wait where any worker can have them")
 }
 
@@ -84,7 +84,7 @@ func TestMeshLinkCarriesOneCopyForGroupsOfOneWithLittleCredit(t *testing.T) {
 		s.SendMessage(coretest.Message{Size: size})
 	}
 
-	require.Equal(t, 2*messages, work(r[0], time.Millisecond, time.Second, billing, audit))
+	require.Equal(t, 2*messages, work(r[0], time.Millisecond, billing, audit))
 	assert.Less(t, cables[0].BytesFrom(r[0]), messages*size*11/10)
 }
 

@@ -66,18 +66,18 @@ func (w *wiretap) readPackets(b []byte) {
 		}
 		stops, payload := rest[:prefix.StopsSize], rest[prefix.StopsSize:][:prefix.PayloadSize]
 		w.packets = rest[len(stops)+len(payload):]
-		content := w.count(payload)
+		content := []string{w.count(payload)}
 		for _, it := range itemsOf(stops) {
 			for note := range notesOf(it) {
 				if note.Kind == record.NoteParcel {
 					_, message, err := note.SplitParcel()
 					must(err)
-					content += w.count(message)
+					content = append(content, w.count(message))
 				}
 			}
 		}
 		if w.run.trace != nil {
-			w.run.tracef("    %s>%s from %s%s%s", w.from, w.to, w.run.nameOf(uint64(prefix.Source)), content, w.describeStops(stops))
+			w.run.tracef("    %s>%s from %s%s%s", w.from, w.to, w.run.nameOf(uint64(prefix.Source)), strings.Join(content, ""), w.describeStops(stops))
 		}
 	}
 }
