@@ -234,3 +234,18 @@ func TestMeshEdgeCannotKeepAnInteriorRouterOut(t *testing.T) {
 	assert.False(t, toEdge.Up())
 	wantPath(r[0], interior, "the id is the interior router's")
 }
+
+func TestMeshEdgeFailsOverToAPartThatItHasForgotten(t *testing.T) {
+	w := coretest.NewWorld(t)
+	near, far := w.NewRouter(coretest.Interior()), w.NewRouter(coretest.Interior())
+	beyond, _ := branch(far)
+	edge := w.NewRouter(coretest.Edge())
+	uplink := w.Join(edge, near)
+	w.Join(edge, far, coretest.Cost(5))
+	w.Sleep(2 * time.Minute)
+	require.Len(t, edge.Core.Routers(), 2, "an edge joins no parts, so the far one is out of reach")
+
+	uplink.Cut()
+	w.Sleep(time.Second)
+	wantPath(edge, beyond, "no advert there has changed, so the edge has to ask for them")
+}

@@ -126,6 +126,27 @@ func (l *Link) catchUp(theirs record.Versions) {
 	l.sendVersions(record.KindRequest, wanted)
 }
 
+// requestMissingAdverts asks for those of the routers that lie just beyond our
+// reach. We may have forgotten one after it was last offered, and if its links
+// have not changed, nothing else would bring it back.
+func (o *Overlay) requestMissingAdverts(inUse []*Link) {
+	request := func(via *Link, n mesh.Node) {
+		if o.topology.Advert(n).Seq == 0 {
+			via.catchUp(record.Versions{{Node: n, Advert: 1}})
+		}
+	}
+	for _, l := range inUse {
+		request(l, l.node())
+	}
+	for _, p := range o.peerList {
+		if p.reachable && !p.IsEdge() {
+			for _, beyond := range p.advert.Links {
+				request(p.via, beyond.To)
+			}
+		}
+	}
+}
+
 // wantsNoSnapshot is a directory version that no list reaches.
 const wantsNoSnapshot = 1 << 60
 

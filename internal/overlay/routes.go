@@ -40,6 +40,7 @@ func (o *Overlay) reroute() {
 	}
 	// A neighbour may have forgotten a router whose advert is no news to us.
 	o.offer(found)
+	o.requestMissingAdverts(inUse)
 	for _, p := range changed {
 		o.changes++
 		if p.handler != nil {
