@@ -122,6 +122,17 @@ func (t *traffic) checkReachedAll(m *message) {
 	}
 }
 
+// missedElsewhere counts the taps on other routers that were sent m, but may have had no room for it.
+func (t *traffic) missedElsewhere(m *message) (taps int) {
+	for _, r := range m.address.receivers {
+		got := slices.ContainsFunc(m.copies, func(c *receipt) bool { return c.receiver == r })
+		if r.tap && !got && !t.roomy && r.router != m.sender.router {
+			taps++
+		}
+	}
+	return taps
+}
+
 // checkCrossings expects each message to have crossed a link if it had to, and none twice.
 func (t *traffic) checkCrossings() {
 	most := make([]int, len(t.messages))
@@ -136,7 +147,7 @@ func (t *traffic) checkCrossings() {
 		// Taps hold nobody up, so a router that has only taps is left behind when its first window is full.
 		allowed := 1
 		if bytesTo[m.address] > 32*kib {
-			allowed += len(m.copies) - len(m.consumed())
+			allowed += len(m.copies) - len(m.consumed()) + t.missedElsewhere(m)
 		}
 		travelled := slices.ContainsFunc(m.copies, func(c *receipt) bool { return c.receiver.router != m.sender.router })
 		if n := most[m.number]; n > allowed || travelled != (n > 0) {
