@@ -12,7 +12,6 @@ import (
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // A meshRig is a rig whose senders and consumers are at the two ends of a chain. Its core is the senders'.
@@ -124,16 +123,7 @@ func (r *meshRig) step() {
 			r.grant(c, 0, r.sent, rigBatch)
 			r.pump()
 		}
-		switch {
-		case r.presettled:
-		case r.singleAcks:
-			r.feed(c, r.acks.fill(r.sent))
-		default:
-			ack := wire.Disposition{Role: wire.Receiver, First: uint32(r.sent), Last: uint32(r.sent + rigBatch - 1), Settled: true, State: wire.Accepted}
-			b, start := wire.BeginFrame(r.scratch[:0], wire.FrameAMQP, 0)
-			r.scratch = wire.EndFrame(ack.Append(b), start, 0)
-			r.feed(c, r.scratch)
-		}
+		r.acceptBatch(c)
 	}
 	r.pump()
 	r.sent += rigBatch

@@ -190,18 +190,23 @@ func (r *rig) step() {
 		if r.lateCredit {
 			r.grant(c, 0, r.sent, rigBatch)
 		}
-		switch {
-		case r.presettled:
-		case r.singleAcks:
-			r.feed(c, r.acks.fill(r.sent))
-		default:
-			ack := wire.Disposition{Role: wire.Receiver, First: uint32(r.sent), Last: uint32(r.sent + rigBatch - 1), Settled: true, State: wire.Accepted}
-			b, start := wire.BeginFrame(r.scratch[:0], wire.FrameAMQP, 0)
-			r.scratch = wire.EndFrame(ack.Append(b), start, 0)
-			r.feed(c, r.scratch)
-		}
+		r.acceptBatch(c)
 	}
 	r.sent += rigBatch
+}
+
+// acceptBatch has a consumer accept the batch that was just sent, as the workload would.
+func (r *rig) acceptBatch(c *rigConn) {
+	switch {
+	case r.presettled:
+	case r.singleAcks:
+		r.feed(c, r.acks.fill(r.sent))
+	default:
+		ack := wire.Disposition{Role: wire.Receiver, First: uint32(r.sent), Last: uint32(r.sent + rigBatch - 1), Settled: true, State: wire.Accepted}
+		b, start := wire.BeginFrame(r.scratch[:0], wire.FrameAMQP, 0)
+		r.scratch = wire.EndFrame(ack.Append(b), start, 0)
+		r.feed(c, r.scratch)
+	}
 }
 
 func (r *rig) grant(c *rigConn, handle, received int, credit uint32) {
