@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +44,7 @@ func TestClientsAcrossRouters(t *testing.T) {
 		near, middle, far := lib.connect(t, a.router), lib.connect(t, b.router), lib.connect(t, c.router)
 		publishAcross(a.router, near, middle, far)
 		competeAcross(a.router, near, middle, far)
+		keepOrderAcross(a.router, near, middle, far)
 		callAcross(near, far)
 	})
 }
@@ -65,16 +65,26 @@ func publishAcross(at *router, publisher *client, subscribers ...*client) {
 }
 
 // competeAcross gives the workers just enough credit between them, so that neither can take the other's share.
+// A job that was first meant for the one whose credit runs out may reach the other late.
 func competeAcross(at *router, producer, first, second *client) {
 	jobs, out := numbered("job", 40), producer.sender("work.jobs?lb-mode=spread")
 	firstIn, secondIn := first.receiver("work.jobs", 25), second.receiver("work.jobs", 15)
 	at.awaitConsumers("work.jobs", 2)
 
 	out.send(jobs...)
-	ofFirst, ofSecond := firstIn.accept(25), secondIn.accept(15)
-	assert.ElementsMatch(at.t, jobs, slices.Concat(ofFirst, ofSecond), "each job goes to one worker")
-	byID := func(a, b message) int { return strings.Compare(a.ID, b.ID) }
-	assert.True(at.t, slices.IsSortedFunc(ofFirst, byID) && slices.IsSortedFunc(ofSecond, byID), "in the order sent: %v, %v", ofFirst, ofSecond)
+	assert.ElementsMatch(at.t, jobs, slices.Concat(firstIn.accept(25), secondIn.accept(15)), "each job goes to one worker")
+	out.wantAccepted(jobs...)
+}
+
+// keepOrderAcross has a standby beside the chosen worker, so that no job is ever meant for another.
+func keepOrderAcross(at *router, producer, standby, chosen *client) {
+	jobs, out := numbered("job", 40), producer.sender("work.sorted?lb-mode=sorted")
+	standby.receiver("work.sorted?name=b", len(jobs))
+	in := chosen.receiver("work.sorted?name=a", len(jobs))
+	at.awaitConsumers("work.sorted", 2)
+
+	out.send(jobs...)
+	assert.Equal(at.t, jobs, in.accept(len(jobs)), "in the order sent")
 	out.wantAccepted(jobs...)
 }
 
