@@ -1,6 +1,11 @@
 package dq
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/spell"
+)
 
 // Settings are those of a queue as a whole. [DefaultSettings] has their defaults.
 type Settings struct {
@@ -43,6 +48,35 @@ const (
 	// Skip gives the message up, and goes on with the key's next.
 	Skip
 )
+
+// onErrorNames has the names of the values, from Block on.
+var onErrorNames = []string{"block", "park", "skip"}
+
+// String returns the value's name, such as "park".
+func (e OnError) String() string {
+	if e < Block || e > Skip {
+		return fmt.Sprintf("OnError(%d)", uint8(e))
+	}
+	return onErrorNames[e-Block]
+}
+
+// MarshalText returns the value's name.
+func (e OnError) MarshalText() ([]byte, error) {
+	if e < Block || e > Skip {
+		return nil, fmt.Errorf("%v is not block, park or skip", e)
+	}
+	return []byte(e.String()), nil
+}
+
+// UnmarshalText reads a value's name, in any letter case.
+func (e *OnError) UnmarshalText(text []byte) error {
+	i := spell.Index(text, onErrorNames)
+	if i < 0 {
+		return fmt.Errorf("unknown value %s; %s", spell.Quote(string(text)), spell.Hint(string(text), onErrorNames))
+	}
+	*e = Block + OnError(i)
+	return nil
+}
 
 // MemberSettings are those that each member of a queue has. [DefaultMemberSettings] has their defaults.
 type MemberSettings struct {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 )
@@ -40,6 +41,17 @@ type Rule struct {
 	ReleaseUndelivered  bool          // undelivered = "release"
 	DropForSlowConsumer bool          // slow_consumer = "drop"
 	StallTimeout        time.Duration // 0: never
+
+	Queues []QueueRule // sorted by name, and no two alike; with none, a link may name any queue
+}
+
+// A QueueRule declares a distributed queue on each address that its rule matches.
+type QueueRule struct {
+	Name      string
+	Settings  dq.Settings
+	Member    dq.MemberSettings // a member's own options go over these
+	Stored    bool              // settle = "stored"
+	MaxStored int64             // bytes; 0 unless Stored
 }
 
 // Listener holds the settings of the connections that one listener accepts.

@@ -4,8 +4,10 @@ package linkopt
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
@@ -22,6 +24,11 @@ type Receiver struct {
 	Name  string
 	Group string
 	Tap   bool
+
+	Queue  string
+	Member dq.MemberOptions // not yet validated: that takes the queue's rule
+
+	weightIsPriority bool // Member.Weight came from UsePriority
 }
 
 // Sender holds the options of a link on which a client sends.
@@ -37,6 +44,15 @@ var receiverOptions = table[Receiver]{
 	{key: "name", read: func(r *Receiver, v string) error { r.Name = v; return nil }},
 	{key: "group", read: func(r *Receiver, v string) error { r.Group = v; return nil }},
 	{key: "tap", bare: "true", read: func(r *Receiver, v string) error { return readBool(&r.Tap, v) }},
+	{key: "queue", read: func(r *Receiver, v string) error { r.Queue = v; return nil }},
+	{key: schedulerWeight, read: func(r *Receiver, v string) error { return readNumber(&r.Member.SchedulerWeight, v, 1, math.MaxUint16) }},
+	{key: heartbeat, read: func(r *Receiver, v string) error { return readTime(&r.Member.Heartbeat, v) }},
+	{key: activation, read: func(r *Receiver, v string) error { return readTime(&r.Member.Activation, v) }},
+	{key: weight, read: func(r *Receiver, v string) error { return readNumber(&r.Member.Weight, v, 0, math.MaxUint32) }},
+	{key: acceptTime, read: func(r *Receiver, v string) error { return readTime(&r.Member.AcceptTime, v) }},
+	{key: completeTime, read: func(r *Receiver, v string) error { return readTime(&r.Member.CompleteTime, v) }},
+	{key: tasks, read: func(r *Receiver, v string) error { return readNumber(&r.Member.Tasks, v, 1, math.MaxInt32) }},
+	{key: confirmStart, bare: "true", read: func(r *Receiver, v string) error { return readBool(&r.Member.ConfirmStart, v) }},
 }
 
 var senderOptions = table[Sender]{
@@ -53,11 +69,33 @@ func Split(address string) (name, query string) {
 // ParseReceiver reads a receiver's options. A property beats the query.
 func ParseReceiver(query string, properties []Property) (Receiver, error) {
 	r, err := receiverOptions.parse(query, properties, role{"receiver", "sender", senderOptions.index})
-	if err == nil && r.Tap && r.Group != "" {
-		return Receiver{}, fmt.Errorf(`link options "tap" and "group" (%s) exclude each other: a tap is not a consumer`,
-			spell.Quote(r.Group))
+	if err == nil {
+		err = r.checkExclusions()
 	}
-	return r, err
+	if err != nil {
+		return Receiver{}, err
+	}
+	return r, nil
+}
+
+// checkExclusions refuses a link that is more than one of a tap, a consumer in a group and a member of a queue.
+func (r Receiver) checkExclusions() error {
+	group, member := `"group" (`+spell.Quote(r.Group)+")", ""
+	if r.Queue != "" {
+		member = `"queue" (` + spell.Quote(r.Queue) + ")"
+	} else if key := r.MemberOption(); key != "" {
+		member = spell.Quote(key)
+	}
+	const format = "link options %s and %s exclude each other: %s"
+	switch {
+	case r.Tap && r.Group != "":
+		return fmt.Errorf(format, `"tap"`, group, "a tap is not a consumer")
+	case r.Tap && member != "":
+		return fmt.Errorf(format, `"tap"`, member, "a tap is not a member of a queue")
+	case r.Group != "" && member != "":
+		return fmt.Errorf(format, group, member, "a link joins a group or a queue, not both")
+	}
+	return nil
 }
 
 // ParseSender reads a sender's options. A property beats the query.

@@ -76,7 +76,7 @@ func TestSenderOptions(t *testing.T) {
 func TestBadReceiverOptions(t *testing.T) {
 	for query, want := range map[string]string{
 		"gruop=g":        `unknown link option "gruop" (set to "g") for a receiver; did you mean "group"?`,
-		"colour":         `unknown link option "colour" for a receiver; valid values are name, group and tap`,
+		"colour":         `unknown link option "colour" for a receiver; valid values are name, group, tap, queue, `,
 		"=x":             `unknown link option "" (set to "x")`,
 		"lb-mode=sorted": `link option "lb-mode" (set to "sorted") is for a sender, and this link is a receiver`,
 		"name=a&name=b":  `link option "name": given twice, as "a" and as "b"`,
