@@ -95,7 +95,7 @@ func (c *Consumer) noteFlowReceived(f Frame, flow *wire.Flow) {
 func (c *Consumer) noteTransfer(f Frame, t *wire.Transfer) {
 	p, s, m := c.Peer, c.Session, c.partial
 	if m == nil {
-		mode := c.Request.SenderSettleMode
+		mode := c.Reply.SenderSettleMode
 		p.police(t.DeliveryID == wire.Some(s.nextIncomingID), f, "delivery ids are consecutive")
 		p.police(c.credit.use(1), f, "a message needs link credit")
 		p.police(mode == wire.SendMixed || t.Settled == (mode == wire.SendSettled), f, "the settle mode binds")
@@ -130,6 +130,17 @@ func (m *Received) Message() *amqp.Message {
 // Body returns the first data section, without its padding.
 func (m *Received) Body() string { return string(bytes.TrimRight(m.Message().GetData(), "\x00")) }
 
+// Annotation returns the message annotation with the given key, or nil.
+func (m *Received) Annotation(key string) any { return m.Message().Annotations[key] }
+
+// DeliveryCount returns that field of the message's header, or 0 if it has none.
+func (m *Received) DeliveryCount() int {
+	if header := m.Message().Header; header != nil {
+		return int(header.DeliveryCount)
+	}
+	return 0
+}
+
 // Bodies returns the body of each message.
 func Bodies(messages []*Received) (bodies []string) {
 	for _, m := range messages {
@@ -146,6 +157,11 @@ func (m *Received) Settle(state *wire.State) {
 		s.awaitConfirmation = append(s.awaitConfirmation, m)
 	}
 	s.Write(&wire.Disposition{Role: wire.Receiver, First: m.ID, Last: m.ID, Settled: first, State: state})
+}
+
+// Progress gives the state received, and leaves the message unsettled.
+func (m *Received) Progress() {
+	m.Consumer.Session.Write(&wire.Disposition{Role: wire.Receiver, First: m.ID, Last: m.ID, State: wire.Received})
 }
 
 // Accept gives the outcome accepted.

@@ -108,6 +108,13 @@ func (l *Link) Node() (node wire.Terminus) {
 // Address returns the address in the router's reply.
 func (l *Link) Address() string { return l.Node().Address }
 
+// ReplyProperties returns the link properties in the router's reply, which must have arrived.
+func (l *Link) ReplyProperties() map[string]any {
+	l.t.Helper()
+	require.NotNil(l.t, l.Reply, "the router should have answered the attach")
+	return DecodeMap(l.t, l.Reply.Properties)
+}
+
 // Detach closes the link, or answers the router's detach.
 func (l *Link) Detach() { l.Session.Write(&wire.Detach{Handle: l.Handle(), Closed: true}) }
 

@@ -8,6 +8,16 @@ type Request struct {
 	// target. It is echoed in the reply, so the handler of a dynamic one sets its Address.
 	Node       wire.Terminus
 	Properties wire.Value
+	// SettledOnly says that the peer receives, and asks for every message settled.
+	SettledOnly bool
+
+	// The handler may set the rest. They count once it has admitted the link.
+
+	// ReplyProperties are those of the reply, a map.
+	ReplyProperties wire.Value
+	// SendUnsettled overrules SettledOnly, as the sending end may (§2.7.3). A peer
+	// that asked for another mode keeps it, since go-amqp gives up a link whose mode was changed.
+	SendUnsettled bool
 }
 
 func (s *session) onAttach(fields wire.Value) error {
@@ -45,7 +55,10 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	s.handles.add(l)
 	c.handles++
 
-	request := Request{Properties: attach.Properties}
+	request := Request{
+		Properties:  attach.Properties,
+		SettledOnly: attach.Role == wire.Receiver && attach.SenderSettleMode == wire.SendSettled,
+	}
 	refusal := c.check(attach, &request)
 	if refusal == nil {
 		if earlier := c.named[base.name]; earlier != nil {
@@ -55,15 +68,14 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	}
 
 	// §2.6.3: a refusal is an attach without our terminus, and then a detach.
-	var node wire.Value
+	reply := c.attachReply(attach, base.handle)
 	if refusal == nil {
 		l.base().state, c.named[base.name] = attached, l
-		request.Node.Filter = nil // we apply none, and the reply lists those applied
-		node = request.Node.Encode()
+		request.answer(l, reply)
 	} else {
 		l.base().state = released
 	}
-	frame := c.encode(s.channel, c.attachReply(attach, base.handle, node))
+	frame := c.encode(s.channel, reply)
 	if len(frame) > c.frameSize {
 		c.Close(wire.Errorf(wire.FrameSizeTooSmall, "the reply to an attach needs %d bytes, but the client's max-frame-size is %d", len(frame), c.frameSize))
 		return
@@ -106,16 +118,31 @@ func (c *Conn) admit(l roleLink, r *Request) (refusal *wire.Error) {
 	return refusal
 }
 
-// attachReply echoes the peer's settle modes and its own terminus, beside ours.
-func (c *Conn) attachReply(attach *wire.Attach, handle uint32, node wire.Value) *wire.Attach {
+// attachReply echoes the peer's settle modes and its own terminus.
+func (c *Conn) attachReply(attach *wire.Attach, handle uint32) *wire.Attach {
 	reply := &wire.Attach{
 		Name: attach.Name, Handle: handle, Role: !attach.Role,
 		SenderSettleMode: attach.SenderSettleMode, ReceiverSettleMode: attach.ReceiverSettleMode,
-		Source: node, Target: attach.Target,
+		Target: attach.Target,
 	}
 	if attach.Role == wire.Sender {
-		reply.Source, reply.Target = attach.Source, node
+		reply.Source, reply.Target = attach.Source, nil
 		reply.MaxMessageSize = uint64(c.host.MaxMessageSize)
 	}
 	return reply
+}
+
+// answer completes the reply for a link that was admitted.
+func (r *Request) answer(l roleLink, reply *wire.Attach) {
+	r.Node.Filter = nil // we apply none, and the reply lists those applied
+	reply.Properties = r.ReplyProperties
+	switch l := l.(type) {
+	case *Inbound:
+		reply.Target = r.Node.Encode()
+	case *Outbound:
+		if r.SettledOnly && r.SendUnsettled {
+			l.settleMode = wire.SendUnsettled
+		}
+		reply.Source, reply.SenderSettleMode = r.Node.Encode(), l.settleMode
+	}
 }

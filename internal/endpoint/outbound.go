@@ -52,6 +52,14 @@ func (l *Outbound) Ready() bool {
 	return false
 }
 
+// Resupply calls the handler's Supply again, and so ends a drain that the
+// handler has kept open by saying that messages wait. It does nothing on a link that has ended.
+func (l *Outbound) Resupply() {
+	if l.state == attached {
+		l.supply()
+	}
+}
+
 // Detach ends the link, and tells the peer why.
 func (l *Outbound) Detach(cause *wire.Error) {
 	detach(l, cause)

@@ -28,18 +28,14 @@ func (s *session) onDisposition(fields wire.Value) error {
 		outcome = wire.Accepted
 	case d.Settled:
 		outcome = nil // a state that we do not know might mean anything
+	case outcome == wire.Received:
+		s.reportProgress(s.deliveryRange(&d))
+		return nil
 	default:
-		return nil // progress is not passed on: go-amqp would take it for the outcome
+		return nil
 	}
 
-	// Ids are serial numbers (RFC 1982): a last id more than half the circle
-	// ahead of the first is below it, and the first then stands alone.
-	span := d.Last - d.First
-	if span > 1<<31 {
-		span = 0
-	}
-	first := s.nextDelivery - int64(uint32(s.nextDelivery)-d.First)
-	last := first + int64(span)
+	first, last := s.deliveryRange(&d)
 	for next := first; next <= last; {
 		id, u, ok := s.unsettled.Take(next, last)
 		if !ok {
@@ -53,6 +49,30 @@ func (s *session) onDisposition(fields wire.Value) error {
 		s.confirm(first, last, outcome)
 	}
 	return nil
+}
+
+// deliveryRange returns the ids that a disposition means.
+func (s *session) deliveryRange(d *wire.Disposition) (first, last int64) {
+	// Ids are serial numbers (RFC 1982): a last id more than half the circle
+	// ahead of the first is below it, and the first then stands alone.
+	span := d.Last - d.First
+	if span > 1<<31 {
+		span = 0
+	}
+	first = s.nextDelivery - int64(uint32(s.nextDelivery)-d.First)
+	return first, first + int64(span)
+}
+
+func (s *session) reportProgress(first, last int64) {
+	last = min(last, s.nextDelivery-1) // a watcher may send more, which the peer cannot mean
+	for id, u := range s.unsettled.From(first) {
+		if id > last {
+			return
+		}
+		if watcher, ok := u.delivery.(ProgressWatcher); ok {
+			watcher.Progressed()
+		}
+	}
 }
 
 // confirm settles deliveries for a peer that settles second (§2.6.12).

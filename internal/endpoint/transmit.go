@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"bytes"
+
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -20,6 +22,14 @@ type Delivery interface {
 	Settled(outcome *wire.State)
 }
 
+// A ProgressWatcher is a [Delivery] that learns of the state received (§3.4.1).
+type ProgressWatcher interface {
+	// Progressed is called each time that the peer gives that state without
+	// settling, until Settled is. It is no news for the message's sender: go-amqp
+	// would take it for the outcome.
+	Progressed()
+}
+
 // MaxCopiedSize is the size of the largest message that is cheaper to copy than to share.
 const MaxCopiedSize = 4 << 10
 
@@ -32,6 +42,7 @@ type transmission struct {
 	link     *Outbound // nil: none
 	delivery Delivery
 	transfer wire.Transfer
+	head     []byte // what is left of the bytes ahead of body
 	body     buffer.Cursor
 }
 
@@ -42,26 +53,52 @@ func (l *Outbound) CanCopy(size int, format uint32) bool {
 
 // SendCopy sends a copy of a small message. The link must be [Outbound.Ready].
 func (l *Outbound) SendCopy(d Delivery, message []byte, wantOutcome bool) {
+	copy(l.sendPlain(d, len(message), wantOutcome), message)
+}
+
+// SendCopyOf is [Outbound.SendCopy] for a message in two pieces.
+func (l *Outbound) SendCopyOf(d Delivery, head, rest []byte, wantOutcome bool) {
+	message := l.sendPlain(d, len(head)+len(rest), wantOutcome)
+	copy(message[copy(message, head):], rest)
+}
+
+// sendPlain sends a message in one frame, and returns its bytes for the caller to fill in.
+func (l *Outbound) sendPlain(d Delivery, size int, wantOutcome bool) []byte {
 	s := l.session
 	id, settled := l.begin(d, wantOutcome)
 	s.countTransfer()
 	out := &s.conn.out
-	frame := out.extend(wire.PlainTransferSize + len(message))
-	wire.PutPlainTransfer((*[wire.PlainTransferSize]byte)(frame), s.channel, l.handle, id, settled, len(message))
-	copy(frame[wire.PlainTransferSize:], message)
+	frame := out.extend(wire.PlainTransferSize + size)
+	wire.PutPlainTransfer((*[wire.PlainTransferSize]byte)(frame), s.channel, l.handle, id, settled, size)
 	out.notify(d)
+	return frame[wire.PlainTransferSize:]
 }
 
 // SendShared sends a message whose body must live until [Delivery.Flushed].
 // The link must be [Outbound.Ready].
 func (l *Outbound) SendShared(d Delivery, body *buffer.Body, format uint32, wantOutcome bool) {
-	s := l.session
+	l.beginTransmission(d, body, format, wantOutcome)
+	l.session.transmit()
+}
+
+// SendStamped is [Outbound.SendShared] for a message of format 0 in which head
+// stands in for the body's first skip bytes. The head is needed only during the call.
+func (l *Outbound) SendStamped(d Delivery, head []byte, body *buffer.Body, skip int, wantOutcome bool) {
+	l.beginTransmission(d, body, 0, wantOutcome)
+	m := &l.session.sending
+	for m.head = head; skip > 0; {
+		skip -= len(m.body.Next(skip))
+	}
+	l.session.transmit()
+	m.head = bytes.Clone(m.head) // empty, unless it is longer than a frame
+}
+
+func (l *Outbound) beginTransmission(d Delivery, body *buffer.Body, format uint32, wantOutcome bool) {
 	id, settled := l.begin(d, wantOutcome)
-	s.sending = transmission{
+	l.session.sending = transmission{
 		link: l, delivery: d, body: body.Cursor(),
 		transfer: wire.Transfer{Handle: l.handle, DeliveryID: wire.Some(id), Format: format, Settled: settled},
 	}
-	s.transmit()
 }
 
 // begin uses a credit and a delivery id. A message whose outcome is not wanted
@@ -90,12 +127,17 @@ func (s *session) countTransfer() {
 func (s *session) transmit() {
 	m, out := &s.sending, &s.conn.out
 	for m.link != nil && s.hasRoom() {
-		size := min(m.body.Left(), s.conn.frameSize-wire.MaxTransferOverhead)
-		m.transfer.More = size < m.body.Left()
+		left := len(m.head) + m.body.Left()
+		size := min(left, s.conn.frameSize-wire.MaxTransferOverhead)
+		m.transfer.More = size < left
 		out.reserve(wire.MaxTransferOverhead)
 		s.countTransfer()
 		b, start := wire.BeginFrame(out.tail, wire.FrameAMQP, s.channel)
 		out.tail = wire.EndFrame(m.transfer.Append(b), start, size)
+		if n := min(size, len(m.head)); n > 0 {
+			out.write(m.head[:n])
+			m.head, size = m.head[n:], size-n
+		}
 		for size > 0 {
 			piece := m.body.Next(size)
 			size -= len(piece)

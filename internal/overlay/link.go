@@ -134,6 +134,8 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 		return l.onDatagram(body)
 	case record.KindExpress:
 		return l.onExpress(body)
+	case record.KindBulletin:
+		return l.onBulletin(body)
 	case record.KindGoodbye:
 		level := slog.LevelWarn
 		if string(body) == shuttingDown {

@@ -9,6 +9,7 @@
 //	link.go      one connection to a neighbour: frames, heartbeats, closing
 //	flood.go     adverts, and catching up on what was missed
 //	listing.go   the directory's deltas and snapshots
+//	bulletin.go  what a router tells all others once, by every way there is
 //	routes.go    who can be reached, and by which link
 //	twin.go      who may be a neighbour, and which of two routers keeps an id
 //	edge.go      what an edge, which is not fully trusted, may make us hold
@@ -110,7 +111,8 @@ type Overlay struct {
 	topology  mesh.Topology
 	directory mesh.Directory
 	self      record.Advert
-	delta     record.Delta // our changes that are yet to be flooded
+	delta     record.Delta    // our changes that are yet to be flooded
+	bulletin  record.Bulletin // what we have announced in this batch
 
 	peers    map[mesh.Node]*Peer
 	peerList []*Peer          // the same, in a fixed order
@@ -122,6 +124,7 @@ type Overlay struct {
 	linksChanged, topologyChanged bool
 	routedAt                      time.Duration
 	changes                       uint64
+	reachable                     int // other interior routers
 
 	// clashes holds the ids that two routers seem to have, and when each is to be settled.
 	clashes      map[string]time.Duration
@@ -142,7 +145,7 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
 			ID:     settings.ID, Started: settings.Started.UnixMilli(),
 		},
-		delta: record.Delta{Node: settings.Node},
+		delta: record.Delta{Node: settings.Node}, bulletin: record.Bulletin{Node: settings.Node},
 	}
 	o.topology.Update(o.self.Advert)
 	return o
@@ -159,6 +162,9 @@ func (o *Overlay) Flush() {
 		c.flush()
 	}
 	o.dirty = o.dirty[:0]
+	if !o.bulletin.IsEmpty() {
+		o.floodBulletin()
+	}
 }
 
 // Tick does what is due. [Overlay.Flush] must follow.
@@ -186,6 +192,9 @@ func (o *Overlay) isDue(deadline time.Duration) bool {
 
 // Changes returns a number that grows when a link comes or goes, or a route changes.
 func (o *Overlay) Changes() uint64 { return o.changes }
+
+// Reachable returns the number of other interior routers to which there is a route.
+func (o *Overlay) Reachable() int { return o.reachable }
 
 // Shutdown closes every link, once it has sent what it holds.
 func (o *Overlay) Shutdown() {

@@ -36,6 +36,8 @@ type Peer struct {
 	route     mesh.Route
 	via       *Link // to the next hop; nil if not reachable
 
+	lastBulletin uint64 // the highest number that has arrived
+
 	channels
 }
 

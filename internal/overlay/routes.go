@@ -29,6 +29,7 @@ func (o *Overlay) reroute() {
 	// Handlers may send to any peer, so all have their routes before the first is told.
 	var changed []*Peer
 	var found record.Versions
+	o.reachable = 0
 	for _, p := range o.peerList {
 		route, reachable := routes[p.node]
 		if reachable && !p.reachable {
@@ -36,6 +37,9 @@ func (o *Overlay) reroute() {
 		}
 		if p.setRoute(route, byNode[route.NextHop]) {
 			changed = append(changed, p)
+		}
+		if p.reachable && !p.IsEdge() {
+			o.reachable++
 		}
 	}
 	// A neighbour may have forgotten a router whose advert is no news to us.

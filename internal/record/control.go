@@ -135,8 +135,9 @@ func (s *Snapshot) Parse(b []byte) error {
 	return r.err
 }
 
-// MaxEntriesPerRecord keeps a [Delta] or a [Snapshot] within a frame, however long its names.
-const MaxEntriesPerRecord = MaxFrameSize / (5 * maxName)
+// MaxEntriesPerRecord keeps a [Delta] or a [Snapshot] within a frame, however
+// long the six texts of each entry.
+const MaxEntriesPerRecord = MaxFrameSize / (7 * maxName)
 
 func appendEntry(b []byte, e mesh.Entry) []byte {
 	return appendText(appendText(appendNumber(b, e.Link), e.Address), e.Details)

@@ -17,11 +17,12 @@ const (
 	KindDatagram       // a [Datagram]
 	KindGoodbye        // the last frame; its text says why
 	KindExpress        // a whole packet with no payload, which overtakes the data stream
+	KindBulletin       // a [Bulletin]
 )
 
 func (k Kind) String() string {
-	names := [...]string{"heartbeat", "data", "advert", "offer", "request", "delta", "snapshot", "datagram", "goodbye", "express"}
-	if k < KindHeartbeat || k > KindExpress {
+	names := [...]string{"heartbeat", "data", "advert", "offer", "request", "delta", "snapshot", "datagram", "goodbye", "express", "bulletin"}
+	if k < KindHeartbeat || k > KindBulletin {
 		return fmt.Sprintf("kind %d", uint8(k))
 	}
 	return names[k-1]
@@ -38,7 +39,7 @@ const (
 func ParseFrameHeader(b []byte) (kind Kind, size int, err error) {
 	kind, size = Kind(b[0]), int(be.Uint32(b)&(1<<24-1))
 	switch {
-	case kind < KindHeartbeat || kind > KindExpress:
+	case kind < KindHeartbeat || kind > KindBulletin:
 		return 0, 0, fmt.Errorf("a frame is of the unknown %v", kind)
 	case size > MaxFrameSize:
 		return 0, 0, fmt.Errorf("a frame has %d bytes, but the limit is %d", size, MaxFrameSize)

@@ -42,7 +42,7 @@ func FuzzReadiness(f *testing.F) { fuzzRecord(f, 0, readinesses) }
 func FuzzPrefix(f *testing.F)    { fuzzRecord(f, PacketPrefixSize, prefixes) }
 
 func FuzzFrameHeader(f *testing.F) {
-	for kind := range KindExpress + 2 {
+	for kind := range KindBulletin + 2 {
 		f.Add(AppendFrameHeader(nil, kind, MaxFrameSize))
 	}
 	f.Fuzz(func(t *testing.T, b []byte) {

@@ -30,6 +30,9 @@ const (
 	// NoteParcel is from the ingress: a small message for this router alone, which
 	// so shares a packet with others. The length of a [Parcel]; -; that, and the message.
 	NoteParcel
+
+	// NoteQueue is from either end: -; -; notices about queues, which this package does not read.
+	NoteQueue
 )
 
 // A Note is a small record about the messages of a channel.
@@ -48,7 +51,7 @@ func (n *Note) Append(b []byte) []byte {
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
 	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
-	if n.Kind > NoteParcel {
+	if n.Kind > NoteQueue {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err

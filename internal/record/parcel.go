@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -20,7 +21,14 @@ type Parcel struct {
 
 	// Both ends number a channel's targets from 1, in order, and a [NoteResult] refers to those numbers.
 	Targets []Target
+
+	// Task, unless it is empty, takes the place of Targets: the message is a
+	// queue's task. This package does not read it.
+	Task []byte
 }
+
+// MaxTaskSize bounds the Task of a [Parcel].
+const MaxTaskSize = 8 << 10
 
 // A Target is a link that is to get a message.
 type Target struct {
@@ -37,6 +45,7 @@ const (
 	flagPresettled = 1 << iota
 	flagTaps
 	flagExtras // the fields that are nearly always zero follow
+	flagTask   // the rest is a task, not targets
 )
 
 // Append appends the parcel as a label.
@@ -51,10 +60,16 @@ func (p *Parcel) Append(b []byte) []byte {
 	if p.Format != 0 || p.TTL != 0 || p.Anonymous != 0 || p.Mode != (fanout.Mode{}) {
 		flags |= flagExtras
 	}
+	if len(p.Task) > 0 {
+		flags |= flagTask
+	}
 	b = append(appendNumber(appendNumber(b, p.Flow), p.Size), flags)
 	if flags&flagExtras != 0 {
 		b = appendNumber(appendMillis(appendNumber(b, p.Format), p.TTL), p.Anonymous)
 		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
+	}
+	if flags&flagTask != 0 {
+		return append(b, p.Task...)
 	}
 	for _, t := range p.Targets {
 		n := t.Link << 1
@@ -74,6 +89,11 @@ func (p *Parcel) Parse(b []byte) error {
 	if flags&flagExtras != 0 {
 		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}
+	}
+	if flags&flagTask != 0 {
+		if p.Task = r.take(len(r.rest)); len(p.Task) == 0 || len(p.Task) > MaxTaskSize {
+			r.fail(fmt.Errorf("a task has %d bytes, but must have 1 to %d", len(p.Task), MaxTaskSize))
+		}
 	}
 	for r.more() {
 		n := r.number()

@@ -202,7 +202,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		want string
 	}{
 		{header(0, 0), "unknown kind 0"},
-		{header(KindExpress+1, 0), "unknown kind 11"},
+		{header(KindBulletin+1, 0), "unknown kind 12"},
 		{header(KindData, MaxFrameSize+1), "1048577 bytes"},
 		{new(Advert).Parse(nil), "ends too soon"},
 		{links(mesh.Link{To: 1}), "cost nothing"},
@@ -212,7 +212,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{new(Versions).Parse(slices.Repeat([]byte{0xff}, 30)), "out of range"},
 		{details(""), "ends too soon"},
 		{details(entry.Details + "x"), "left over"},
-		{details((&Receiver{Role: RoleCreator + 1}).Details()), "unknown role 3"},
+		{details((&Receiver{Role: RoleQueue + 1}).Details()), "unknown role 5"},
 		{reparse(Datagram{Payload: make([]byte, MaxDatagramSize+1)}), "left over"},
 		{reparse(Prefix{}), "stops of 0 bytes"},
 		{reparse(Prefix{StopsSize: MaxStopsSize + 1}), "stops of 8388609 bytes"},
@@ -222,14 +222,14 @@ func TestFaultsAreNamed(t *testing.T) {
 		{stops(appendStops(items)[:10]), "ends too soon"},
 		{stops(appendStops([]Item{{Kind: ItemNotes + 1}})), "unknown kind"},
 		{label(appendNotes(notes[1:2])[:6]), "ends too soon"},
-		{label(appendNotes([]Note{{Kind: NoteParcel + 1}})), "unknown kind 11"},
+		{label(appendNotes([]Note{{Kind: NoteQueue + 1}})), "unknown kind 12"},
 	} {
 		assert.ErrorContains(t, fault.err, fault.want, "row %d", i)
 	}
 }
 
 func TestEveryKindHasAName(t *testing.T) {
-	for kind := KindHeartbeat; kind <= KindExpress; kind++ {
+	for kind := KindHeartbeat; kind <= KindBulletin; kind++ {
 		assert.NotContains(t, kind.String(), "kind")
 	}
 	assert.Equal(t, "goodbye", KindGoodbye.String())

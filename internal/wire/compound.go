@@ -98,6 +98,15 @@ func (it *Items) fail(err error) {
 	it.left = 0
 }
 
+// checkEntries checks that v is a map whose keys and values can be told apart. It looks into none of them.
+func checkEntries(v Value) error {
+	entries := v.Map()
+	for entries.More() {
+		entries.Next()
+	}
+	return entries.err
+}
+
 // Lookup returns the value under a string or symbol key in the map v, or an
 // absent value.
 func (v Value) Lookup(key string) (Value, error) {

@@ -103,6 +103,23 @@ func (it *Items) role() Role {
 	return Role(it.flag("role"))
 }
 
+// present reads a field of any type. A null gives an absent value.
+func (it *Items) present() Value {
+	if v := it.Next(); !v.IsNull() {
+		return v
+	}
+	return nil
+}
+
+func (it *Items) binary(name string) []byte {
+	v := it.Next()
+	data, ok := v.Binary()
+	if !ok && !v.IsNull() {
+		it.wrongType(name, "a binary", v)
+	}
+	return data
+}
+
 func (it *Items) textBytes(name string) []byte {
 	v := it.Next()
 	text, ok := v.Text()

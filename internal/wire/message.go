@@ -13,6 +13,7 @@ var ErrPartialHead = errors.New("the sections ahead of the body are incomplete")
 type Head struct {
 	TTL         uint32 // in milliseconds; 0: none
 	Annotations Value  // the message annotations, a map whose entries are unchecked
+	Properties  Value  // a list, checked as far as the fields below
 	To          []byte
 	Subject     []byte
 	Expiry      int64 // absolute-expiry-time, in Unix milliseconds; 0: none
@@ -69,6 +70,7 @@ func (h *Head) read(code Code, section Value) error {
 		h.TTL = f.optional("ttl").Value
 		return f.err
 	case CodeProperties:
+		h.Properties = section
 		f := section.List()
 		f.Skip(2) // message-id, user-id
 		h.To = f.textBytes("to")
@@ -81,4 +83,37 @@ func (h *Head) read(code Code, section Value) error {
 	default: // the delivery annotations are passed on unread
 	}
 	return section.Map().err
+}
+
+// ApplicationProperties returns that section of a whole message, or an absent
+// value. It is a map in which [Value.Lookup] cannot fail, and aliases the message.
+func ApplicationProperties(message []byte) (Value, error) {
+	for len(message) > 0 && message[0] == formatDescribed {
+		code, rest, err := cutDescriptor(message)
+		if err != nil {
+			return nil, headError(CodeUnknown, err, true)
+		}
+		if code < CodeHeader || code > CodeApplicationProperties {
+			break
+		}
+		var section Value
+		if section, message, err = Cut(rest); err != nil {
+			return nil, headError(code, err, true)
+		}
+		if code == CodeApplicationProperties {
+			if err := checkEntries(section); err != nil {
+				return nil, headError(code, err, true)
+			}
+			return section, nil
+		}
+	}
+	return nil, nil
+}
+
+// AppendTextMessage appends a message that has a content-type and one data section.
+func AppendTextMessage(b []byte, contentType string, body []byte) []byte {
+	b, start := BeginComposite(b, CodeProperties)
+	b = appendNulls(b, 6) // from message-id, up to correlation-id
+	b = EndComposite(AppendSymbol(b, contentType), start)
+	return AppendBinary(AppendDescriptor(b, CodeData), body)
 }

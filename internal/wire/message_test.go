@@ -54,7 +54,7 @@ func TestHeadReadsWhatGoAMQPWrites(t *testing.T) {
 	examples(t, anyMessage, func(m *amqp.Message) {
 		var got Head
 		require.NoError(t, got.Parse(marshal(t, m), true))
-		want := Head{Annotations: got.Annotations}
+		want := Head{Annotations: got.Annotations, Properties: got.Properties}
 		if m.Header != nil {
 			want.TTL = uint32(m.Header.TTL.Milliseconds())
 		}
