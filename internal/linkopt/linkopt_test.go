@@ -114,6 +114,7 @@ func TestBadSenderOptions(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("name=a%20b&group=g", "tap", "false")
 	f.Add("lb-mode=T_IPC_LB_NONE", "undelivered", "release")
+	f.Add("queue=q&weight=50&complete-time=10s", "heartbeat", "2000")
 	f.Add("tap&%zz=\n", "", "\x1b")
 	f.Fuzz(func(t *testing.T, query, key, value string) {
 		var given []linkopt.Property
@@ -129,6 +130,7 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		require.False(t, r.Tap && r.Group != "")
+		require.False(t, (r.Tap || r.Group != "") && (r.Queue != "" || r.MemberOption() != ""))
 		if r.Name != "" {
 			again, err := linkopt.ParseReceiver("name="+strings.ReplaceAll(url.PathEscape(r.Name), "&", "%26"), nil)
 			require.NoError(t, err)
