@@ -55,6 +55,10 @@ type Settings struct {
 
 	// MaxLinks bounds the links of all connections. The default is 1,000,000.
 	MaxLinks int `toml:"max_links"`
+
+	// DataDir is the folder that holds the tasks of stored queues. They need
+	// it, and an ID that is not left to the default.
+	DataDir string `toml:"data_dir"`
 }
 
 // A LogConfig says what is logged, and how.
@@ -158,6 +162,9 @@ type AddressRule struct {
 	// StallTimeout detaches a consumer that has neither taken nor settled
 	// anything for this long while messages waited. Zero, the default, means never.
 	StallTimeout *time.Duration `toml:"stall_timeout"`
+
+	// Queues are the distributed queues on each address. They are never inherited.
+	Queues []QueueConfig `toml:"queue"`
 }
 
 // A NoConsumerPolicy says what senders meet while an address has no consumer.
@@ -222,10 +229,11 @@ func ParseConfig(name string, data []byte, overrides ...func(*Config)) (Config, 
 // with. The error lists every mistake, one a line.
 //
 // The result shares no memory with c, and is its own Effective. Every default
-// is filled in, so only TLS, Mesh and its Links can be nil. Words are spelled as
-// their constants, paths are absolute, and network addresses are "host:port".
-// Each rule has a Pattern in normal form and no Prefix. The rule "#" is always
-// there, and comes first; the others are sorted by pattern.
+// is filled in, so only TLS, Mesh, its Links and a rule's Queues can be nil.
+// Words are spelled as their constants, paths are absolute, and network
+// addresses are "host:port". Each rule has a Pattern in normal form and no
+// Prefix. The rule "#" is always there, and comes first; the others are sorted
+// by pattern, and their queues by name.
 //
 // Some defaults are left to the running router: the ID, without a listener or
 // with port 0; the mesh's Advertise; and the Cost of its Links.

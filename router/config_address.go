@@ -54,6 +54,7 @@ func resolveRules(s setting, rules []AddressRule) []AddressRule {
 			effective = append(effective, rule.resolve(at, patterns[i], base))
 		}
 	}
+	checkDeadLetterCircles(s, rules, patterns)
 	slices.SortFunc(effective[1:], func(a, b AddressRule) int { return strings.Compare(a.Pattern, b.Pattern) })
 	return effective
 }
@@ -70,6 +71,7 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 		Undelivered:     word(s.field("undelivered"), r.Undelivered, base.Undelivered, UndeliveredReject, UndeliveredRelease),
 		SlowConsumer:    word(s.field("slow_consumer"), r.SlowConsumer, base.SlowConsumer, SlowConsumerWait, SlowConsumerDrop),
 		StallTimeout:    duration(s.field("stall_timeout"), r.StallTimeout, *base.StallTimeout),
+		Queues:          resolveQueues(s.field("queue"), r.Queues, pattern),
 	}
 }
 

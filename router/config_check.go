@@ -3,10 +3,14 @@ package router
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+	"unicode/utf8"
 
+	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 )
@@ -47,6 +51,11 @@ func count(s setting, n, fallback, most int) int {
 	return within(s, n, 1, most, strconv.Itoa)
 }
 
+// amount is a count that may be 0.
+func amount[T int | int64](s setting, n, most T) T {
+	return within(s, n, 0, most, func(n T) string { return strconv.FormatInt(int64(n), 10) })
+}
+
 func size[T int | int64](s setting, n, fallback, least, most T) T {
 	if !given(s, n) {
 		return fallback
@@ -56,6 +65,14 @@ func size[T int | int64](s setting, n, fallback, least, most T) T {
 
 func duration(s setting, d *time.Duration, fallback time.Duration) *time.Duration {
 	return new(within(s, *cmp.Or(d, &fallback), 0, maxDuration, tomlfile.FormatDuration))
+}
+
+// interval is a duration that needs no pointer, since 0 is its default or is invalid.
+func interval(s setting, d, fallback, least, most time.Duration) time.Duration {
+	if !given(s, d) {
+		return fallback
+	}
+	return within(s, d, least, most, tomlfile.FormatDuration)
 }
 
 func within[T cmp.Ordered](s setting, value, least, most T, format func(T) string) T {
@@ -92,6 +109,19 @@ func named[T encoding.TextMarshaler](s setting, value *T, fallback T) *T {
 		v = fallback
 	}
 	return &v
+}
+
+// checkName checks a text that clients must type just as it is.
+func checkName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("is empty; leave the key out for the default")
+	case !utf8.ValidString(name):
+		return fmt.Errorf("%s is not valid UTF-8", spell.Quote(name))
+	case name != strings.TrimSpace(name):
+		return fmt.Errorf("%s starts or ends with a blank, so it is not the name that it seems to be", spell.Quote(name))
+	}
+	return checkLength(name, addr.MaxLength)
 }
 
 // checkLength bounds a text that goes on the wire.

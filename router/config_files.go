@@ -3,8 +3,10 @@ package router
 import (
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/signalbox-router/signalbox/internal/admission"
@@ -25,6 +27,7 @@ func (c *Config) anchorPaths(folder string) {
 			}
 		}
 	}
+	anchor(&c.Router.DataDir)
 	if c.Mesh != nil {
 		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
 	}
@@ -41,7 +44,7 @@ func absolutePath(s setting, name string) string {
 	}
 	switch absolute, err := filepath.Abs(name); {
 	case name == "":
-		s.errorf("is empty; name a file, or leave the key out")
+		s.errorf("is empty; give a path, or leave the key out")
 	case err != nil:
 		s.errorf("%v", err)
 	case !utf8.ValidString(absolute):
@@ -50,6 +53,15 @@ func absolutePath(s setting, name string) string {
 		return absolute
 	}
 	return ""
+}
+
+// resolveFolder accepts a folder that does not exist yet.
+func resolveFolder(s setting, name string) string {
+	path := absolutePath(s, name)
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		s.errorf("%s is a file; name a folder", strconv.Quote(path))
+	}
+	return path
 }
 
 // reportFile blames the key of the table s that names an unusable file.

@@ -41,6 +41,7 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 		TLS:       resolveTLS(root.field("tls"), c.TLS),
 		Addresses: resolveRules(root.field("address"), c.Addresses),
 	}
+	c.checkStorage(root)
 	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.Listeners, effective.TLS)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
 		if first, err := parseHostPort(effective.Listeners[0].Listen, defaultPort); err == nil && first.port != 0 {
@@ -67,6 +68,7 @@ func (r Settings) resolve(s setting) Settings {
 		MaxMessageSize: resolveMaxMessageSize(s.field("max_message_size"), r.MaxMessageSize, limit),
 		MaxConnections: count(s.field("max_connections"), r.MaxConnections, defaultMaxConnections, math.MaxInt32),
 		MaxLinks:       count(s.field("max_links"), r.MaxLinks, defaultMaxLinks, math.MaxInt32),
+		DataDir:        resolveFolder(s.field("data_dir"), r.DataDir),
 	}
 }
 

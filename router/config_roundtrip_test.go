@@ -1,6 +1,7 @@
 package router
 
 import (
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
 )
 
@@ -42,6 +44,8 @@ func FuzzParseConfig(f *testing.F) {
 	f.Add([]byte("router.id = '$${a}'\nlistener = [{ listen = '[::1]', idle_timeout = '1 min' }]"))
 	f.Add([]byte("[address]\nprefix = '/a/*'\nfanout = 'group'\nbias = 'sorted'\nlb_mode_by_subject.'a.b' = 'none'"))
 	f.Add([]byte("[mesh]\nlisten = ':1'\nadvertise = 'a'\ninsecure = true\njoin = [2, 'B']\nlink = { to = '[::1]', cost = 2 }"))
+	f.Add([]byte("router = { id = 'a', data_dir = 'd' }\n[address]\nprefix = 'a'\n[address.queue]\nheartbeat = 5000\n" +
+		"dead_letter = '/b'\nsettle = 'stored'\nordered = true\nlanes = 4\non_error = 'skip'"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if c, err := ParseConfig("r.toml", data); err == nil {
 			requireConfigReadsBack(t, c)
@@ -77,6 +81,10 @@ func drawConfig(t *rapid.T) Config {
 		} else {
 			rule.Pattern = text
 		}
+		for j := range rapid.IntRange(0, 2).Draw(t, "queues") {
+			rule.Queues = append(rule.Queues, drawQueue(t, strconv.Itoa(9-j), c.Router.ID != ""))
+			c.Router.DataDir = "data"
+		}
 		c.Addresses = append(c.Addresses, rule)
 	}
 	if rapid.Bool().Draw(t, "has #") {
@@ -102,6 +110,28 @@ func drawRule(t *rapid.T) AddressRule {
 		rule.Bias = rapid.Ptr(bias, true).Draw(t, "bias")
 	}
 	return rule
+}
+
+func drawQueue(t *rapid.T, name string, mayBeStored bool) QueueConfig {
+	upToAnHour := orUnset(rapid.Map(rapid.Int64Range(1e6, 3600e9), func(n int64) time.Duration { return time.Duration(n) }))
+	q := QueueConfig{
+		Name:         name + awkwardText("a", "${HOME}", `"`, "é").Draw(t, "name"),
+		Heartbeat:    upToAnHour.Draw(t, "heartbeat"),
+		Weight:       rapid.Ptr(rapid.Int64Range(0, math.MaxUint32), true).Draw(t, "weight"),
+		CompleteTime: upToAnHour.Draw(t, "complete"),
+		MaxAttempts:  rapid.Ptr(rapid.IntRange(0, 3), true).Draw(t, "attempts"),
+		RetryDelay:   upToAnHour.Draw(t, "retry"),
+		DeadLetter:   rapid.SampledFrom([]string{"", "failed", "/failed/eu/", "amqp://host/$failed"}).Draw(t, "dead letter"),
+		Ordered:      rapid.Bool().Draw(t, "ordered"),
+		OnError:      rapid.SampledFrom([]dq.OnError{0, dq.Block}).Draw(t, "on error"),
+	}
+	if mayBeStored && rapid.Bool().Draw(t, "stored") {
+		q.Settle, q.MaxStored = "STORED", rapid.Int64Range(0, maxMaxStored).Draw(t, "max stored")
+	}
+	if q.Ordered {
+		q.Lanes, q.PackageWait = rapid.IntRange(0, dq.MaxLanes).Draw(t, "lanes"), upToAnHour.Draw(t, "wait")
+	}
+	return q
 }
 
 func orUnset[T any](g *rapid.Generator[T]) *rapid.Generator[T] {

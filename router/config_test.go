@@ -163,7 +163,7 @@ func TestConfigEffectiveSharesNoMemory(t *testing.T) {
 		return Config{
 			Listeners: []ListenerConfig{{IdleTimeout: new(time.Second), Auth: []AuthMethod{"ANONYMOUS"}}},
 			Addresses: []AddressRule{
-				{Prefix: "a"},
+				{Prefix: "a", Queues: []QueueConfig{{Weight: new(int64(2)), MaxAttempts: new(3)}}},
 				{Pattern: "#", Fanout: new(fanout.Single), Linger: new(time.Second), LBModeBySubject: map[string]fanout.Mode{"q": {}}},
 			},
 		}
@@ -174,6 +174,7 @@ func TestConfigEffectiveSharesNoMemory(t *testing.T) {
 	*got.Listeners[0].IdleTimeout, got.Listeners[0].Auth[0] = 0, ""
 	*got.Addresses[0].Fanout, *got.Addresses[0].Linger = fanout.Group, 0
 	clear(got.Addresses[0].LBModeBySubject)
+	*got.Addresses[1].Queues[0].Weight, *got.Addresses[1].Queues[0].MaxAttempts = 0, 0
 
 	assert.Equal(t, build(), c)
 	assert.Equal(t, time.Second, *got.Addresses[1].Linger, "nor do its rules among themselves")

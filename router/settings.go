@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
@@ -43,6 +44,10 @@ func (c Config) coreSettings() core.Settings {
 
 func (r AddressRule) coreSettings() *core.Rule {
 	pattern, _ := addr.ParsePattern(r.Pattern) // Effective has parsed it before
+	var queues []core.QueueRule
+	for _, q := range r.Queues {
+		queues = append(queues, q.coreSettings())
+	}
 	return &core.Rule{
 		Pattern:             pattern,
 		Mode:                fanout.Mode{Fanout: *r.Fanout, Bias: *r.Bias},
@@ -52,7 +57,41 @@ func (r AddressRule) coreSettings() *core.Rule {
 		ReleaseUndelivered:  r.Undelivered == UndeliveredRelease,
 		DropForSlowConsumer: r.SlowConsumer == SlowConsumerDrop,
 		StallTimeout:        *r.StallTimeout,
+		Queues:              queues,
 	}
+}
+
+func (q QueueConfig) coreSettings() core.QueueRule {
+	rule := core.QueueRule{
+		Name: q.Name,
+		Settings: dq.Settings{
+			MaxAttempts:     *q.MaxAttempts,
+			RetryDelay:      q.RetryDelay,
+			DeadLetter:      q.DeadLetter,
+			DedupeWindow:    q.DedupeWindow,
+			Quorum:          q.Quorum,
+			Ordered:         q.Ordered,
+			Lanes:           q.Lanes,
+			PackageMessages: q.PackageMessages,
+			PackageBytes:    q.PackageBytes,
+			PackageWait:     q.PackageWait,
+			OnError:         q.OnError,
+			MaxParked:       q.MaxParked,
+		},
+		Member: dq.MemberSettings{
+			SchedulerWeight: uint16(q.SchedulerWeight),
+			Heartbeat:       q.Heartbeat,
+			Activation:      q.Activation,
+			Weight:          uint32(*q.Weight),
+			AcceptTime:      q.AcceptTime,
+			CompleteTime:    q.CompleteTime,
+			Tasks:           q.Tasks,
+		},
+	}
+	if q.Settle == SettleStored {
+		rule.Stored, rule.MaxStored = true, q.MaxStored
+	}
+	return rule
 }
 
 func (l ListenerConfig) coreSettings() core.Listener {

@@ -24,7 +24,7 @@
 //	string                     a string; with the option "numeric", also a whole number
 //	bool                       true or false
 //	int, int64                 a whole number; with the option "size", also "16MiB"
-//	time.Duration              "1.5s", or 0
+//	time.Duration              "1.5s", or 0; with the option "milliseconds", also a whole number of them
 //	encoding.TextUnmarshaler   a string
 //
 // In any string value, ${NAME} is replaced by that environment variable and

@@ -10,8 +10,8 @@ import (
 
 // Encode returns a struct as TOML that [Decode] reads back as the same value.
 // Fields come in their declared order and map entries sorted. A field with its
-// zero value is left out, since that is what an absent key reads as.
-// Strings must be valid UTF-8.
+// zero value is left out, since that is what an absent key reads as, unless
+// it is a plain value whose tag ends in ",always". Strings must be valid UTF-8.
 func Encode[T any](document T) ([]byte, error) {
 	var e encoder
 	e.table(reflect.ValueOf(document), "")
@@ -28,7 +28,7 @@ func (e *encoder) table(v reflect.Value, key Key) {
 	var tables []field
 	for _, f := range fieldsOf(v.Type()) {
 		switch value := v.FieldByIndex(f.Index); {
-		case value.IsZero():
+		case value.IsZero() && !f.always:
 		case tableOf(f.Type) != nil && !isEmptyCollection(value):
 			tables = append(tables, f)
 		default:

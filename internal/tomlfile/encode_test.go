@@ -58,3 +58,18 @@ signal = []
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 }
+
+func TestEncodeWritesAZeroThatIsTaggedAlways(t *testing.T) {
+	type timer struct {
+		On    bool          `toml:"on,always"`
+		Every time.Duration `toml:"every,milliseconds,always"`
+		Runs  int           `toml:"runs"`
+	}
+	text, err := Encode(timer{})
+	require.NoError(t, err)
+	assert.Equal(t, "on = false\nevery = 0\n", string(text))
+
+	got, report := Decode[timer]("t.toml", []byte("every = 250"))
+	require.NoError(t, report.Err())
+	assert.Equal(t, timer{Every: 250 * time.Millisecond}, got, "the option before it still counts")
+}

@@ -25,6 +25,8 @@ type scalar struct {
 // scalarFor returns the scalar for a type and a tag's option, or nil if the type is not one.
 func scalarFor(t reflect.Type, option string) *scalar {
 	switch {
+	case t == reflect.TypeFor[time.Duration]() && option == "milliseconds":
+		return &millisecondsScalar
 	case t == reflect.TypeFor[time.Duration]():
 		return &durationScalar
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
@@ -163,18 +165,28 @@ var sizeScalar = scalar{
 	format: func(v reflect.Value) (string, error) { return quote(FormatSize(v.Int())), nil },
 }
 
-var durationScalar = scalar{
-	want:    `a duration such as "1.5s"`,
-	numbers: true,
-	parse: func(text string, dst reflect.Value) error {
-		d, err := parseDuration(text)
+var (
+	durationScalar = scalar{
+		want: `a duration such as "1.5s"`, numbers: true,
+		parse: setDuration(parseDuration), format: formatDuration,
+	}
+	millisecondsScalar = scalar{
+		want: `a duration such as "1.5s", or milliseconds`, numbers: true,
+		parse: setDuration(parseMilliseconds), format: formatDuration,
+	}
+)
+
+func setDuration(parse func(string) (time.Duration, error)) func(string, reflect.Value) error {
+	return func(text string, dst reflect.Value) error {
+		d, err := parse(text)
 		dst.SetInt(int64(d))
 		return err
-	},
-	format: func(v reflect.Value) (string, error) {
-		if v.IsZero() {
-			return "0", nil
-		}
-		return quote(FormatDuration(time.Duration(v.Int()))), nil
-	},
+	}
+}
+
+func formatDuration(v reflect.Value) (string, error) {
+	if v.IsZero() {
+		return "0", nil
+	}
+	return quote(FormatDuration(time.Duration(v.Int()))), nil
 }

@@ -9,13 +9,15 @@ import (
 type field struct {
 	reflect.StructField
 	name, option string
+	always       bool // it is written even with its zero value
 }
 
 func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for f := range t.Fields() {
-		name, option, _ := strings.Cut(f.Tag.Get("toml"), ",")
-		fields = append(fields, field{f, name, option})
+		tag, always := strings.CutSuffix(f.Tag.Get("toml"), ",always")
+		name, option, _ := strings.Cut(tag, ",")
+		fields = append(fields, field{f, name, option, always})
 	}
 	return fields
 }

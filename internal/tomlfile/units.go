@@ -85,6 +85,20 @@ func parseDuration(s string) (time.Duration, error) {
 	return 0, fmt.Errorf(`%s is not a duration: write a number and a unit (ms, s, m, h), as in "1.5s"`, spell.Quote(s))
 }
 
+// parseMilliseconds is parseDuration, with milliseconds as the unit of a whole
+// number. A fraction still needs a unit, as whoever writes 1.5 means seconds.
+func parseMilliseconds(s string) (time.Duration, error) {
+	text := strings.TrimSpace(s)
+	if !plainNumber.MatchString(text) || strings.Contains(text, ".") {
+		return parseDuration(s)
+	}
+	d, err := time.ParseDuration(text + "ms")
+	if err != nil {
+		return 0, fmt.Errorf("%s is too large", spell.Quote(s))
+	}
+	return d, nil
+}
+
 // FormatDuration is [time.Duration.String] without the zeros at the end of "1h0m0s".
 func FormatDuration(d time.Duration) string {
 	s := d.String()

@@ -59,3 +59,15 @@ func TestDurations(t *testing.T) {
 		assert.Error(t, err, text)
 	}
 }
+
+func TestMilliseconds(t *testing.T) {
+	for text, want := range map[string]time.Duration{"0": 0, " 1500 ": 1500 * time.Millisecond, "-1": -time.Millisecond, "2 s": 2 * time.Second} {
+		got, err := parseMilliseconds(text)
+		assert.NoError(t, err)
+		assert.Equal(t, want, got, text)
+	}
+	for text, want := range map[string]string{"1.5": "needs a unit", "1,000": "is not a duration", "9999999999999": "is too large"} {
+		_, err := parseMilliseconds(text)
+		assert.ErrorContains(t, err, want)
+	}
+}
