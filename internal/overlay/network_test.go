@@ -30,12 +30,18 @@ type network struct {
 // newNetwork returns nodes that have no links.
 func newNetwork(t require.TestingT, size int) *network {
 	w := &network{t: t}
-	for i := range size {
-		n := &node{network: w, id: fmt.Sprint("R", i), boot: uint64(i + 1), wakeAt: endpoint.Never, pool: buffer.NewPool(1 << 20)}
-		n.Overlay = overlay.New(overlay.Settings{ID: n.id, Node: mesh.Node(n.boot), LinkTimeout: linkTimeout, MaxMessageSize: 1 << 20}, n, n.pool)
-		w.nodes = append(w.nodes, n)
+	for range size {
+		w.add(false)
 	}
 	return w
+}
+
+func (w *network) add(edge bool) *node {
+	i := len(w.nodes)
+	n := &node{network: w, id: fmt.Sprint("R", i), boot: uint64(i + 1), edge: edge, wakeAt: endpoint.Never, pool: buffer.NewPool(1 << 20)}
+	n.Overlay = overlay.New(overlay.Settings{ID: n.id, Node: mesh.Node(n.boot), Edge: edge, LinkTimeout: linkTimeout, MaxMessageSize: 1 << 20}, n, n.pool)
+	w.nodes = append(w.nodes, n)
+	return n
 }
 
 // newChain returns a network whose wire i joins the nodes i and i+1.
@@ -54,11 +60,15 @@ type node struct {
 	network *network
 	id      string
 	boot    uint64
+	edge    bool
 	pool    *buffer.Pool
 	wakeAt  time.Duration
 
 	full     func() bool // if set, it decides which packets get no memory
 	reserved int
+
+	mayLogErrors bool
+	errors       []string
 }
 
 func (n *node) Now() time.Duration            { return n.network.now }
@@ -67,7 +77,10 @@ func (n *node) Release(size int)              { n.reserved -= size }
 func (n *node) Datagram(string, []byte)       {}
 
 func (n *node) Log(level slog.Level, message string, attrs ...slog.Attr) {
-	require.Less(n.network.t, level, slog.LevelError, "%s: %s %v", n.id, message, attrs)
+	if level >= slog.LevelError {
+		require.True(n.network.t, n.mayLogErrors, "%s: %s %v", n.id, message, attrs)
+		n.errors = append(n.errors, message)
+	}
 }
 
 func (n *node) Reserve(size int) bool {
@@ -97,6 +110,8 @@ type handler struct {
 	received []string // the payloads of parcels, and the data of notes
 	entries  map[uint64]mesh.Entry
 	resets   int
+
+	bulletins []string
 }
 
 func (h *handler) send(payloads ...string) {
@@ -154,10 +169,14 @@ func (w *network) join(i, j, cost int) *wire {
 	c := &wire{nodes: [2]*node{w.nodes[i], w.nodes[j]}}
 	for side, n := range c.nodes {
 		far := c.nodes[1-side]
-		c.links[side] = n.AddLink(overlay.Neighbor{ID: far.id, Boot: far.boot, Cost: cost, Timeout: linkTimeout}, func() {})
+		c.links[side] = n.AddLink(overlay.Neighbor{ID: far.id, Boot: far.boot, Edge: far.edge, Cost: cost, Timeout: linkTimeout}, func() {})
 	}
 	w.wires = append(w.wires, c)
 	return c
+}
+
+func (c *wire) isDown() bool {
+	return c.links[0].Deadline() != endpoint.Never || c.links[1].Deadline() != endpoint.Never
 }
 
 // cut ends a wire, and loses what it holds.

@@ -37,6 +37,7 @@ func FuzzVersions(f *testing.F)  { fuzzRecord(f, 0, versions) }
 func FuzzDelta(f *testing.F)     { fuzzRecord(f, 0, deltas) }
 func FuzzSnapshot(f *testing.F)  { fuzzRecord(f, 0, snapshots) }
 func FuzzDatagram(f *testing.F)  { fuzzRecord(f, 0, datagrams) }
+func FuzzBulletin(f *testing.F)  { fuzzRecord(f, 0, bulletins) }
 func FuzzParcel(f *testing.F)    { fuzzRecord(f, 0, parcels) }
 func FuzzReadiness(f *testing.F) { fuzzRecord(f, 0, readinesses) }
 func FuzzPrefix(f *testing.F)    { fuzzRecord(f, PacketPrefixSize, prefixes) }
@@ -59,6 +60,7 @@ func FuzzFrameHeader(f *testing.F) {
 func FuzzReceiver(f *testing.F) {
 	seed(f, []byte(receivers[0].Details()))
 	seed(f, []byte(receivers[1].Details()))
+	seed(f, []byte(receivers[3].Details()))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if c, err := parseReceiver(b); err == nil {
 			require.Equal(t, c, ReceiverOf(c.Details()))

@@ -29,9 +29,12 @@ var (
 		{},
 		{Role: RoleConsumer, Name: "a", Group: "g", Container: "c", Attached: 300, FirstCredit: 10, Drops: true, StallTimeout: time.Second},
 		{
-			Role: RoleCreator, Name: longestName, Group: longestName, Container: longestName,
+			Role: RoleMember, Name: longestName, Group: longestName, Container: longestName,
 			Attached: maxNumber, FirstCredit: math.MaxInt32, StallTimeout: 10 * 365 * 24 * time.Hour,
+			Queue: longestName, Data: strings.Repeat("d", MaxReceiverData),
 		},
+		{Role: RoleQueue, Queue: "q", Data: "\xff"},
+		{Role: RoleCreator},
 	}
 	entry        = mesh.Entry{Link: 7, Address: "orders", Details: receivers[1].Details()}
 	largestEntry = mesh.Entry{Link: maxNumber, Address: longestName, Details: receivers[2].Details()}
@@ -57,9 +60,12 @@ var (
 		{TTL: time.Millisecond},
 		{Anonymous: 1},
 		{Mode: fanout.Mode{Bias: fanout.Spread}},
+		{Flow: 1, Size: 2, TTL: time.Millisecond, Task: []byte("task")},
+		{Task: make([]byte, MaxTaskSize)},
 	}
-	prefixes = []Prefix{{StopsSize: 1}, {2, 3, 4, 5, true}, {MaxStopsSize, MaxPayloadSize, math.MaxUint64, math.MaxUint16, false}}
-	items    = []Item{
+	bulletins = []Bulletin{{payloads: []byte{}}, bulletinOf(1, 300, []byte("beat"), nil), bulletinOf(1, maxNumber, make([]byte, MaxBulletinPayload))}
+	prefixes  = []Prefix{{StopsSize: 1}, {2, 3, 4, 5, true}, {MaxStopsSize, MaxPayloadSize, math.MaxUint64, math.MaxUint16, false}}
+	items     = []Item{
 		{Label: []byte{}},
 		{ItemParcel, false, 1, 2, 3, 300, []byte("label")},
 		{ItemNotes, true, maxNumber, maxNumber, maxNumber, maxNumber, []byte{0}},
@@ -67,6 +73,14 @@ var (
 	readinesses = []Readiness{{}, {1500 * time.Microsecond, true}}
 	notes       = []Note{{Data: []byte{}}, {NoteOpen, 1, 2, []byte("orders")}, {NoteResult, maxNumber, maxNumber, []byte{byte(FateGone)}}}
 )
+
+func bulletinOf(node mesh.Node, seq uint64, payloads ...[]byte) Bulletin {
+	b := Bulletin{Node: node, Seq: seq}
+	for _, payload := range payloads {
+		b.Add(payload)
+	}
+	return b
+}
 
 func roundTrip[R any, P codec[R]](t *testing.T, records ...R) {
 	t.Helper()
@@ -85,6 +99,7 @@ func TestRoundTrips(t *testing.T) {
 	roundTrip(t, snapshots...)
 	roundTrip(t, datagrams...)
 	roundTrip(t, Datagram{Hops: math.MaxUint16, Payload: make([]byte, MaxDatagramSize)})
+	roundTrip(t, bulletins...)
 	roundTrip(t, parcels...)
 	roundTrip(t, prefixes...)
 	for _, want := range receivers {
@@ -155,10 +170,17 @@ func TestEncodingOfVersion1(t *testing.T) {
 		"0000000000000001 0000000000000002 03 70696e67":                    datagrams[1].Append(nil),
 		"00000002 00000003 0000000000000004 0005 01":                       prefixes[1].Append(nil),
 		"0000000000000009 0b 03 01 02 03 ac02 6c6162656c":                  items[1].AppendStop(nil, 9),
-		"01 ac02 01 0e 11":          parcels[1].Append(nil),
-		"01 00 06 02 e807 03 02 07": parcels[2].Append(nil),
-		"00 01 02 066f7264657273":   notes[1].Append(nil),
-		"09 01 00 0106":             (&Note{NoteResult, 1, 0, []byte{byte(FateGone)}}).Append(nil),
+		"0b 000000":                           AppendFrameHeader(nil, KindBulletin, 0),
+		"0000000000000001 ac02 0462656174 00": bulletins[1].Append(nil),
+		"04 00 00 00 00 00 00 00 0171 01ff":   []byte(receivers[3].Details()),
+		"03 00 00 00 00 00 00 00 00 00":       []byte((&Receiver{Role: RoleMember}).Details()),
+		"01 00 00 00 00 00 00 00":             []byte((&Receiver{Role: RoleTap, Queue: "left out"}).Details()),
+		"01 02 0c 00 01 00 00 00 7461736b":    parcels[7].Append(nil),
+		"0b 00 00 0171":                       (&Note{Kind: NoteQueue, Data: []byte("q")}).Append(nil),
+		"01 ac02 01 0e 11":                    parcels[1].Append(nil),
+		"01 00 06 02 e807 03 02 07":           parcels[2].Append(nil),
+		"00 01 02 066f7264657273":             notes[1].Append(nil),
+		"09 01 00 0106":                       (&Note{NoteResult, 1, 0, []byte{byte(FateGone)}}).Append(nil),
 	} {
 		assert.Equal(t, strings.ReplaceAll(want, " ", ""), hex.EncodeToString(got))
 	}
@@ -183,6 +205,15 @@ func TestLargestDeltaAndSnapshotFitAFrame(t *testing.T) {
 	assert.LessOrEqual(t, len(d.Append(nil)), MaxFrameSize)
 	s := Snapshot{Version: maxNumber, Entries: slices.Repeat([]mesh.Entry{largestEntry}, MaxEntriesPerRecord)}
 	assert.LessOrEqual(t, len(s.Append(nil)), MaxFrameSize)
+}
+
+func TestFullestBulletinFitsAFrame(t *testing.T) {
+	b := Bulletin{Seq: maxNumber}
+	for !b.IsFull() {
+		b.Add(nil)
+	}
+	b.Add(make([]byte, MaxBulletinPayload))
+	assert.LessOrEqual(t, len(b.Append(nil)), MaxFrameSize)
 }
 
 // reparse returns the error of reading what a record encodes to.
@@ -214,6 +245,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		{details(entry.Details + "x"), "left over"},
 		{details((&Receiver{Role: RoleQueue + 1}).Details()), "unknown role 5"},
 		{reparse(Datagram{Payload: make([]byte, MaxDatagramSize+1)}), "left over"},
+		{details((&Receiver{Role: RoleQueue, Data: longestName + "x"}).Details()), "2049 is above 2048"},
+		{reparse(bulletinOf(1, 1, make([]byte, MaxBulletinPayload+1))), "262145 is above 262144"},
+		{reparse(Bulletin{payloads: []byte{1}}), "ends too soon"},
+		{reparse(Parcel{Task: make([]byte, MaxTaskSize+1)}), "a task has 8193 bytes"},
+		{new(Parcel).Parse([]byte{1, 1, flagTask}), "a task has 0 bytes"},
 		{reparse(Prefix{}), "stops of 0 bytes"},
 		{reparse(Prefix{StopsSize: MaxStopsSize + 1}), "stops of 8388609 bytes"},
 		{reparse(Prefix{StopsSize: 1, PayloadSize: MaxPayloadSize + 1}), "a payload of"},

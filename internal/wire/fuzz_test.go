@@ -71,6 +71,15 @@ func FuzzHead(f *testing.F) {
 			if _, err := h.Annotations.Lookup("x-opt-wanted"); err != nil {
 				require.Error(t, Validate(h.Annotations))
 			}
+			id, _, _, _ := h.Identity()
+			for _, id := range []Value{id, h.CorrelationID()} {
+				canonical := AppendCanonicalID(nil, id)
+				require.Equal(t, canonical, AppendCanonicalID(nil, canonical))
+			}
+		}
+		if properties, err := ApplicationProperties(b); err == nil {
+			_, err = properties.Lookup("x-opt-wanted")
+			require.NoError(t, err)
 		}
 	})
 }

@@ -111,3 +111,29 @@ func TestHeadNeedsNoAllocation(t *testing.T) {
 	require.Equal(t, "orders", string(h.To))
 	require.Equal(t, Value("\xa1\x06sorted"), mode)
 }
+
+func TestApplicationPropertiesAreFoundBehindAnyHead(t *testing.T) {
+	examples(t, anyMessage, func(m *amqp.Message) {
+		properties, err := ApplicationProperties(marshal(t, m))
+		require.NoError(t, err)
+		value, err := properties.Lookup("x-opt-wanted")
+		require.NoError(t, err)
+		require.Equal(t, m.ApplicationProperties["x-opt-wanted"], decodedByGoAMQP(t, AppendValue(nil, value)))
+	})
+	for message, want := range map[string]string{
+		"\x00\x53\x74\x45":                  "application-properties: a map was expected",
+		"\x00\x53\x74\xc1\x04\x02\xa1\x01k": "application-properties: a value is longer",
+		"\x00\x53\x73\xc0\x09":              "properties: a value is longer",
+		"\x00\x53":                          "a section's descriptor",
+	} {
+		_, err := ApplicationProperties([]byte(message))
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestGoAMQPReadsATextMessage(t *testing.T) {
+	for _, body := range [][]byte{[]byte("{}"), make([]byte, 300)} {
+		want := &amqp.Message{Properties: &amqp.MessageProperties{ContentType: new("application/json")}, Data: [][]byte{body}}
+		require.Equal(t, want, unmarshal(t, AppendTextMessage([]byte("ahead"), "application/json", body)[len("ahead"):]))
+	}
+}
