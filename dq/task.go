@@ -1,0 +1,156 @@
+package dq
+
+import (
+	"math"
+	"time"
+)
+
+// A Task is all that a [Scheduler] knows of a message.
+type Task struct {
+	ID     TaskID
+	Key    string // ignored unless the queue is ordered; empty: a plain task
+	Size   int    // in bytes
+	Stored bool   // it does not count towards MaxParked, which therefore never refuses it
+}
+
+// A task is running if it has a hand-out, and is otherwise waiting.
+//
+// Invariant: a waiting task with a key is in that key's line. A plain one is
+// in Scheduler.plain unless it is delayed.
+type task struct {
+	place   node[task]
+	id      TaskID
+	key     *key // nil for a plain task
+	handOut *handOut
+	retry   *retryState // nil until it is retried
+	failure *string     // the cause, once it has failed for good
+	added   time.Duration
+	size    int32
+
+	stored    bool
+	alone     bool // it goes in no package
+	announced bool // its SetAside has been decided
+	linedUp   bool // it waits in a parked key
+	spared    bool // it had lined up when a lack of room blocked its key
+}
+
+// Add adds a waiting task, unless its id is there already. Tasks may come in any
+// order. One that is older than a running one of its key waits for that to end.
+func (s *Scheduler) Add(t Task, now time.Duration) {
+	s.now = now
+	if s.tasks.find(t.ID) == nil {
+		added := s.newTask(t)
+		s.startWaiting(added)
+		s.screen(added)
+		s.reviewTouched()
+	}
+}
+
+// Adopt adds a task that is running, or makes a waiting one run, unless that has
+// failed. Those of one origin with the same member and handOut are one package. The
+// member may be zero or unknown; one that is set later is counted as holding the
+// task. Adoption may put several hand-outs on a lane or a key for a while.
+func (s *Scheduler) Adopt(t Task, member MemberID, handOut int64) {
+	adopted := s.tasks.find(t.ID)
+	switch {
+	case adopted == nil:
+		adopted = s.newTask(t)
+		s.startWaiting(adopted)
+	case adopted.handOut != nil || adopted.failure != nil:
+		return
+	}
+	name := adoption{t.ID.Origin, member, handOut}
+	h := s.adopted[name]
+	if h == nil {
+		h = s.newHandOut(s.members.get(member))
+		h.adoption, h.adopted = name, true
+		s.adopted[name] = h
+	}
+	s.start(adopted, h)
+	s.reviewMember(h.member)
+	s.reviewTouched()
+}
+
+// Remove forgets a task in any state: it is complete, or its origin has given it
+// up. Removing the task that parked a key lets the key go on.
+func (s *Scheduler) Remove(id TaskID, now time.Duration) {
+	s.now = now
+	if t := s.tasks.find(id); t != nil {
+		s.forget(t)
+		s.reviewTouched()
+	}
+}
+
+// RemoveOrigin forgets all tasks of a router that has gone, and reports whether any with a key was running.
+func (s *Scheduler) RemoveOrigin(origin RouterID, now time.Duration) (keysWereRunning bool) {
+	s.now = now
+	for _, t := range s.tasks.of(origin) {
+		keysWereRunning = keysWereRunning || t.key != nil && t.handOut != nil
+		s.forget(t)
+	}
+	s.tasks.dropOrigin(origin)
+	s.reviewTouched()
+	return keysWereRunning
+}
+
+// newTask returns a task that is known, but neither waiting nor running yet.
+func (s *Scheduler) newTask(from Task) *task {
+	t := s.freeTasks.Get()
+	t.place.item = t
+	t.id, t.stored, t.added = from.ID, from.Stored, s.now
+	t.size = int32(min(max(from.Size, 0), math.MaxInt32))
+	s.tasks.add(t)
+	if s.settings.Ordered && from.Key != "" {
+		t.key = s.keyNamed(from.Key)
+		s.enterKey(t)
+	}
+	return t
+}
+
+// forget ends t's life. The caller must not use it again.
+func (s *Scheduler) forget(t *task) {
+	if t.handOut != nil {
+		s.stopRunning(t)
+	} else {
+		s.stopWaiting(t)
+	}
+	if t.key != nil {
+		s.leaveKey(t)
+	}
+	s.dropRetryState(t)
+	s.tasks.remove(t)
+	*t = task{}
+	s.freeTasks.Put(t)
+}
+
+// startWaiting puts t, which is neither waiting nor running, at its place.
+func (s *Scheduler) startWaiting(t *task) {
+	if k := t.key; k != nil {
+		k.waiting.put(&t.place, byAge(t.id))
+		k.bytes += int64(t.size)
+	}
+	s.reconsider(t)
+}
+
+// reconsider must follow every change to whether a waiting task is delayed.
+func (s *Scheduler) reconsider(t *task) {
+	switch {
+	case t.key != nil:
+		s.touch(t.key)
+	case t.delayed():
+		t.place.leave()
+	default:
+		s.plain.put(&t.place, byAge(t.id))
+	}
+}
+
+// stopWaiting undoes startWaiting, and ends any delay.
+func (s *Scheduler) stopWaiting(t *task) {
+	t.place.leave()
+	s.endDelay(t)
+	if k := t.key; k != nil {
+		k.bytes -= int64(t.size)
+		s.setLinedUp(t, false)
+		s.touch(k)
+	}
+}
