@@ -40,6 +40,43 @@ func ValidateAnnotations(v Value) error {
 // message. As in [Head.Parse], that is all of it if whole is true, and
 // otherwise its start. After an error, dst is returned as it was.
 func (s *Stamp) Append(dst, message []byte, whole bool) (_ []byte, replaced int, err error) {
+	if s.Count > 0 && s.Redeliveries == 0 && !s.ClearExpiry {
+		if size, ok := plainHeadSize(message); ok {
+			return s.appendOwnAnnotations(append(dst, message[:size]...)), size, nil
+		}
+	}
+	return s.rewrite(dst, message, whole)
+}
+
+// plainHeadSize reports whether at most a header lies ahead of the bare message,
+// as is nearly always so. It knows only descriptors of one byte.
+func plainHeadSize(message []byte) (size int, ok bool) {
+	rest := message
+	if shortCode(rest) == CodeHeader {
+		var err error
+		if _, rest, err = Cut(rest[3:]); err != nil {
+			return 0, false
+		}
+	}
+	return len(message) - len(rest), shortCode(rest) >= CodeProperties
+}
+
+// shortCode returns the one-byte descriptor that starts b, or 0.
+func shortCode(b []byte) Code {
+	if len(b) < 3 || b[0] != formatDescribed || b[1] != formatSmallUlong {
+		return 0
+	}
+	return Code(b[2])
+}
+
+// appendOwnAnnotations appends a section that holds the stamp's alone, in two wide stores and a copy.
+func (s *Stamp) appendOwnAnnotations(b []byte) []byte {
+	const start = formatDescribed<<24 | formatSmallUlong<<16 | uint64(CodeMessageAnnotations)<<8 | formatMap32
+	b = be.AppendUint64(b, start<<32|uint64(4+len(s.Annotations)))
+	return append(be.AppendUint32(b, uint32(2*s.Count)), s.Annotations...)
+}
+
+func (s *Stamp) rewrite(dst, message []byte, whole bool) (_ []byte, replaced int, err error) {
 	var old leadingSections
 	if replaced, err = old.cut(message, whole, s.ClearExpiry); err != nil {
 		return dst, 0, err

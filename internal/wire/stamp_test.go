@@ -161,6 +161,9 @@ func FuzzStamp(f *testing.F) {
 		}
 
 		result := slices.Concat(head, b[replaced:])
+		if long, _, _ := s.rewrite(nil, b, true); !slices.Equal(long, head) {
+			t.Fatalf("the short cut gives %x, but the long way %x", head, long)
+		}
 		require.NoError(t, after.Parse(result, true))
 		task, err := after.Annotations.Lookup("x-ours-task")
 		require.NoError(t, err)
