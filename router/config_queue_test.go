@@ -148,7 +148,7 @@ func TestConfigOneQueueMistakeGivesOneError(t *testing.T) {
 		{q + "name = 'a '", `4: address.queue.name: "a " starts or ends with a blank`},
 		{q + "name = '" + strings.Repeat("a", 1025) + "'", `is 1025 bytes long; the limit is 1024`},
 		{q + "[[address.queue]]", `4: address.queue.name: the queue on line 3 is called "default" too`},
-		{q + "[[address.queue]]\nnmae = 'b'", `5: address.queue.nmae: unknown key; did you mean "name"?`},
+		{q + "[[address.queue]]\nnaem = 'b'", `5: address.queue.naem: unknown key; did you mean "name"?`},
 		{q + "linger = 0", `4: address.queue.linger: not valid here; it belongs under [[address]]`},
 		{"[[address]]\nprefix = 'a'\ntasks = 2", `3: address.tasks: not valid here; it belongs under [[address.queue]]`},
 		{"[[address.queue]]", `1: address: a rule needs a prefix or a pattern`},
