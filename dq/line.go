@@ -1,7 +1,6 @@
 package dq
 
 import (
-	"container/heap"
 	"iter"
 	"time"
 )
@@ -98,7 +97,7 @@ func (l *line[T]) len() int { return l.run.len + len(l.late) }
 func (l *line[T]) front() *node[T] {
 	n := l.run.head
 	if len(l.late) > 0 && (n == nil || l.late[0].rank.before(n.rank)) {
-		return l.late[0]
+		return l.late[0].node
 	}
 	return n
 }
@@ -132,7 +131,7 @@ func (l *line[T]) put(n *node[T], r rank) {
 	case r.before(l.run.head.rank):
 		l.run.insertBefore(n, l.run.head)
 	default:
-		heap.Push(&l.late, n)
+		l.late.push(n)
 	}
 }
 
@@ -147,7 +146,7 @@ func (l *line[T]) remove(n *node[T]) {
 	if n.late == 0 {
 		l.run.remove(n)
 	} else {
-		heap.Remove(&l.late, n.late-1)
+		l.late.remove(n)
 	}
 	n.line = nil
 }
@@ -155,7 +154,8 @@ func (l *line[T]) remove(n *node[T]) {
 // all yields the items by rank. The loop may remove the one that it was given.
 func (l *line[T]) all() iter.Seq[*T] {
 	for next := l.run.head; len(l.late) > 0; {
-		n := heap.Pop(&l.late).(*node[T])
+		n := l.late[0].node
+		l.late.remove(n)
 		for next != nil && next.rank.before(n.rank) {
 			next = next.next
 		}
@@ -164,28 +164,60 @@ func (l *line[T]) all() iter.Seq[*T] {
 	return l.run.all()
 }
 
-// latecomers implements [heap.Interface].
-type latecomers[T any] []*node[T]
+// latecomers is a heap. It is not a container/heap because a large one is bound by
+// cache misses: here the ranks lie in the array, and the children of a slot together.
+type latecomers[T any] []latecomer[T]
 
-func (h *latecomers[T]) Len() int           { return len(*h) }
-func (h *latecomers[T]) Less(i, j int) bool { return (*h)[i].rank.before((*h)[j].rank) }
-
-func (h *latecomers[T]) Swap(i, j int) {
-	nodes := *h
-	nodes[i], nodes[j] = nodes[j], nodes[i]
-	nodes[i].late, nodes[j].late = i+1, j+1
+type latecomer[T any] struct {
+	rank rank
+	node *node[T]
 }
 
-func (h *latecomers[T]) Push(x any) {
-	n := x.(*node[T])
-	*h = append(*h, n)
-	n.late = len(*h)
+const heapChildren = 4
+
+func (h *latecomers[T]) push(n *node[T]) {
+	*h = append(*h, latecomer[T]{})
+	h.fill(len(*h)-1, latecomer[T]{n.rank, n})
 }
 
-func (h *latecomers[T]) Pop() any {
-	last := len(*h) - 1
-	n := (*h)[last]
-	(*h)[last], n.late = nil, 0
-	*h = (*h)[:last]
-	return n
+func (h *latecomers[T]) remove(n *node[T]) {
+	end := len(*h) - 1
+	last := (*h)[end]
+	(*h)[end] = latecomer[T]{}
+	*h = (*h)[:end]
+	if last.node != n {
+		h.fill(n.late-1, last)
+	}
+	n.late = 0
+}
+
+// fill moves a hole up or down to where c belongs, and puts c there.
+func (h *latecomers[T]) fill(hole int, c latecomer[T]) {
+	slots := *h
+	for hole > 0 {
+		parent := (hole - 1) / heapChildren
+		if !c.rank.before(slots[parent].rank) {
+			break
+		}
+		slots[hole].set(slots[parent], hole)
+		hole = parent
+	}
+	for first := hole*heapChildren + 1; first < len(slots); first = hole*heapChildren + 1 {
+		least := first
+		for child := first + 1; child < min(first+heapChildren, len(slots)); child++ {
+			if slots[child].rank.before(slots[least].rank) {
+				least = child
+			}
+		}
+		if !slots[least].rank.before(c.rank) {
+			break
+		}
+		slots[hole].set(slots[least], hole)
+		hole = least
+	}
+	slots[hole].set(c, hole)
+}
+
+func (slot *latecomer[T]) set(c latecomer[T], index int) {
+	*slot, c.node.late = c, index+1
 }
