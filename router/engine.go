@@ -34,6 +34,7 @@ type engine struct {
 	stopped  bool
 
 	meshWatch *meshWatch // nil until there is a roster
+	clerk     *clerk     // nil without a ledger
 }
 
 func newEngine(settings core.Settings, log slog.Handler) *engine {
@@ -158,6 +159,9 @@ func (e *engine) collect(jobs []job) []job {
 	if e.meshWatch != nil {
 		e.meshWatch.poll(e.core)
 	}
+	if e.clerk != nil {
+		e.clerk.poll()
+	}
 	if !e.managing && e.core.HasRequest() {
 		e.managing = true
 		e.running.Go(e.manage)
@@ -196,6 +200,9 @@ func (e *engine) wait(ctx context.Context) error {
 	})
 	e.running.Wait()
 	e.timer.Stop()
+	if e.clerk != nil {
+		e.clerk.close()
+	}
 	if !cutOff() {
 		return ctx.Err()
 	}

@@ -60,7 +60,7 @@ type listener struct {
 	settings core.Listener
 }
 
-// New validates the configuration and binds its listeners. Connections to them
+// New validates the configuration, opens its ledger and binds its listeners. Connections to them
 // wait until [Router.Serve] is called. The options may be nil.
 //
 // End the router with [Router.Shutdown], or by the context given to Serve.
@@ -97,10 +97,15 @@ func (r *Router) init(config Config) (err error) {
 	r.id = config.Router.ID
 	settings := config.coreSettings()
 	r.engine = newEngine(settings, r.log.Handler())
-	if settings.Mesh != nil {
-		if r.mesh, err = newMeshNode(config, settings.Mesh.Boot, r.meshListener, r.engine, r.log); err != nil {
-			r.engine.timer.Stop()
-		}
+	if config.Router.DataDir != "" {
+		err = r.engine.openLedger(config.Router.DataDir, r.id, r.log)
+	}
+	if err == nil && settings.Mesh != nil {
+		r.mesh, err = newMeshNode(config, settings.Mesh.Boot, r.meshListener, r.engine, r.log)
+	}
+	if err != nil {
+		r.engine.stop()
+		_ = r.engine.wait(context.Background()) // only a context's end is an error
 	}
 	return err
 }

@@ -23,11 +23,13 @@ type address struct {
 	timer   timer
 	counts  Counts
 
-	senders   idlist.List[*sender]
-	taps      idlist.List[*tap]
-	consumers fanout.Set[*consumer]
-	groups    map[string]*group
-	ungrouped group
+	senders    idlist.List[*sender]
+	taps       idlist.List[*tap]
+	consumers  fanout.Set[*consumer]
+	groups     map[string]*group
+	ungrouped  group
+	queues     []*taskQueue
+	openQueues int // of them
 
 	// Where deliveries wait, beside the backlogs of consumers and groups.
 	any       sharedBacklogs // for whichever consumer is ready first
@@ -81,12 +83,17 @@ func (a *address) release() {
 	if a.holds--; a.holds == 0 {
 		delete(a.core.addresses, a.name)
 		a.core.addressList.Remove(a.id)
-		a.core.timers.disarm(&a.timer)
+		a.core.timers.Disarm(&a.timer)
 		a.forgetRemotes()
 	}
 }
 
-func (a *address) hasConsumer() bool { return a.consumers.Len() > 0 || a == a.core.management }
+func (a *address) hasConsumer() bool {
+	return a.consumers.Len() > 0 || a.openQueues > 0 || a.isBuiltIn()
+}
+
+// isBuiltIn reports whether the router itself takes the address's messages.
+func (a *address) isBuiltIn() bool { return a == a.core.management || a == a.core.control }
 
 // dropsForAll reports whether no consumer may hold pre-settled messages back.
 func (a *address) dropsForAll() bool { return a.droppers > 0 && a.droppers == a.consumers.Len() }
@@ -140,10 +147,13 @@ func (a *address) reviewSenders() {
 }
 
 func (a *address) onTimer() {
+	a.hold()
+	if a.lingering.head != nil && a.hasConsumer() {
+		a.gainedFirstConsumer() // which is a queue
+	}
 	if a.lingering.head != nil && a.core.isDue(&a.timer, a, a.lingerUntil) {
 		a.lingering.giveUp(undeliveredError("no consumer attached to %q within the linger time of %v", a.name, a.rule.Linger))
 	}
-	a.hold()
 	a.detachStalled()
 	a.deleteIfUnconfirmed()
 	a.release()

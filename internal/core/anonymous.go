@@ -32,7 +32,7 @@ func (s *sender) watchWindow(full bool) {
 		s.relieveAt = 0
 	case s.relieveAt == 0:
 		s.relieveAt = s.core.now() + anonymousPatience
-		s.core.timers.arm(&s.timer, s, s.relieveAt)
+		s.core.timers.Arm(&s.timer, s, s.relieveAt)
 	}
 }
 
@@ -65,7 +65,7 @@ func (s *sender) relieveIfDue() {
 func (a *address) giveUpStuck(match func(*message) bool) {
 	cause := a.stuckError()
 	for b := range a.backlogs() {
-		for d := range b.take(func(d *delivery) bool { return match(d.message) }) {
+		for d := range b.take(func(d *delivery) bool { return d.parcel == nil && match(d.message) }) {
 			d.conclude(result{undelivered, cause})
 		}
 	}

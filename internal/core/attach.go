@@ -21,7 +21,7 @@ type clientLink struct {
 	listed  bool     // in the mesh's directory
 }
 
-// A listedLink is a *sender, a *localConsumer or a *tap.
+// A listedLink is a *sender, a *localConsumer, a *member or a *tap.
 type listedLink interface {
 	info() LinkInfo
 }
@@ -55,8 +55,11 @@ func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoi
 	case r.Node.Dynamic:
 		a = c.core.newDynamicAddress(nil)
 		r.Node.Address = a.name
+	case name == EventsAddress:
+		return nil, errEventsAreOurs
 	case name != "":
 		a = c.core.address(name)
+		a.openStoredQueues()
 	}
 	s := c.newSender(link, a, options)
 	if r.Node.Dynamic {
@@ -85,6 +88,21 @@ func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (end
 	if r.Node.Dynamic {
 		base.address.dynamic.creator = base.id
 	}
+	handler, refusal := newReceiver(base, &options, r)
+	if refusal != nil {
+		base.forget()
+	}
+	return handler, refusal
+}
+
+func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
+	queue, refusal := base.address.queueFor(options)
+	switch {
+	case refusal != nil:
+		return nil, refusal
+	case queue != "":
+		return newMember(base, queue, options, r)
+	}
 	base.address.awaitCreator()
 	if options.Tap {
 		return newTap(base), nil
@@ -98,6 +116,8 @@ func (c *Conn) mayReceive(name string) *wire.Error {
 		return wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source")
 	case a == c.core.management || isManagementOf(name) != "":
 		return wire.Errorf(wire.NotAllowed, "%q takes requests; receive the replies from a dynamic source, and name that in reply-to", name)
+	case a == c.core.control:
+		return wire.Errorf(wire.NotAllowed, "%q only takes messages: the start, renew and leave of a queue's members", name)
 	case isDynamic(name):
 		return c.mayReceiveDynamic(name)
 	}

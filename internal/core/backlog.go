@@ -55,7 +55,7 @@ func (b *backlog) push(d *delivery) {
 		b.firstPresettled = d
 	}
 	if m.expires != 0 {
-		c.timers.arm(&d.timer, d, m.expires)
+		c.timers.Arm(&d.timer, d, m.expires)
 	}
 	if a := m.address; a != nil {
 		if a.waiting++; a.waiting == 1 {
@@ -108,7 +108,7 @@ func (b *backlog) remove(d *delivery) {
 	d.backlog, d.prev, d.next = nil, nil, nil
 	b.len--
 	m := d.message
-	m.core.timers.disarm(&d.timer)
+	m.core.timers.Disarm(&d.timer)
 	if m.address != nil {
 		m.address.waiting--
 	}

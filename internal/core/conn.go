@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -28,7 +29,8 @@ type Conn struct {
 	linkCapacity int
 	acceptedAt   time.Duration
 	open         bool
-	reservations int           // held by its senders
+	reservations int // held by its senders
+	members      idlist.List[*member]
 	resumedAt    time.Duration // when a pause for memory last ended
 }
 
@@ -87,11 +89,11 @@ func (c *Conn) Status() endpoint.Status { return c.endpoint.Status() }
 
 // Release forgets a connection whose input has ended and whose output has all been taken and written.
 func (c *Conn) Release() {
-	c.core.timers.disarm(&c.timer)
+	c.core.timers.Disarm(&c.timer)
 	c.core.conns.Remove(c.id)
 }
 
-func (c *Conn) armTimer() { c.core.timers.arm(&c.timer, c, c.endpoint.Deadline()) }
+func (c *Conn) armTimer() { c.core.timers.Arm(&c.timer, c, c.endpoint.Deadline()) }
 
 func (c *Conn) onTimer() {
 	c.endpoint.Tick()

@@ -56,7 +56,7 @@ func (c *consumer) join(a *address, options fanout.LinkOptions) {
 		if a.stallTimeout == 0 || c.stallTimeout < a.stallTimeout {
 			a.stallTimeout = c.stallTimeout
 		}
-		a.core.timers.arm(&a.timer, a, c.lastTook+c.stallTimeout) // messages may be waiting already
+		a.core.timers.Arm(&a.timer, a, c.lastTook+c.stallTimeout) // messages may be waiting already
 	}
 	formerFirsts := a.firstsInOrder(c.group)
 	c.member = a.consumers.Add(c, options)
@@ -70,7 +70,7 @@ func (c *consumer) join(a *address, options fanout.LinkOptions) {
 // for, is placed again in order.
 func (c *consumer) leave() {
 	a := c.address
-	a.core.timers.disarm(&c.timer)
+	a.core.timers.Disarm(&c.timer)
 	a.consumers.Remove(c.member)
 	a.leave(c.group)
 	if c.drops {
@@ -157,7 +157,7 @@ func (c *consumer) hold(d *delivery) {
 	a := c.address
 	switch d.bias {
 	case fanout.RoundRobin:
-		a.core.timers.arm(&c.timer, c, a.core.now()+turnTimeout)
+		a.core.timers.Arm(&c.timer, c, a.core.now()+turnTimeout)
 	case fanout.Sorted:
 		a.waitsSorted = true
 	default:

@@ -23,10 +23,19 @@
 //	intake.go    arrives there, and is placed for the real consumer
 //	report.go    has its result sent back
 //	peer.go      which finds the delivery that waits for it
+//
+// For each distributed queue of its address (queue.go), package queue steers it through these:
+//
+//	task.go       is a task at its sender's router
+//	ledger.go     is written to disk if the queue is stored, and load.go reads it back
+//	queuemesh.go  travels to its member's router
+//	attempt.go    is annotated and sent to its member (member.go)
+//	deadletter.go goes elsewhere, if it fails for good
 package core
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
@@ -38,19 +47,23 @@ import (
 
 // A Core is one router.
 type Core struct {
-	settings Settings
-	host     endpoint.Host // its Now is the core's clock: the time since started
-	started  time.Time
-	wall     time.Time
-	random   io.Reader
-	timers   timers
-	memory   memory
-	journal  journal
-	mesh     *meshState // nil for a router on its own
-	stopping bool
+	settings    Settings
+	host        endpoint.Host // its Now is the core's clock: the time since started
+	started     time.Time
+	startedUnix time.Duration // the same, since the Unix epoch
+	wall        time.Time
+	random      io.Reader
+	timers      timers
+	memory      memory
+	journal     journal
+	mesh        *meshState // nil for a router on its own
+	stopping    bool
 
 	addresses  map[string]*address
 	management *address
+	control    *address
+	queues     queues
+	ledger     ledgerState
 
 	// For listings, by ids that are never used twice.
 	lastID      int64
@@ -61,6 +74,8 @@ type Core struct {
 
 	arrivals uint64    // numbers messages in the order of their arrival
 	stale    []*sender // whose credit is to be reviewed before the lock is released
+	cutOff   []*sender // that are to be detached by then
+	events   []*event  // that are to be sent by then
 
 	messages   buffer.FreeList[message]
 	deliveries buffer.FreeList[delivery]
@@ -72,8 +87,9 @@ type Core struct {
 // unguessable as random is, which must never fail or block.
 func New(settings Settings, random io.Reader, now time.Time) *Core {
 	c := &Core{
-		settings: settings, started: now, wall: now, random: random,
+		settings: settings, started: now, startedUnix: time.Duration(now.UnixNano()), wall: now, random: random,
 		addresses: map[string]*address{},
+		ledger:    ledgerState{next: &LedgerWork{}, out: &LedgerWork{}},
 		host: endpoint.Host{
 			ContainerID:    settings.ID,
 			Properties:     productProperties(settings.Version),
@@ -83,7 +99,7 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 	}
 	c.memory.init(c)
 	c.journal.init(c)
-	c.addManagement()
+	c.addBuiltIns()
 	if settings.Mesh != nil {
 		c.mesh = newMeshState(c)
 	}
@@ -106,8 +122,11 @@ func (c *Core) newID() int64 {
 
 // Deadline returns when [Core.Advance] must next be called, if ever.
 func (c *Core) Deadline() (time.Time, bool) {
-	next, ok := c.timers.next()
-	return c.started.Add(next), ok
+	next := c.timers.Next()
+	if next == never {
+		return c.started, false
+	}
+	return c.started.Add(next), true
 }
 
 // Advance does what is due by now. So does every other method that takes the time.
@@ -119,21 +138,35 @@ func (c *Core) Advance(now time.Time) {
 // begin starts a batch of work, by bringing the core up to date.
 func (c *Core) begin(now time.Time) {
 	c.wall, c.host.Now = now, max(c.host.Now, now.Sub(c.started))
-	c.timers.fire(c.host.Now)
+	for c.timers.Next() <= c.host.Now {
+		c.timers.Pop().onTimer()
+	}
 }
 
 // end does once for a batch what would be wasteful to do for each message in it.
 func (c *Core) end() {
-	c.memory.wakeEased()
-	for c.mesh != nil && c.mesh.flush() {
-		c.memory.wakeEased()
-	}
+	c.settle()
 	for i, s := range c.stale {
 		c.stale[i], s.stale = nil, false
 		s.reviewCredit()
 	}
 	c.stale = c.stale[:0]
 }
+
+// settle does the work that a batch has left, and whatever that leaves in turn.
+func (c *Core) settle() {
+	for more := true; more; {
+		c.memory.wakeEased()
+		if c.hasQueueWork() {
+			drain(&c.queues.woken, (*taskQueue).flush)
+			drain(&c.cutOff, (*sender).detachCutOff)
+			drain(&c.events, c.sendEvent)
+		}
+		more = c.mesh != nil && c.mesh.flush() || c.hasQueueWork() || len(c.memory.eased) > 0
+	}
+}
+
+func (c *Core) hasQueueWork() bool { return len(c.queues.woken)+len(c.cutOff)+len(c.events) > 0 }
 
 // Shutdown gives every message an outcome, and closes every connection.
 func (c *Core) Shutdown(now time.Time) {
@@ -142,21 +175,26 @@ func (c *Core) Shutdown(now time.Time) {
 	c.stopping = true
 	cause := undeliveredError("the router is shutting down")
 	c.management.any.open.giveUp(cause)
+	for _, q := range c.queues.all.From(0) {
+		q.Stop()
+	}
 	for _, a := range c.addressList.From(0) {
 		a.hold()
 		for b := range a.backlogs() {
 			// What other routers sent goes back to them, when its consumer is detached below.
-			for d := range b.take(func(d *delivery) bool { return d.number == 0 }) {
+			for _, d := range slices.Collect(b.take(func(d *delivery) bool { return d.number == 0 })) {
 				d.conclude(result{undelivered, cause})
 			}
 		}
 		a.release()
 	}
+	c.settle()
 	for _, conn := range c.conns.From(0) {
 		conn.endpoint.Close(errShutdown)
 	}
 	if c.mesh != nil {
-		c.mesh.shutdown()
+		c.settle() // the other routers hear what became of their messages before the links close
+		c.mesh.overlay.Shutdown()
 	}
 	c.journal.reportLosses()
 }

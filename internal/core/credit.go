@@ -75,7 +75,7 @@ func (s *sender) reviewCredit() {
 		s.topUpAt = 0
 	case s.topUpAt == 0:
 		s.topUpAt = now + topUpDelay
-		s.core.timers.arm(&s.timer, s, s.topUpAt)
+		s.core.timers.Arm(&s.timer, s, s.topUpAt)
 	}
 
 	s.watchWindow(due == 0 && places <= 0)
@@ -89,13 +89,18 @@ func (s *sender) reviewCredit() {
 // Credit counts messages, not bytes, so this is a forecast: pausing enforces the limit.
 func (s *sender) affordable() int {
 	room := s.core.memory.room(s.account)
-	if s.isAnonymous() {
+	a := s.address
+	if s.isAnonymous() || a == s.core.control {
 		return max(1, room/(messageOverhead+s.typicalSize))
 	}
 	if room <= 0 {
 		return 0
 	}
-	return max(1, room/(messageOverhead+s.typicalSize*s.address.senders.Len()))
+	n := max(1, room/(messageOverhead+a.openQueues*taskOverhead+s.typicalSize*a.senders.Len()))
+	if a.openQueues > 0 {
+		return min(n, a.storable(s.typicalSize))
+	}
+	return n
 }
 
 func (s *sender) topUpIfDue() {

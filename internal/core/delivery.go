@@ -35,6 +35,7 @@ type delivery struct {
 	// At the router where its message entered the mesh.
 	target  *remoteConsumer // that it is queued for, or on its way to
 	forTaps bool            // of another router; it has no part in the message's outcome
+	parcel  *taskParcel     // if it is a task's
 
 	// At its consumer's router, if the message came from another.
 	pinned  bool  // that router chose the consumer, so this one may not choose again
@@ -71,6 +72,10 @@ func (d *delivery) stopReading() {
 
 // conclude gives the delivery its result. It must be in no backlog.
 func (d *delivery) conclude(r result) {
+	if d.parcel != nil {
+		d.strand()
+		return
+	}
 	if c := d.consumer; c != nil {
 		c.holding--
 		c.lastSettled, d.consumer = c.address.core.now(), nil

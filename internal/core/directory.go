@@ -34,7 +34,7 @@ func home(name string) string {
 }
 
 // isListed reports whether the directory says where the address's consumers are.
-func (a *address) isListed() bool { return a != a.core.management && home(a.name) == "" }
+func (a *address) isListed() bool { return !a.isBuiltIn() && home(a.name) == "" }
 
 // isAtHome reports whether the address's name points to this router.
 func (a *address) isAtHome() bool {
@@ -66,7 +66,9 @@ func (a *address) findRemotes() {
 	id := home(a.name)
 	if id == "" {
 		for handler, entry := range m.overlay.Lookup(a.name) {
-			handler.(*peer).list(a, entry)
+			if !record.IsOfQueue(entry.Details) {
+				handler.(*peer).list(a, entry)
+			}
 		}
 		return
 	}
@@ -92,7 +94,7 @@ func (a *address) forgetRemotes() {
 	}
 	if a.remote != nil {
 		for _, f := range a.remote.flows {
-			a.core.timers.disarm(&f.timer)
+			a.core.timers.Disarm(&f.timer)
 		}
 	}
 	if id := home(a.name); m.homed[id] != nil {
@@ -109,6 +111,10 @@ func (p *peer) addHomed(a *address) {
 
 // Listed implements [overlay.PeerHandler].
 func (p *peer) Listed(change mesh.Change) {
+	if record.IsOfQueue(change.Details) {
+		p.listQueue(change)
+		return
+	}
 	a := p.core.addresses[change.Address]
 	if a == nil || !a.isListed() || change.Link == record.AnyTarget {
 		return

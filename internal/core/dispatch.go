@@ -40,7 +40,7 @@ func (r *remoteSide) unload(f *flow) bool {
 	if f.queue.head != nil {
 		if !f.stalled {
 			f.stalled, f.stalledSince = true, c.now()
-			c.timers.arm(&f.timer, f, c.now()+convoyPatience)
+			c.timers.Arm(&f.timer, f, c.now()+convoyPatience)
 		}
 		return false
 	}
@@ -124,7 +124,11 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 	}
 	f.sent += flowCost(parcel.Size)
 	f.lastUsed, f.stalledSince = now, now
-	for f.queue.head != nil && f.queue.head.message == m {
+	if f.queue.head.parcel != nil {
+		f.packTask(parcel)
+		return parcel
+	}
+	for f.queue.head != nil && f.queue.head.message == m && f.queue.head.parcel == nil {
 		d := f.queue.pop()
 		if d.forTaps {
 			parcel.Taps = true

@@ -91,7 +91,7 @@ func (c *Conn) mayReceiveDynamic(name string) *wire.Error {
 func (a *address) awaitCreator() {
 	if a.isDeleted() {
 		*a.dynamic = dynamic{creator: remoteCreator, confirmBy: a.core.now() + creatorDelay}
-		a.core.timers.arm(&a.timer, a, a.dynamic.confirmBy)
+		a.core.timers.Arm(&a.timer, a, a.dynamic.confirmBy)
 	}
 }
 

@@ -62,12 +62,17 @@ func (c *Core) parseHead(head *wire.Head, content content) error {
 	if content.body == nil {
 		return head.Parse(content.borrowed, true)
 	}
+	return c.readHead(content, func(start []byte, whole bool) error { return head.Parse(start, whole) })
+}
+
+// readHead gives read ever more of a message's start, until that holds all the sections ahead of its body.
+func (c *Core) readHead(content content, read func(start []byte, whole bool) error) error {
 	var start []byte
 	if chunks := content.body.Chunks(); len(chunks) > 0 {
 		start = chunks[0]
 	}
 	for {
-		err := head.Parse(start, len(start) == content.body.Len())
+		err := read(start, len(start) == content.body.Len())
 		if !errors.Is(err, wire.ErrPartialHead) {
 			return err
 		}
@@ -83,7 +88,11 @@ func (e *envelope) readTo(c *Core, to []byte) *wire.Error {
 		return wire.Errorf(wire.InvalidField, `a message on a link without a target address needs the property "to"`)
 	}
 	name := addr.Normalize(to)
+	if string(name) == EventsAddress {
+		return errEventsAreOurs
+	}
 	if e.address = c.find(name); e.address != nil {
+		e.address.openStoredQueues()
 		return nil
 	}
 	if fault := checkAddress(string(name)); fault != nil {
@@ -91,6 +100,10 @@ func (e *envelope) readTo(c *Core, to []byte) *wire.Error {
 	}
 	if e.to = name; bytes.ContainsRune(name, '?') {
 		return wire.Errorf(wire.InvalidField, `the property "to" is %.80q, but only a link's address can have options`, to)
+	}
+	if c.rule(string(name)).stores() && !isDynamic(string(name)) {
+		e.address = c.address(string(name))
+		e.address.openStoredQueues()
 	}
 	return nil
 }

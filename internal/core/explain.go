@@ -52,7 +52,7 @@ func (c *Core) Explain(name string) (Explanation, error) {
 		return Explanation{AddressInfo: AddressInfo{Name: name, Rule: c.rule(name)}, Deleted: isDynamic(name)}, nil
 	}
 	e := Explanation{
-		AddressInfo: a.info(), Builtin: a == c.management, Deleted: a.isDeleted() && !a.hasConsumer(),
+		AddressInfo: a.info(), Builtin: a.isBuiltIn(), Deleted: a.isDeleted() && !a.hasConsumer(),
 		MemoryFull: a.isFull(), Lingering: a.lingering.len,
 	}
 	if !a.hasConsumer() && a.lingers() {

@@ -53,6 +53,7 @@ type flow struct {
 	timer   timer
 
 	consumers int
+	tasks     int               // in the queue
 	taps      []int64           // their link ids
 	parked    []*remoteConsumer // that wait for it to move
 
@@ -79,23 +80,25 @@ func (a *address) flowTo(p *peer) *flow {
 }
 
 func (f *flow) dropIfUnused() {
-	if f.consumers > 0 || len(f.taps) > 0 {
+	if f.consumers > 0 || f.tasks > 0 || len(f.taps) > 0 {
 		return
 	}
 	f.queue.giveUp(nil) // all that is left is for taps
 	if f.id == 0 {
 		r := f.address.remote
 		r.flows = slices.DeleteFunc(r.flows, func(other *flow) bool { return other == f })
-		r.core.timers.disarm(&f.timer)
+		r.core.timers.Disarm(&f.timer)
 	}
 }
 
 func (f *flow) enqueue(d *delivery) {
 	r := f.address.remote
 	f.queue.push(d)
-	if m := d.message; m.firstFlow == nil {
+	switch m := d.message; {
+	case d.parcel != nil: // it travels alone
+	case m.firstFlow == nil:
 		m.firstFlow = f
-	} else if m.firstFlow != f {
+	case m.firstFlow != f:
 		m.inSeveralFlows = true
 	}
 	if !f.loaded {
@@ -166,7 +169,7 @@ func (f *flow) open() {
 	p.flows.Append(f.id, f)
 	f.address.hold()
 	p.Note(&record.Note{Kind: record.NoteOpen, Subject: f.id, Data: []byte(f.address.name)})
-	c.timers.arm(&f.timer, f, c.now()+flowIdleTime)
+	c.timers.Arm(&f.timer, f, c.now()+flowIdleTime)
 }
 
 func (f *flow) close() {
@@ -184,10 +187,10 @@ func (f *flow) onTimer() {
 	a.remote.dispatch()
 	switch {
 	case f.stalled:
-		c.timers.arm(&f.timer, f, c.now()+convoyPatience)
+		c.timers.Arm(&f.timer, f, c.now()+convoyPatience)
 	case f.id == 0:
 	case f.underWay > 0:
-		c.timers.arm(&f.timer, f, c.now()+flowIdleTime)
+		c.timers.Arm(&f.timer, f, c.now()+flowIdleTime)
 	case c.isDue(&f.timer, f, f.lastUsed+flowIdleTime):
 		f.peer.note(record.NoteClose, f.id, 0)
 		f.close()

@@ -105,6 +105,7 @@ const (
 	RoleSender   LinkRole = "sender"
 	RoleConsumer LinkRole = "consumer"
 	RoleTap      LinkRole = "tap"
+	RoleMember   LinkRole = "member"
 )
 
 // LinkInfo describes a link.
@@ -117,6 +118,7 @@ type LinkInfo struct {
 	Router           string // of a consumer on another router, which only an Explanation shows
 	Cost             int    // of the path to that router
 	Name, Group      string // its options
+	Queue            string // of a member
 
 	Credit      int
 	NoCreditFor time.Duration // if Credit is 0

@@ -139,6 +139,8 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 	in.count(flowCost(parcel.Size))
 
 	switch a := in.address; {
+	case len(parcel.Task) > 0:
+		return in.takeTask(parcel, payload)
 	case payload.Stripped:
 		in.refuse(parcel, first, wire.Errorf(wire.MessageSizeExceeded,
 			"the message has %d bytes, which exceeds the max_message_size of a router on its way", parcel.Size))

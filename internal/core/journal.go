@@ -47,7 +47,7 @@ func (j *journal) log(level slog.Level, message string, attrs ...slog.Attr) {
 	if level > slog.LevelDebug {
 		if j.inSecond++; j.inSecond > maxRecordsPerSecond {
 			j.suppressed++
-			j.core.timers.arm(&j.timer, j, j.second+time.Second)
+			j.core.timers.Arm(&j.timer, j, j.second+time.Second)
 			return
 		}
 	}
@@ -65,7 +65,9 @@ func (j *journal) add(level slog.Level, message string, attrs ...slog.Attr) {
 // lost notes a pre-settled message that was not delivered, since its sender will never hear of it.
 func (j *journal) lost(address string, why result) {
 	j.losses++
-	j.lossAddress, j.lossCause = address, why.state.Error.Description
+	if j.lossAddress, j.lossCause = address, "a member rejected it"; why.state.Error != nil {
+		j.lossCause = why.state.Error.Within(512).Description
+	}
 	if j.core.isDue(&j.timer, j, j.nextReport) {
 		j.reportLosses()
 	}

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -83,6 +85,7 @@ func (c *localConsumer) take(d *delivery) {
 }
 
 func (c *localConsumer) stall() {
+	c.address.core.emit(event{Event: "consumer-stalled", Address: c.address.name, Consumer: cmp.Or(c.outlet.name, c.outlet.conn.container)})
 	c.outlet.link.Detach(wire.Errorf(conditionStalled,
 		"the consumer neither took nor settled a message for the stall_timeout of %v, while messages waited", c.stallTimeout))
 }

@@ -13,9 +13,11 @@ const ManagementAddress = "$management"
 
 const maxRequestSize = 1 << 20
 
-func (c *Core) addManagement() {
+func (c *Core) addBuiltIns() {
 	// No configured rule applies: a pattern meant for users' addresses must not drop requests.
 	c.management = &address{core: c, name: ManagementAddress, rule: &Rule{FailWithoutConsumer: true}, holds: 1}
+	c.control = &address{core: c, name: ControlAddress, rule: c.management.rule, holds: 1}
+	c.addresses[ControlAddress] = c.control
 	for _, prefix := range []string{"", "_local/", routerPrefix + c.settings.ID + "/"} {
 		c.addresses[prefix+ManagementAddress] = c.management
 	}
@@ -67,7 +69,7 @@ func (c *Core) NextRequest() (Request, bool) {
 func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 	c.begin(now)
 	defer c.end()
-	if a := c.find([]byte(addr.Normalize(replyTo))); a != nil && a.consumers.Len() > 0 {
+	if a := c.find([]byte(addr.Normalize(replyTo))); a != nil && a.consumers.Len() > 0 && a.name != EventsAddress {
 		if !c.memory.admitsWhole(&a.account, len(reply)) {
 			r.delivery.conclude(result{refused, wire.Rejected(wire.Errorf(wire.ResourceLimitExceeded,
 				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})

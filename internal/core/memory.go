@@ -131,7 +131,7 @@ func (m *memory) await(a *account, w waiter) {
 	if !a.starved {
 		a.starved, m.starved = true, append(m.starved, a)
 	}
-	m.core.timers.arm(&m.timer, m, m.core.now()+pollInterval)
+	m.core.timers.Arm(&m.timer, m, m.core.now()+pollInterval)
 }
 
 func (m *memory) wakeEased() {

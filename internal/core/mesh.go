@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/record"
@@ -19,7 +20,9 @@ type meshState struct {
 
 	// homed holds the addresses whose names point to a router, by its id.
 	homed     map[string]*idlist.List[*address]
+	peers     map[dq.RouterID]*peer // that are present
 	roster    map[string]Member
+	reach     int // how many routers could be reached when the queues were last told
 	datagrams []Datagram
 
 	// Work for the end of the batch.
@@ -36,7 +39,7 @@ type meshState struct {
 }
 
 func newMeshState(c *Core) *meshState {
-	m := &meshState{core: c, homed: map[string]*idlist.List[*address]{}}
+	m := &meshState{core: c, homed: map[string]*idlist.List[*address]{}, peers: map[dq.RouterID]*peer{}}
 	m.overlay = overlay.New(overlay.Settings{
 		ID: c.settings.ID, Node: mesh.Node(c.settings.Mesh.Boot), Edge: c.settings.Mesh.Edge, Started: c.started,
 		LinkTimeout: c.settings.Mesh.LinkTimeout, MaxMessageSize: c.settings.MaxMessageSize, MaxLinks: c.settings.MaxLinks,
@@ -61,7 +64,13 @@ func (m *meshState) flush() (more bool) {
 	drain(&m.discovered, (*address).release)
 	drain(&m.reporting, (*peer).finishReport)
 	m.overlay.Flush()
-	return len(m.relieved)+len(m.due)+len(m.discovered)+len(m.reporting)+len(m.core.memory.eased) > 0
+	if reach := m.overlay.Reachable(); reach != m.reach {
+		m.reach = reach
+		for _, q := range m.core.queues.all.From(0) {
+			q.MeshChanged()
+		}
+	}
+	return len(m.relieved)+len(m.due)+len(m.discovered)+len(m.reporting) > 0
 }
 
 // drain does a list of work, including what is added meanwhile.
@@ -73,21 +82,13 @@ func drain[T any](list *[]*T, do func(*T)) {
 	*list = (*list)[:0]
 }
 
-// shutdown tells the other routers what became of their messages, and closes the links behind that.
-func (m *meshState) shutdown() {
-	for m.flush() {
-		m.core.memory.wakeEased()
-	}
-	m.overlay.Shutdown()
-}
-
 func (m *meshState) onTimer() { m.overlay.Tick() }
 
 // The rest implements [overlay.Host].
 
 func (m *meshState) Now() time.Duration { return m.core.now() }
 
-func (m *meshState) WakeBy(deadline time.Duration) { m.core.timers.arm(&m.timer, m, deadline) }
+func (m *meshState) WakeBy(deadline time.Duration) { m.core.timers.Arm(&m.timer, m, deadline) }
 
 func (m *meshState) Log(level slog.Level, message string, attrs ...slog.Attr) {
 	if !m.core.stopping {

@@ -36,7 +36,7 @@ func (c *Core) AddMeshLink(t Transport, n Neighbor, now time.Time) *MeshLink {
 
 func (l *MeshLink) wake() {
 	if l.link != nil && !l.released {
-		l.core.timers.arm(&l.timer, l, l.link.Deadline())
+		l.core.timers.Arm(&l.timer, l, l.link.Deadline())
 	}
 	l.transport.Wake()
 }
@@ -75,6 +75,6 @@ func (l *MeshLink) Status() endpoint.Status { return l.link.Status() }
 // Release forgets a link whose socket is closed.
 func (l *MeshLink) Release() {
 	l.released = true
-	l.core.timers.disarm(&l.timer)
+	l.core.timers.Disarm(&l.timer)
 	l.link.Release()
 }

@@ -53,11 +53,14 @@ type message struct {
 	firstFlow      *flow // that it was queued for
 	inSeveralFlows bool
 
-	presettled bool
-	mayLinger  bool
-	inWindow   bool
-	tapped     bool
-	firstUsed  bool
+	presettled  bool
+	mayLinger   bool
+	inWindow    bool
+	tapped      bool
+	firstUsed   bool
+	missesQueue bool // one of its address's has not accepted it
+
+	letter *letter // if it is a dead letter
 
 	// Of one that another router sent.
 	intake    *intake
@@ -146,6 +149,9 @@ func (m *message) merge(r result) {
 	if m.open > 0 || m.address == nil {
 		return
 	}
+	if m.missesQueue && m.result.verdict == accepted {
+		m.result = resultMissesQueue
+	}
 	if !m.presettled { // else its losses were counted copy by copy
 		m.address.counts.add(m.result.verdict, false)
 	}
@@ -153,6 +159,8 @@ func (m *message) merge(r result) {
 		m.from.settle(m, m.result)
 	} else if m.intake != nil {
 		m.intake.pass(m.number, m.result)
+	} else if m.letter != nil {
+		m.letter.conclude(m.result)
 	}
 }
 

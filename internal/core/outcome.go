@@ -40,6 +40,9 @@ var (
 	resultInDoubt  = result{inDoubt, wire.Rejected(wire.Errorf(conditionInDoubt,
 		"the message was handed to a consumer, which went away without settling it"))}
 
+	resultMissesQueue = result{inDoubt, wire.Rejected(wire.Errorf(conditionInDoubt,
+		"a consumer accepted the message, but one of the address's queues gave it up"))}
+
 	errLinkEnded = wire.Rejected(wire.Errorf(conditionInDoubt,
 		"the router ended the link while the message was on its way; it may still be delivered"))
 	errExpired = wire.Rejected(wire.Errorf(conditionExpired,

@@ -50,7 +50,7 @@ func (s *sender) admit(d demand) bool {
 			s.heldUp, s.taken = 0, 0
 		}
 		s.paused, s.changedAt = true, now
-		s.core.timers.arm(&s.timer, s, s.heldUpSince()+holdUpLimit)
+		s.core.timers.Arm(&s.timer, s, s.heldUpSince()+holdUpLimit)
 	}
 	s.wants = d
 	s.awaitRoom()
@@ -119,7 +119,7 @@ func (s *sender) reserve() bool {
 	s.account.reservations++
 	s.conn.reservations++
 	memory.used += rest
-	s.core.timers.arm(&s.timer, s, s.lastPieceAt+holdUpLimit)
+	s.core.timers.Arm(&s.timer, s, s.lastPieceAt+holdUpLimit)
 	return true
 }
 

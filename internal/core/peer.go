@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 	"github.com/signalbox-router/signalbox/mesh"
@@ -36,6 +37,8 @@ type peer struct {
 
 func newPeer(c *Core, router *overlay.Peer) *peer {
 	p := &peer{Peer: router, core: c, consumers: map[int64]*remoteConsumer{}, polls: map[int64]*remoteConsumer{}}
+	c.mesh.peers[p.router().ID] = p
+	c.emit(event{Event: "router-joined", Peer: p.ID()})
 	if homed := c.mesh.homed[p.ID()]; homed != nil {
 		for _, a := range homed.From(0) {
 			p.addHomed(a)
@@ -83,17 +86,21 @@ func (p *peer) Unblocked() {
 }
 
 func (p *peer) Reset() {
+	p.disconnectQueues((*queue.Queue).Reset)
 	p.abandon()
 	p.Rerouted()
 	p.eachConsumer(func(c *remoteConsumer) { c.address.remote.dispatch() }) // those that waited for a grant
 }
 
 func (p *peer) Left() {
+	delete(p.core.mesh.peers, p.router().ID)
+	p.disconnectQueues((*queue.Queue).Lost)
 	p.abandon()
 	p.eachConsumer((*remoteConsumer).remove)
 	for _, entry := range p.Entries() {
 		p.Listed(mesh.Change{Entry: entry, Removed: true})
 	}
+	p.core.emit(event{Event: "router-left", Peer: p.ID()})
 }
 
 var resultLost = result{inDoubt, wire.Rejected(wire.Errorf(conditionInDoubt,
@@ -140,6 +147,8 @@ func (p *peer) onNote(n *record.Note) error {
 			return fmt.Errorf("a parcel: %w", err)
 		}
 		return p.Parcel(label, overlay.Payload{Borrowed: message, Stripped: len(message) > p.core.settings.MaxMessageSize})
+	case record.NoteQueue:
+		return p.toQueue(n.Data, (*queue.Queue).Hear)
 	case record.NoteResult:
 		return p.onResult(n)
 	case record.NoteGrant:

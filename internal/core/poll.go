@@ -100,7 +100,7 @@ func (r *remoteCheck) onTimer() {
 	case c.poll == 0 && c.sent > c.sentThen:
 		c.ask(record.NotePoll)
 	}
-	core.timers.arm(&c.checkTimer, r, core.now()+checkInterval)
+	core.timers.Arm(&c.checkTimer, r, core.now()+checkInterval)
 }
 
 // hasRival reports whether it could matter that the consumer does not take what it was chosen for.

@@ -93,8 +93,8 @@ func (c *remoteConsumer) forget() {
 	c.removed = true
 	delete(p.consumers, c.key())
 	delete(p.polls, c.poll)
-	p.core.timers.disarm(&c.checkTimer)
-	p.core.timers.disarm(&c.timer)
+	p.core.timers.Disarm(&c.checkTimer)
+	p.core.timers.Disarm(&c.timer)
 }
 
 // unqueue takes back the deliveries that have not left yet.
@@ -151,7 +151,7 @@ func (c *remoteConsumer) take(d *delivery) {
 	if u, core := &c.unconfirmed, c.address.core; d.scope != fanout.ThisLink && c.link != record.AnyTarget {
 		if u.sent == 0 {
 			u.since = core.now()
-			core.timers.arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
+			core.timers.Arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
 		}
 		u.sent, u.scope, u.bias = c.sent+c.queued, d.scope, d.bias
 	}

@@ -9,14 +9,23 @@ import (
 // route finds consumers for a message whose only delivery under way is d, adding one for each further copy.
 func (a *address) route(d *delivery) {
 	c, m := a.core, d.message
+	if a.openQueues > 0 {
+		if fault := a.submit(m); fault != nil {
+			d.conclude(result{refused, wire.Rejected(fault)})
+			return
+		}
+	}
 	switch {
 	case a.consumers.Len() > 0:
 		a.distribute(d)
+	case a.openQueues > 0:
+		a.tap(m)
+		d.conclude(result{})
 	case a == c.management:
 		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
 		a.lingering.push(d)
-		c.timers.arm(&a.timer, a, a.lingerUntil)
+		c.timers.Arm(&a.timer, a, a.lingerUntil)
 	default:
 		d.conclude(result{undelivered, a.noConsumerError()})
 	}
@@ -28,14 +37,7 @@ func (a *address) distribute(d *delivery) {
 	if remote != nil {
 		remote.gathering = true
 	}
-	if !m.tapped {
-		if m.tapped = true; a.taps.Len() > 0 {
-			a.copyToTaps(m)
-		}
-		if remote != nil && remote.tapped > 0 {
-			remote.copyToTaps(m)
-		}
-	}
+	a.tap(m)
 	c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
 	for i, choice := range c.choices {
 		c.choices[i].Link = nil
@@ -47,6 +49,19 @@ func (a *address) distribute(d *delivery) {
 	if remote != nil {
 		remote.gathering = false
 		remote.dispatch()
+	}
+}
+
+// tap gives the taps their copies, once.
+func (a *address) tap(m *message) {
+	if m.tapped {
+		return
+	}
+	if m.tapped = true; a.taps.Len() > 0 {
+		a.copyToTaps(m)
+	}
+	if a.remote != nil && a.remote.tapped > 0 {
+		a.remote.copyToTaps(m)
 	}
 }
 
@@ -91,7 +106,7 @@ var errDropped = wire.Rejected(wire.Errorf(conditionUndelivered, `a consumer is 
 func (a *address) wait(d *delivery, b *backlog, mayDrop bool) {
 	b.push(d)
 	if a.stallTimeout > 0 && b.len == 1 {
-		a.core.timers.arm(&a.timer, a, a.core.now()+a.stallTimeout)
+		a.core.timers.Arm(&a.timer, a, a.core.now()+a.stallTimeout)
 	}
 	if oldest := b.firstPresettled; mayDrop && b.len > maxBehind && oldest != nil {
 		b.remove(oldest)

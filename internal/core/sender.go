@@ -12,13 +12,14 @@ import (
 // A sender is a link on which a client sends.
 type sender struct {
 	clientLink
-	core    *Core
-	link    *endpoint.Inbound
-	options linkopt.Sender
-	account *account // its address's; an anonymous sender has its own, for partial messages
-	timer   timer
-	counts  Counts
-	gone    bool
+	core     *Core
+	link     *endpoint.Inbound
+	options  linkopt.Sender
+	account  *account // its address's; an anonymous sender has its own, for partial messages
+	timer    timer
+	counts   Counts
+	gone     bool
+	cutOffBy *wire.Error // for which it is about to be detached
 
 	messages messageList // that have no outcome yet
 	window
@@ -93,8 +94,15 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 		return true
 	}
 	a := e.address
-	if a == nil || !a.hasConsumer() && (s.isAnonymous() || !a.lingers()) {
-		s.refuse(f.Receipt, &e, size, result{undelivered, noConsumerError(e.addressName())})
+	switch {
+	case a == s.core.control:
+		s.control(f, &e, content)
+		return true
+	case s.cutOffBy != nil:
+		s.refuse(f.Receipt, &e, size, result{undelivered, undeliveredError("an earlier message of the link was not delivered: %s", s.cutOffBy.Description)})
+		return true
+	case a == nil || !a.hasConsumer() && (s.isAnonymous() || !a.lingers()):
+		s.refuseUndelivered(f, &e, content, noConsumerError(e.addressName()))
 		return true
 	}
 	// The pieces of a message were admitted as they came, but an anonymous
@@ -102,7 +110,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 	if content.body == nil || s.isAnonymous() {
 		d := demand{whole: true, address: a, size: len(content.borrowed)}
 		if s.isAnonymous() && a.isClogged(d) {
-			s.refuse(f.Receipt, &e, size, result{undelivered, a.stuckError()})
+			s.refuseUndelivered(f, &e, content, a.stuckError())
 			return true
 		}
 		if !s.admit(d) {
@@ -155,7 +163,7 @@ func (s *sender) adopt(m *message, r endpoint.Receipt) {
 	m.from, m.receipt = s, r
 	s.messages.push(m)
 	// Where a slow consumer's messages are dropped, they must not hold their sender back first.
-	if !m.presettled || !m.address.dropsForAll() {
+	if !m.presettled || !m.address.dropsForAll() || m.address.openQueues > 0 {
 		m.inWindow = true
 		s.held++
 	}
@@ -198,9 +206,12 @@ func (s *sender) Detached(cause *wire.Error) {
 	if s.gone = true; s.paused {
 		s.conn.resumedAt = s.core.now()
 	}
-	s.core.timers.disarm(&s.timer)
+	s.core.timers.Disarm(&s.timer)
 	if s.address != nil {
 		s.address.senders.Remove(s.id)
+		for _, q := range s.address.queues {
+			q.Wake() // a stored one may have lasted only for this sender
+		}
 	}
 	s.forget()
 }

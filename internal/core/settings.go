@@ -64,6 +64,9 @@ func (c *Core) rule(address string) *Rule {
 	if isManagementOf(address) != "" {
 		return c.management.rule
 	}
+	if address == EventsAddress {
+		return eventsRule
+	}
 	rule, _ := c.settings.Rules.Lookup(address)
 	return rule
 }

@@ -49,6 +49,9 @@ func AppendLong(b []byte, n int64) []byte { return be.AppendUint64(append(b, for
 // AppendString appends a string.
 func AppendString(b []byte, s string) []byte { return appendVariable(b, formatString8, s) }
 
+// AppendStringBytes is [AppendString] for UTF-8 in a slice.
+func AppendStringBytes(b, s []byte) []byte { return appendVariable(b, formatString8, s) }
+
 // AppendSymbol appends a symbol.
 func AppendSymbol(b []byte, s string) []byte { return appendVariable(b, formatSymbol8, s) }
 

@@ -1,0 +1,167 @@
+package core
+
+import (
+	"bytes"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/queue"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// The annotations that the router puts on tasks and dead letters, in place of any that their sender did.
+const (
+	annotationPrefix = "x-opt-signalbox-"
+
+	taskAnnotation            = annotationPrefix + "task"
+	attemptAnnotation         = annotationPrefix + "attempt"
+	fenceAnnotation           = annotationPrefix + "fence"
+	laneAnnotation            = annotationPrefix + "lane"
+	packageIndexAnnotation    = annotationPrefix + "package-index"
+	packageSizeAnnotation     = annotationPrefix + "package-size"
+	failureAnnotation         = annotationPrefix + "failure"
+	originalAddressAnnotation = annotationPrefix + "original-address"
+)
+
+var deadLetterAnnotations = []string{failureAnnotation, originalAddressAnnotation}
+
+// An attempt is a task's message at its member's router, from its arrival until it has been
+// both written and settled. It implements [queue.Copy] and [endpoint.Delivery].
+type attempt struct {
+	core    *Core
+	message *message // pinned, until its bytes are needed no more
+	account *account
+	copied  int // bytes in the outbox that are charged to the account
+
+	member    *member
+	held      *queue.Attempt // from when it is sent until it is settled
+	inOutbox  bool
+	messageID []byte // canonical
+}
+
+func (c *Core) newAttempt(m *message) *attempt {
+	a := c.queues.attempts.Get()
+	a.core, a.message, a.account = c, m, m.account
+	m.pin()
+	return a
+}
+
+func (a *attempt) Fits(to queue.Link, h *queue.Handout) bool {
+	limit, size := to.(*member).link.MaxMessageSize(), a.message.size()
+	if limit == 0 {
+		return true
+	}
+	head, replaced := a.stamp(h)
+	return uint64(size+len(head)-replaced) <= limit
+}
+
+func (a *attempt) Send(to queue.Link, held *queue.Attempt) {
+	m, memory := a.message, &a.core.memory
+	a.member, a.held, a.inOutbox = to.(*member), held, true
+	link := a.member.link
+	a.readMessageID()
+	head, replaced := a.stamp(&held.Handout)
+	switch whole, contiguous := m.contiguous(); {
+	case m.format != 0:
+		link.SendShared(a, m.body, m.format, true)
+	case contiguous && link.CanCopy(len(head)+len(whole)-replaced, 0) && memory.sharedFree() > 0:
+		link.SendCopyOf(a, head, whole[replaced:], true)
+		a.copied = len(head) + len(whole) - replaced
+		memory.charge(a.account, a.copied)
+		a.unpin()
+	default:
+		link.SendStamped(a, head, m.body, replaced, true)
+	}
+	a.member.took()
+}
+
+// stamp returns the head that a task is sent with, in scratch, and how many of its bytes that replaces.
+func (a *attempt) stamp(h *queue.Handout) (head []byte, replaced int) {
+	if a.message.format != 0 {
+		return nil, 0
+	}
+	qs := &a.core.queues
+	s := wire.Stamp{Count: 2, DropPrefix: annotationPrefix, Redeliveries: uint32(h.Attempt - 1)}
+	qs.bytes = h.AppendTaskID(qs.bytes[:0])
+	b := wire.AppendStringBytes(wire.AppendSymbol(qs.annotations[:0], taskAnnotation), qs.bytes)
+	b = wire.AppendLong(wire.AppendSymbol(b, attemptAnnotation), int64(h.Attempt))
+	if h.Key != "" {
+		qs.bytes = h.AppendFence(qs.bytes[:0])
+		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), qs.bytes)
+		b = wire.AppendLong(wire.AppendSymbol(b, packageIndexAnnotation), int64(h.Index))
+		b = wire.AppendLong(wire.AppendSymbol(b, packageSizeAnnotation), int64(h.Size))
+		if s.Count += 3; h.Lane > 0 {
+			b = wire.AppendLong(wire.AppendSymbol(b, laneAnnotation), int64(h.Lane-1))
+			s.Count++
+		}
+	}
+	if qs.annotations, s.Annotations = b, b; h.DeadLetter {
+		s.Keep = deadLetterAnnotations
+	}
+	return a.core.stamp(&s, a.message.content)
+}
+
+// stamp changes nothing of a malformed message, which only a faulty router would have passed on.
+func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int) {
+	err := c.readHead(content, func(start []byte, whole bool) (err error) {
+		head, replaced, err = s.Append(c.queues.bytes[:0], start, whole)
+		return err
+	})
+	if err != nil {
+		return nil, 0
+	}
+	c.queues.keepScratch(head)
+	return head, replaced
+}
+
+// readMessageID keeps what a member without access to annotations names the task by.
+func (a *attempt) readMessageID() {
+	var head wire.Head
+	if m := a.message; m.format == 0 && a.core.parseHead(&head, m.content) == nil && len(head.Properties) > 0 {
+		if id, _, _, _ := head.Identity(); len(id) <= 2*addr.MaxLength {
+			a.messageID = wire.AppendCanonicalID(a.messageID, id)
+		}
+	}
+}
+
+func (a *attempt) HasID(id []byte) bool { return len(id) > 0 && bytes.Equal(id, a.messageID) }
+
+func (a *attempt) Drop() {
+	a.unpin()
+	a.recycleIfDone()
+}
+
+func (a *attempt) unpin() {
+	if a.message != nil {
+		a.message.unpin()
+		a.message = nil
+	}
+}
+
+func (a *attempt) recycleIfDone() {
+	if qs := &a.core.queues; a.held == nil && !a.inOutbox {
+		*a = attempt{messageID: a.messageID[:0]}
+		qs.attempts.Put(a)
+	}
+}
+
+func (a *attempt) Flushed(written bool) {
+	a.core.memory.refund(a.account, a.copied)
+	if a.inOutbox = false; written && a.held != nil {
+		a.held.Written()
+	}
+	a.Drop()
+}
+
+// Abandoned is followed by Settled, which says all.
+func (*attempt) Abandoned() {}
+
+func (a *attempt) Progressed() { a.held.Progressed() }
+
+func (a *attempt) Settled(outcome *wire.State) {
+	held := a.held
+	a.held = nil
+	a.member.unsettled--
+	a.member.counts.add(consumerResult(outcome).verdict, false)
+	a.recycleIfDone()
+	held.Settled(outcome)
+}

@@ -1,0 +1,213 @@
+package core
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/queue"
+	"github.com/signalbox-router/signalbox/internal/stored"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// taskOverhead is what a queue's own bookkeeping costs for a task, here and at its scheduler.
+const taskOverhead = 768
+
+// A task is a message as one queue has it at its sender's router. It implements [queue.Message].
+// Until it is settled it counts among the message's open deliveries.
+type task struct {
+	message *message
+	queue   *taskQueue
+	cost    int
+	sender  *sender // that it had when it was settled
+	settled bool
+}
+
+func (q *taskQueue) newTask(m *message, cost int) *task {
+	t := m.core.queues.tasks.Get()
+	*t = task{message: m, queue: q, cost: cost}
+	m.pin()
+	m.core.memory.charge(m.account, cost)
+	return t
+}
+
+// submit gives a message to each open queue of its address, or to none if it returns a cause.
+func (a *address) submit(m *message) *wire.Error {
+	s := &a.core.queues.submission
+	*s = queue.Submission{Size: m.size(), Format: m.format, DeadLetter: m.letter != nil}
+	if fault := a.readTask(s, m); fault != nil {
+		return fault
+	}
+	if m.expires != 0 {
+		s.Expires = a.core.startedUnix + m.expires
+	}
+	if m.from != nil {
+		s.Sender = m.from.id
+	}
+	key, identity := s.Key, s.Identity
+	for _, q := range a.queues {
+		if !q.open {
+			continue
+		}
+		needsKey, needsIdentity := q.Needs()
+		if s.Key, s.Identity = "", (stored.Identity{}); needsKey {
+			s.Key = key
+		}
+		if needsIdentity {
+			s.Identity = identity
+		}
+		m.open++
+		m.handedOver++
+		q.counts.In++
+		s.Message = q.newTask(m, taskOverhead+len(s.Key))
+		q.Submit(s)
+	}
+	s.Message = nil
+	return nil
+}
+
+// readTask checks that a message can be stamped, and reads as much of it as the address's queues need.
+func (a *address) readTask(s *queue.Submission, m *message) *wire.Error {
+	if m.format != 0 {
+		return nil
+	}
+	var needsKey, needsIdentity, ordered bool
+	for _, q := range a.queues {
+		key, identity := q.Needs()
+		needsKey, needsIdentity, ordered = needsKey || key, needsIdentity || identity, ordered || q.IsOrdered()
+	}
+	var head wire.Head
+	var id wire.Value
+	var user, key []byte
+	err := a.core.parseHead(&head, m.content)
+	if err == nil && len(head.Annotations) > 0 {
+		err = wire.ValidateAnnotations(head.Annotations)
+	}
+	if err == nil && (needsKey || needsIdentity) {
+		id, user, key, err = head.Identity()
+	}
+	switch {
+	case err != nil:
+		return wire.Errorf(wire.DecodeError, "the message is malformed: %v", err)
+	case ordered && len(key) > addr.MaxLength:
+		return wire.Errorf(wire.InvalidField, "the group-id has %d bytes, but the limit for the key of an ordered queue is %d", len(key), addr.MaxLength)
+	case needsKey:
+		s.Key = string(key[:min(len(key), addr.MaxLength)])
+	}
+	if needsIdentity && len(id) > 0 {
+		s.Identity = a.core.identity(user, key, id)
+	}
+	return nil
+}
+
+// identity digests what makes a message a repeat. At 128 bits of SHA-256, nobody can make one that matches another's.
+func (c *Core) identity(user, key []byte, id wire.Value) (identity stored.Identity) {
+	b := c.queues.bytes[:0]
+	b = append(binary.AppendUvarint(b, uint64(len(user))), user...)
+	b = append(binary.AppendUvarint(b, uint64(len(key))), key...)
+	b = wire.AppendCanonicalID(b, id)
+	sum := sha256.Sum256(b)
+	c.queues.keepScratch(b)
+	return stored.Identity(sum[:len(identity)])
+}
+
+// keepScratch keeps a buffer for the next use, unless one odd message has made it large.
+func (qs *queues) keepScratch(b []byte) {
+	if cap(b) <= 64<<10 {
+		qs.bytes = b
+	}
+}
+
+func (t *task) Dispatch(h *queue.Handout) {
+	q, m := t.queue, t.message
+	q.address.lastMoved = m.core.now()
+	q.counts.Out++
+	if h.Member.Router == h.Origin.ID {
+		q.Arrive(h, m.core.newAttempt(m))
+	} else {
+		q.sendAway(m, h)
+	}
+}
+
+func (t *task) SetAside() {
+	if m := t.message; m.from != nil {
+		m.from.vacate(m)
+	}
+}
+
+var taskVerdicts = [...]verdict{queue.Completed: accepted, queue.Failed: rejected, queue.Undelivered: undelivered, queue.InDoubt: inDoubt}
+
+func (t *task) Settle(o queue.Outcome) {
+	if t.settled {
+		return
+	}
+	t.settled = true
+	m, r := t.message, resultAccepted
+	if o.Fate == queue.Completed {
+		m.address.lastMoved = m.core.now()
+	} else {
+		r, m.missesQueue = result{taskVerdicts[o.Fate], o.State}, true
+	}
+	if t.queue.counts.add(r.verdict, m.presettled); m.presettled && r.verdict != accepted {
+		m.address.counts.Lost++
+		m.core.journal.lost(m.address.name, r)
+	}
+	t.sender = m.from
+	m.merge(r)
+}
+
+func (t *task) CutOff(cause *wire.Error) {
+	if s := cmp.Or(t.message.from, t.sender); s != nil {
+		s.cutOff(cause)
+	}
+}
+
+func (t *task) Pieces() [][]byte { return t.message.body.Chunks() }
+
+// MayStay leaves most of the address's share to its senders.
+func (t *task) MayStay() bool {
+	const most = 16 << 20
+	m := t.message
+	return m.account.used < min(m.core.memory.share()/4, most)
+}
+
+func (t *task) Release() {
+	m := t.message
+	qs := &m.core.queues
+	m.core.memory.refund(m.account, t.cost)
+	m.unpin()
+	*t = task{}
+	qs.tasks.Put(t)
+}
+
+// cutOff has the link detached at the end of the batch. Nothing that it sends until then goes on.
+func (s *sender) cutOff(cause *wire.Error) {
+	if s.cutOffBy == nil && !s.gone {
+		s.cutOffBy, s.core.cutOff = cause, append(s.core.cutOff, s)
+	}
+}
+
+func (s *sender) detachCutOff() {
+	if !s.gone {
+		s.link.Detach(s.cutOffBy)
+	}
+}
+
+// refuseUndelivered is refuse for a message that has nowhere to go just now. If it has a key and is
+// for an ordered queue, the link's later messages must not go on without it.
+func (s *sender) refuseUndelivered(f *endpoint.Fragment, e *envelope, content content, cause *wire.State) {
+	s.refuse(f.Receipt, e, content.size(), result{undelivered, cause})
+	ordered := slices.ContainsFunc(e.rule(s.core).Queues, func(q QueueRule) bool { return q.Settings.Ordered }) ||
+		e.address != nil && slices.ContainsFunc(e.address.queues, (*taskQueue).IsOrdered)
+	var head wire.Head
+	if !ordered || f.Format != 0 || isDynamic(e.addressName()) || s.core.parseHead(&head, content) != nil {
+		return
+	}
+	if _, _, key, _ := head.Identity(); len(key) > 0 {
+		s.cutOff(wire.Errorf(conditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it",
+			cause.Error.Description))
+	}
+}

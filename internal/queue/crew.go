@@ -1,0 +1,236 @@
+package queue
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/idlist"
+)
+
+// fullPause is how long a member that had to return a task is said to have no room, unless something changes.
+const fullPause = 100 * time.Millisecond
+
+// The crew is the queue's members on this router. It has the last word on what each can take.
+type crew struct {
+	*Queue
+	members map[int64]*Member // by link
+	inOrder idlist.List[*Member]
+	changed []*Member // whose room the leader may need to hear of
+	lastJob int64
+
+	debtors   map[string]*debtor // by the router's name
+	debtTimer timer
+}
+
+// A Member is a link of this router that takes tasks.
+type Member struct {
+	crew     *crew
+	id       int64
+	link     Link
+	settings dq.MemberSettings
+	timer    timer
+
+	jobs     idlist.List[*job] // each takes one of its tasks
+	unsent   []*job            // of them, in order: those that are whole, and not all sent
+	partial  []*job            // of them: packages of which messages are still to come
+	strays   int               // of them: those that the leader does not count
+	messages int               // of the others, without an outcome
+	reserved int               // credit, for the messages that are not sent yet
+
+	leaving, gone bool
+	full          bool      // it has returned a task, and nothing has changed since
+	lastReturned  attemptID // so that the rest of its package follows it
+	changed       bool      // it is in crew.changed
+	told          room
+}
+
+// Join adds a member, whose link has the given id, or returns why not.
+func (q *Queue) Join(id int64, link Link, name, container string, settings dq.MemberSettings) (*Member, error) {
+	if t := q.timing(); len(q.members) > 0 {
+		if settings.Heartbeat != t.Heartbeat {
+			return nil, unlikeScheduler("heartbeat", settings.Heartbeat, t.Heartbeat)
+		}
+		if settings.Activation != t.Activation {
+			return nil, unlikeScheduler("activation", settings.Activation, t.Activation)
+		}
+	}
+	c := &q.crew
+	m := &Member{crew: c, id: id, link: link, settings: settings}
+	if c.members == nil {
+		c.members = map[int64]*Member{}
+	}
+	c.members[id] = m
+	c.inOrder.Append(id, m)
+	q.host.Publish(id, Entry{IsMember: true, Name: name, Container: container, Data: string(encode(nil, (*memberSettings)(&settings)))})
+	q.addMember(q.self, &listedMember{id: m.memberID(), name: name, container: container, settings: settings})
+	m.markChanged()
+	return m, nil
+}
+
+func unlikeScheduler(setting string, its, schedulers time.Duration) error {
+	return fmt.Errorf("the %s of %d ms is unlike the scheduler's %s of %d ms: all members of a queue must have the same",
+		setting, its.Milliseconds(), setting, schedulers.Milliseconds())
+}
+
+// PackageMessages returns the most messages that a member may get as one task.
+func (q *Queue) PackageMessages() int {
+	if !q.settings.Ordered {
+		return 1
+	}
+	return q.settings.PackageMessages
+}
+
+func (m *Member) memberID() dq.MemberID { return dq.MemberID{Router: m.crew.self.ID, Link: m.id} }
+
+// Leave gives the member no new task.
+func (m *Member) Leave() {
+	m.leaving = true
+	m.returnUnsent(func() bool { return true })
+	m.markChanged()
+}
+
+// Detached removes the member. What it had been sent must have been settled.
+func (m *Member) Detached() {
+	c := m.crew
+	m.gone = true
+	for _, j := range m.jobs.From(0) {
+		j.returnRest()
+	}
+	c.timers.Disarm(&m.timer)
+	delete(c.members, m.id)
+	c.inOrder.Remove(m.id)
+	c.host.Withdraw(m.id)
+	c.election.Leave(m.memberID())
+	c.removeMember(c.self, m.memberID())
+	m.markChanged()
+}
+
+// Supply sends what waits, after the link's credit or room has changed. It reports whether more does.
+func (m *Member) Supply() (waiting bool) {
+	m.full = false
+	m.returnUnsent(func() bool { return m.link.Credit() < m.reserved }) // it has taken credit back
+	m.send()
+	m.markChanged()
+	return m.reserved > 0
+}
+
+func (m *Member) send() {
+	for len(m.unsent) > 0 && m.link.Ready() {
+		if m.unsent[0].sendNext() {
+			m.unsent = slices.Delete(m.unsent, 0, 1)
+		}
+	}
+}
+
+// returnUnsent gives back whole jobs, the newest first, while it must.
+func (m *Member) returnUnsent(must func() bool) {
+	for len(m.partial) > 0 && must() {
+		m.partial[len(m.partial)-1].returnRest()
+	}
+	for len(m.unsent) > 0 && m.unsent[len(m.unsent)-1].sent == 0 && must() {
+		m.unsent[len(m.unsent)-1].returnRest()
+	}
+}
+
+// Arrive takes a task's message to its member, or returns it to its origin.
+func (q *Queue) Arrive(h *Handout, message Copy) {
+	c := &q.crew
+	m := c.members[h.Member.Link]
+	if m == nil {
+		message.Drop()
+		q.TurnAway(h, false)
+		return
+	}
+	if j := m.jobFor(h); j != nil {
+		j.add(h, message)
+		return
+	}
+	message.Drop()
+	m.lastReturned = h.attemptID()
+	q.TurnAway(h, false)
+}
+
+// TurnAway returns a task that this router has no memory for, or whose message was too large to reach it.
+func (q *Queue) TurnAway(h *Handout, tooLarge bool) {
+	n := &q.pool.result
+	*n = result{position: h.Position, attempt: h.attemptID(), ending: returned}
+	if tooLarge {
+		n.ending = unfit
+	}
+	q.tell(q.peer(h.Origin), n)
+}
+
+// jobFor returns the job that a message belongs to, which may be a new one, or nil if the member cannot take it.
+func (m *Member) jobFor(h *Handout) *job {
+	for _, j := range m.partial {
+		if j.attempts[0].attemptID() == h.attemptID() && j.attempts[0].Origin == h.Origin {
+			return j
+		}
+	}
+	switch {
+	case m.leaving || h.attemptID() == m.lastReturned:
+	case h.Term.precedes(m.crew.follower.term): // the new leader was told what we hold, and this was not among it
+	case m.jobs.Len() >= m.settings.Tasks || m.link.Credit()-m.reserved < h.Size:
+		m.full = true
+		m.crew.timers.Arm(&m.timer, m, m.crew.now()+fullPause)
+		m.markChanged()
+	default:
+		return m.newJob(h)
+	}
+	return nil
+}
+
+func (m *Member) onTimer() {
+	m.full = false
+	m.markChanged()
+}
+
+func (m *Member) markChanged() {
+	if c := m.crew; !m.changed {
+		m.changed, c.changed = true, append(c.changed, m)
+		c.wake()
+	}
+}
+
+func (m *Member) room() room {
+	tasks, free := m.settings.Tasks, m.link.Credit()-m.reserved
+	r := room{link: m.id, gone: m.gone, capacity: dq.Capacity{Weight: m.settings.Weight, Tasks: tasks - m.strays}}
+	if m.gone || m.leaving {
+		return r
+	}
+	r.credit = min(m.messages+free, tasks)
+	if !m.full && len(m.unsent) == 0 {
+		// Credit beyond any use is left out, so that it is not news.
+		r.capacity.Messages = int(min(int64(m.messages+free), int64(tasks)*int64(m.crew.PackageMessages())))
+	}
+	return r
+}
+
+func (c *crew) tellRooms() {
+	for i, m := range c.changed {
+		c.changed[i], m.changed = nil, false
+		if r := m.room(); r != m.told {
+			m.tellRoom(r)
+		}
+	}
+	c.changed = c.changed[:0]
+}
+
+func (m *Member) tellRoom(r room) {
+	c := m.crew
+	m.told, c.pool.room = r, r
+	c.toLeader(&c.pool.room)
+}
+
+// report tells a new leader of the members, and of the keys that they work on.
+// The origins of those may be gone, or be slow to say so.
+func (c *crew) report() {
+	for _, m := range c.inOrder.From(0) {
+		m.tellRoom(m.room())
+		for _, j := range m.jobs.From(0) {
+			j.pin()
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package queue
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/dq"
+)
+
+// A Term is a stretch of one leader's work, which begins with everybody's report.
+// A leader starts a new round when it has lost track of a key.
+type Term struct {
+	Epoch  int64
+	Router dq.RouterID
+	Round  int64
+}
+
+func (t Term) precedes(other Term) bool {
+	return cmp.Or(cmp.Compare(t.Epoch, other.Epoch), cmp.Compare(t.Router, other.Router), cmp.Compare(t.Round, other.Round)) < 0
+}
+
+// A Handout goes with a task's message from its origin to its member.
+type Handout struct {
+	Origin   Router
+	Position int64
+	Member   dq.MemberID
+	Term     Term
+	Number   int64 // grows within an epoch; the messages of a package share one
+	Attempt  int   // from 1
+
+	Stored     bool
+	DeadLetter bool // the message is one
+
+	// Of an ordered task.
+	Key         string
+	Lane        int // from 1; 0: none
+	Index, Size int // in its package
+}
+
+// An attemptID tells one attempt at a task from the others.
+type attemptID struct {
+	link          int64 // its member's
+	epoch, number int64
+}
+
+func (h *Handout) attemptID() attemptID { return attemptID{h.Member.Link, h.Term.Epoch, h.Number} }
+
+// AppendHandout appends what the member's router must know of h.
+func (q *Queue) AppendHandout(b []byte, h *Handout) []byte {
+	c := &q.pool.codec
+	*c = codec{b: b}
+	h.walk(c)
+	b, c.b = c.b, nil
+	return b
+}
+
+// ParseHandout reads what another router's [Queue.AppendHandout] wrote.
+func (q *Queue) ParseHandout(h *Handout, from Router, b []byte) error {
+	c := &q.pool.codec
+	*c = codec{b: b, reading: true}
+	h.Origin, h.Member.Router = from, q.self.ID
+	h.walk(c)
+	c.b = nil
+	return c.err
+}
+
+// AppendTaskID appends the id that users know the task by.
+func (h *Handout) AppendTaskID(b []byte) []byte { return appendTaskID(b, h.Origin.Name, h.Position) }
+
+// appendTaskID uses the router's name, so a stored task keeps its id through a restart.
+func appendTaskID(b []byte, origin string, position int64) []byte {
+	return appendHex(append(append(b, origin...), '/'), uint64(position), 8)
+}
+
+func taskID(origin string, position int64) string { return string(appendTaskID(nil, origin, position)) }
+
+// AppendFence appends a text that sorts above that of every earlier hand-out, and message of its package.
+func (h *Handout) AppendFence(b []byte) []byte {
+	b = append(appendHex(b, uint64(h.Term.Epoch), 6), '-')
+	b = append(appendHex(b, uint64(h.Term.Router), 8), '-')
+	b = append(appendHex(b, uint64(h.Number), 6), '-')
+	return appendHex(b, uint64(h.Index), 3)
+}
+
+// appendHex appends the given number of n's low bytes.
+func appendHex(b []byte, n uint64, size int) []byte {
+	var raw [8]byte
+	binary.BigEndian.PutUint64(raw[:], n)
+	return hex.AppendEncode(b, raw[8-size:])
+}
+
+// positionOf undoes appendTaskID.
+func positionOf(task string) (int64, bool) {
+	position, err := strconv.ParseInt(task[strings.LastIndexByte(task, '/')+1:], 16, 64)
+	return position, err == nil
+}

@@ -1,0 +1,252 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// The leader schedules for the member that was elected.
+type leader struct {
+	*Queue
+	claim     dq.Claim
+	term      Term
+	scheduler *dq.Scheduler
+	timer     timer
+
+	// Hand-outs are numbered through all rounds, for the fence.
+	firstNumber, lastNumber int64
+
+	recoverBy     time.Duration // until when reports are waited for; 0 once they are not
+	hasQuorum     bool
+	rosterChanged bool
+	tallyChanged  bool
+	needsRound    bool
+	skipping      bool // what the scheduler discards, it does at an operator's word
+
+	twins    twins
+	verdicts []addressed // that are to be told
+	decision dq.Decision
+	pulse    pulse
+}
+
+type addressed struct {
+	to dq.RouterID
+	verdict
+}
+
+func newLeader(q *Queue, claim dq.Claim) *leader {
+	l := &leader{Queue: q, claim: claim, term: Term{Epoch: claim.Epoch, Router: q.self.ID}}
+	l.startRound()
+	return l
+}
+
+// startRound forgets everything, and has every router report.
+func (l *leader) startRound() {
+	l.dropSessions()
+	l.term.Round++
+	l.scheduler, l.firstNumber = dq.NewScheduler(l.settings), l.lastNumber
+	l.twins, l.verdicts, l.needsRound, l.rosterChanged = twins{}, nil, false, true
+	l.recoverBy = l.now() + l.timing().Activation
+	for _, m := range l.marks.sorted() {
+		if !m.cleared {
+			l.scheduler.SetMark(m.Mark, l.now())
+		}
+	}
+}
+
+func (l *leader) dropSessions() {
+	if l.scheduler != nil && l.scheduler.Status().Switch != dq.Inactive {
+		// Each key keeps its order by itself, so all can enter the new lanes.
+		l.host.Report(Event{Kind: SwitchChanged, Switch: dq.Inactive.String()})
+	}
+	for _, p := range l.peers {
+		p.session = nil
+	}
+}
+
+func (l *leader) stop() {
+	l.last.keep(l.term.Epoch, l.status(false), l.now())
+	l.dropSessions()
+	l.timers.Disarm(&l.timer)
+}
+
+func (l *leader) flush() {
+	if l.rosterChanged {
+		l.endStaleSessions()
+	}
+	if l.needsRound {
+		l.startRound()
+	}
+	if l.rosterChanged {
+		l.rosterChanged = false
+		l.openSessions()
+	}
+	if l.tallyChanged {
+		l.tallyChanged = false
+		l.scheduler.SetHorizon(l.horizon())
+	}
+	l.reviewRecovery()
+	l.hasQuorum = l.settings.Quorum <= 1 || l.host.Reach() >= l.settings.Quorum
+	l.scheduler.Suspend(l.recoverBy != 0 || !l.hasQuorum)
+	l.decide()
+	l.replicateMemory()
+	l.beat()
+	if next, ok := l.scheduler.Deadline(); ok {
+		l.timers.Arm(&l.timer, l, next)
+	}
+}
+
+// onTimer only has the queue flushed.
+func (*leader) onTimer() {}
+
+func (l *leader) endStaleSessions() {
+	for _, p := range l.peers {
+		if p.session != nil && p.session.entry != p.entry {
+			p.session.end()
+		}
+	}
+}
+
+func (l *leader) openSessions() {
+	for _, p := range l.peers {
+		if p.session == nil && p.entry != 0 {
+			p.session = &session{leader: l, peer: p, id: l.host.NewID(), entry: p.entry}
+			l.tell(p, &claim{l.term, p.session.id, p.entry, l.clock(), l.settings, l.memory.extent()})
+			l.marks.tellAll(l.Queue, p)
+		}
+	}
+}
+
+// reviewRecovery ends the wait for reports once all are in, but for those of silent routers.
+func (l *leader) reviewRecovery() {
+	if l.recoverBy == 0 {
+		return
+	}
+	awaited := slices.ContainsFunc(l.peers, func(p *peer) bool {
+		return p.session != nil && !p.session.complete && !l.election.IsSilent(p.ID)
+	})
+	if !awaited || l.isDue(&l.timer, l, l.recoverBy) {
+		l.recoverBy = 0
+		l.screenUnsorted()
+	}
+}
+
+// horizon returns the least of the origins', or 0.
+func (l *leader) horizon() (least int64) {
+	for _, p := range l.peers {
+		if p.session != nil && l.settings.Ordered {
+			if h := p.session.tally.horizon; h != 0 && (least == 0 || h < least) {
+				least = h
+			}
+		}
+	}
+	return least
+}
+
+// decide carries out all that the scheduler has to say.
+func (l *leader) decide() {
+	for d := &l.decision; ; {
+		for i := 0; i < len(l.verdicts); i++ { //nolint:intrange // one may lead to another
+			l.tellVerdict(l.verdicts[i])
+		}
+		if l.verdicts = nil; !l.scheduler.Next(d, l.now()) {
+			return
+		}
+		switch d.Kind {
+		case dq.Assign:
+			l.assign(d)
+		case dq.SetAside:
+			l.rule(d.Task, setAside, nil)
+		case dq.Discard:
+			if l.skipping {
+				l.rule(d.Task, skip, nil)
+			} else {
+				l.rule(d.Task, discard, nil)
+			}
+		case dq.Refuse:
+			l.rule(d.Task, refuse, wire.Rejected(wire.Errorf(conditionKeyBlocked,
+				"the key %.200q is blocked until it is resumed, since an earlier message failed: %s", d.Key, d.Cause)).Within(maxCause))
+		case dq.Revive:
+			l.rule(d.Task, revive, nil)
+		case dq.Marked, dq.Unmarked:
+			l.record(d.Mark, d.Kind == dq.Unmarked)
+		case dq.Parked:
+			l.host.Report(Event{Kind: KeyParked, Key: d.Key, Task: l.taskID(d.Task), Cause: d.Cause})
+		case dq.Switched:
+			l.host.Report(Event{Kind: SwitchChanged, Switch: d.Switch.String()})
+		}
+	}
+}
+
+// assign tells the origin of a hand-out, of which d is the first decision.
+func (l *leader) assign(d *dq.Decision) {
+	n := &l.pool.assign
+	l.lastNumber = l.firstNumber + d.HandOut
+	*n = assign{member: d.Member, number: l.lastNumber, lane: d.Lane + 1, positions: append(n.positions[:0], d.Task.Position)}
+	for len(n.positions) < d.Size && l.scheduler.Next(d, l.now()) {
+		n.positions = append(n.positions, d.Task.Position)
+	}
+	origin := l.self
+	if d.Task.Origin != origin.ID {
+		origin = l.byID[d.Task.Origin]
+	}
+	l.pulse.changed = true
+	l.tell(origin, n)
+}
+
+func (l *leader) rule(task dq.TaskID, r ruling, state *wire.State) {
+	l.verdicts = append(l.verdicts, addressed{task.Origin, verdict{task.Position, r, state}})
+	l.wake()
+}
+
+func (l *leader) tellVerdict(v addressed) {
+	if p := l.byID[v.to]; p != nil && p.session != nil {
+		l.tell(p, &v.verdict)
+	}
+}
+
+// taskID is empty for a task whose router has gone.
+func (l *leader) taskID(task dq.TaskID) string {
+	if p := l.byID[task.Origin]; p != nil {
+		return taskID(p.Name, task.Position)
+	}
+	return ""
+}
+
+// record makes a change of the scheduler's marks outlive it.
+func (l *leader) record(changed *dq.Mark, cleared bool) {
+	m := mark{Mark: *changed, cleared: cleared, stamp: l.clock(), task: l.taskID(changed.Task)}
+	if former, ok := l.marks.byName[m.name()]; ok {
+		m.stamp = max(m.stamp, former.stamp+1)
+	}
+	if m.Kind == dq.Blocked && !cleared {
+		l.host.Report(Event{Kind: KeyBlocked, Key: m.Name, Task: m.task, Cause: m.Cause})
+	}
+	l.marks.keep(l.Queue, m)
+	l.spread(&m, nil)
+}
+
+// spread tells a mark to every follower but the one that it came from.
+func (l *leader) spread(m *mark, from *peer) {
+	l.pulse.changed = true
+	for _, p := range l.peers {
+		if p.session != nil && p != from && p != l.self {
+			l.tell(p, m)
+		}
+	}
+}
+
+// replicateMemory passes accepted ids on to the routers that might take over.
+func (l *leader) replicateMemory() {
+	if l.memory.isEmpty() {
+		return
+	}
+	for _, p := range l.peers {
+		if s := p.session; s != nil && s.open && p.members > 0 && !l.replicate(p, &s.known) {
+			l.timers.Arm(&l.timer, l, l.now()+roomPoll)
+		}
+	}
+}

@@ -1,0 +1,315 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/stored"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// The origin keeps the tasks of this router's senders.
+type origin struct {
+	*Queue
+	tasks   map[int64]*Task    // by position
+	inOrder idlist.List[*Task] // by serial
+	stock   *stock             // nil unless tasks are or were stored
+
+	refusals       idlist.List[*Task] // that some member will not take; by the serial of the first refusal
+	membersChanged bool
+}
+
+// A Task is a message that one of the queue's members must complete.
+type Task struct {
+	record  stored.Task // as the ledger has it, if it is stored
+	origin  *origin
+	serial  int64
+	message Message // nil while it is only on disk
+	sender  int64
+	stage   stage
+	timer   timer
+
+	handout   Handout // the last
+	adopted   bool    // it was found running, and its member's crew counts it
+	notBefore time.Duration
+	outcome   *wire.State   // the first from any attempt, or why it failed
+	inDoubt   bool          // an attempt has ended without an outcome
+	debtors   []dq.RouterID // that keep a result of it for us
+
+	refused      []dq.MemberID
+	refusal      int64         // its id in origin.refusals
+	refusedSince time.Duration // by every member; 0 if some may take it
+
+	shelving // if it is stored
+}
+
+// A stage is where a task stands at its origin.
+type stage uint8
+
+const (
+	waiting stage = iota
+	running
+	failed  // for good; its key's on_error decides what follows
+	shelved // stored, failed, and out of the line
+	storing // on its way to the ledger, and not yet accepted
+	leaving // out of the line: it awaits its dead letter's outcome, or its removal from the ledger
+)
+
+// A Submission is a message for the queue.
+type Submission struct {
+	Message    Message
+	Sender     int64 // tells its link from others
+	Key        string
+	Identity   stored.Identity
+	Expires    time.Duration // 0: never
+	Size       int
+	Format     uint32
+	DeadLetter bool // the message is one
+}
+
+// Needs reports what a [Submission] must have. While no scheduler is known, that is both.
+func (q *Queue) Needs() (key, identity bool) {
+	unknown := q.settingsEpoch == 0
+	return unknown || q.settings.Ordered || q.options.Settings.Ordered, unknown || q.settings.DedupeWindow > 0
+}
+
+// IsOrdered reports whether the queue keeps the order of each key.
+func (q *Queue) IsOrdered() bool { return q.settings.Ordered }
+
+// Submit makes a task of a message. The queue must be open.
+func (q *Queue) Submit(s *Submission) {
+	o := &q.origin
+	o.pool.lastPosition = max(o.pool.lastPosition+1, int64(q.clock()))
+	t := o.newTask(&stored.Task{
+		Position: o.pool.lastPosition, Key: s.Key, Identity: s.Identity, Expires: int64(s.Expires),
+		Size: s.Size, Format: s.Format, DeadLetter: s.DeadLetter,
+	})
+	t.message, t.sender = s.Message, s.Sender
+	if q.options.Stored {
+		o.stock.add(t)
+	} else {
+		o.enter(t)
+	}
+}
+
+func (o *origin) newTask(record *stored.Task) *Task {
+	if o.tasks == nil {
+		o.tasks = map[int64]*Task{}
+	}
+	t := o.pool.tasks.Get()
+	o.pool.serial++
+	t.record, t.origin, t.serial = *record, o, o.pool.serial
+	o.tasks[record.Position] = t
+	o.inOrder.Append(t.serial, t)
+	o.wake()
+	return t
+}
+
+// enter puts a task in the line.
+func (o *origin) enter(t *Task) {
+	o.offer(t)
+	t.armTimer()
+}
+
+// forget ends a task's life in memory.
+func (o *origin) forget(t *Task) {
+	o.timers.Disarm(&t.timer)
+	delete(o.tasks, t.record.Position)
+	o.inOrder.Remove(t.serial)
+	o.clearRefusals(t)
+	t.dropMessage()
+	*t = Task{debtors: t.debtors[:0]}
+	o.pool.tasks.Put(t)
+	o.wake()
+}
+
+func (t *Task) dropMessage() {
+	if t.message != nil {
+		t.message.Release()
+		t.message = nil
+	}
+}
+
+func (o *origin) isEmpty() bool { return len(o.tasks) == 0 && (o.stock == nil || o.stock.isEmpty()) }
+
+// isOrdered reports whether other tasks may depend on t.
+func (t *Task) isOrdered() bool { return t.record.Key != "" && t.origin.settings.Ordered }
+
+func (t *Task) id() string { return taskID(t.origin.self.Name, t.record.Position) }
+
+// offer tells the leader of a task as it stands.
+func (o *origin) offer(t *Task) {
+	leader, r := o.follower.leader, &t.record
+	if leader == nil {
+		return
+	}
+	n := &o.pool.offer
+	*n = offer{
+		position: r.Position, key: r.Key, size: r.Size, identity: r.Identity,
+		stored: t.isStored, untried: t.stage == waiting && t.handout.Attempt == 0 && r.Attempts == 0, stage: t.stage,
+	}
+	switch {
+	case t.stage == storing || t.stage == leaving && !t.holdsLine:
+		return
+	case t.holdsLine: // its key must wait, as if it still ran
+		n.stage, n.number = running, t.serial
+	case t.stage == running && t.adopted:
+		n.number = t.handout.Number
+	case t.stage == running:
+		n.member, n.number = t.handout.Member, t.handout.Number
+	case t.stage != waiting:
+		n.cause, n.since = describe(t.outcome), time.Duration(r.Since)
+	}
+	o.tell(leader, n)
+	if t.stage == waiting && (t.notBefore > o.now() || len(t.refused) > 0) {
+		o.tellRetry(t, false)
+	}
+}
+
+// ended returns a notice for the caller to fill in and tell.
+func (o *origin) ended(t *Task, next next) *ended {
+	o.pool.ended = ended{position: t.record.Position, next: next}
+	return &o.pool.ended
+}
+
+func (q *Queue) toLeader(n notice) {
+	if leader := q.follower.leader; leader != nil {
+		q.tell(leader, n)
+	}
+}
+
+func (o *origin) tellRetry(t *Task, othersAtOnce bool) {
+	n := o.ended(t, nextRetry)
+	n.pause, n.avoid, n.othersAtOnce, n.refused = t.notBefore-o.now(), t.handout.Member, othersAtOnce, t.refused
+	o.toLeader(n)
+}
+
+// tellGone says that a task has left the line.
+func (o *origin) tellGone(t *Task) {
+	n := o.ended(t, nextGone)
+	if t.record.Identity != (stored.Identity{}) {
+		n.state = t.outcome.Within(maxCause)
+	}
+	o.toLeader(n)
+}
+
+func (n *assign) apply(q *Queue, from *peer) {
+	o := &q.origin
+	if from != q.follower.leader {
+		return
+	}
+	// A task that no longer waits has been reported already. The rest of its package goes back.
+	whole := q.members[n.member] != nil
+	for _, position := range n.positions {
+		t := o.tasks[position]
+		whole = whole && t != nil && t.stage == waiting && !t.hasExpired()
+	}
+	for i, position := range n.positions {
+		switch t := o.tasks[position]; {
+		case t == nil || t.stage != waiting:
+		case whole:
+			o.dispatch(t, n, i)
+		default:
+			t.notBefore = q.now() + returnPause
+			o.retry(t, false)
+		}
+	}
+}
+
+func (o *origin) dispatch(t *Task, n *assign, index int) {
+	r := &t.record
+	t.stage, t.adopted = running, false
+	t.handout = Handout{
+		Origin: o.self.Router, Position: r.Position, Member: n.member, Term: o.follower.term, Number: n.number, Attempt: r.Attempts + 1,
+		Stored: t.isStored, DeadLetter: r.DeadLetter, Lane: n.lane, Index: index, Size: len(n.positions),
+	}
+	if t.isOrdered() {
+		t.handout.Key = r.Key
+	}
+	if t.isStored {
+		o.stock.dispatch(t)
+	} else {
+		t.message.Dispatch(&t.handout)
+	}
+}
+
+func (n *verdict) apply(q *Queue, from *peer) {
+	o := &q.origin
+	switch t := o.tasks[n.position]; {
+	case from != q.follower.leader:
+	case n.ruling == skipAll || n.ruling == reviveAll:
+		if o.stock != nil {
+			o.stock.sweep(n.ruling == reviveAll)
+		}
+	case t == nil || t.holdsLine:
+	case t.stage == shelved:
+		o.stock.ruleOnShelved(t, n.ruling)
+	case n.ruling == setAside && t.isStored:
+		o.stock.setAside(t)
+	case n.ruling == setAside:
+		t.message.SetAside()
+	case t.stage == failed && n.ruling == revive:
+		o.revive(t)
+	case t.stage == failed && (n.ruling == discard || n.ruling == skip || n.ruling == refuse):
+		o.discard(t, n.ruling == skip)
+	case t.stage == waiting && n.ruling == refuse:
+		t.noteFailure(n.state)
+		o.discard(t, false)
+	case t.stage == waiting && n.ruling == share:
+		t.outcome = n.state
+		o.retire(t)
+	}
+}
+
+// retire ends a task that has its outcome, and needs no dead letter.
+func (o *origin) retire(t *Task) {
+	if t.isStored {
+		o.stock.remove(t)
+		return
+	}
+	t.settle()
+	o.tellGone(t)
+	o.release(t)
+}
+
+// settle gives the sender t's outcome.
+func (t *Task) settle() {
+	if t.outcome.Kind == wire.CodeAccepted {
+		t.message.Settle(Outcome{Fate: Completed})
+	} else {
+		t.message.Settle(Outcome{Failed, t.outcome})
+	}
+}
+
+// release forgets a task whose fate is safe, and has the crews forget it too.
+func (o *origin) release(t *Task) {
+	o.releaseDebtors(t)
+	o.forget(t)
+}
+
+func (o *origin) releaseDebtors(t *Task) {
+	for _, router := range t.debtors {
+		o.tellForget(router, t.record.Position)
+	}
+	t.debtors = t.debtors[:0]
+}
+
+func (o *origin) tellForget(router dq.RouterID, position int64) {
+	if p := o.byID[router]; p != nil {
+		o.pool.forget.position = position
+		o.tell(p, &o.pool.forget)
+	}
+}
+
+func (o *origin) flush() {
+	if o.membersChanged {
+		o.membersChanged = false
+		for _, t := range o.refusals.From(0) {
+			o.reviewRefusals(t)
+		}
+	}
+	if o.stock != nil {
+		o.stock.flush()
+	}
+}

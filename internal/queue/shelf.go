@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/stored"
+)
+
+// The shelf holds stored tasks that have failed and left the line, until the
+// dead letter's consumer accepts them or an operator retries or skips them.
+// The oldest are resident, and those the leader knows of.
+
+// maxOnShelf is how many shelved tasks are resident.
+const maxOnShelf = 1000
+
+// firstLetterPause is the first before a dead letter that was not accepted is sent again.
+const firstLetterPause = time.Second
+
+func (s *stock) shelve(t *Task) {
+	t.stage = shelved
+	s.shelved++
+	s.writeFailure(t, stored.Shelved)
+	s.leaveLine(t)
+}
+
+// putOnShelf follows a task's leaving the line, or its being found by a scan.
+func (s *stock) putOnShelf(t *Task) {
+	if t.onShelf {
+		return
+	}
+	if s.leave(t); s.onShelf >= maxOnShelf {
+		s.shelfCursor = min(s.shelfCursor, t.record.Position-1)
+		s.evict(t)
+		return
+	}
+	t.onShelf = true
+	s.onShelf++
+	s.offer(t)
+	switch {
+	case t.record.Since > int64(s.sweptAt):
+		s.sendDeadLetter(t)
+	case s.sweepRevives:
+		s.ruleOnShelved(t, revive)
+	default:
+		s.ruleOnShelved(t, skip)
+	}
+}
+
+func (s *stock) takeOffShelf(t *Task) {
+	if t.onShelf {
+		t.onShelf = false
+		s.onShelf--
+	}
+}
+
+func (s *stock) sendDeadLetter(t *Task) {
+	if t.onShelf && !t.lettering && s.hasDeadLetter(t) {
+		t.lettering, t.awaitsMessage = true, true
+		s.host.Load(&t.record)
+	}
+}
+
+func (s *stock) deadLettered(t *Task, accepted bool) {
+	switch t.lettering = false; {
+	case t.stage != shelved:
+	case accepted:
+		s.remove(t)
+	default:
+		s.timers.Arm(&t.timer, t, s.now()+pause(firstLetterPause, t.letters))
+		t.letters++
+		s.wake()
+	}
+}
+
+// ruleOnShelved does what an operator has asked.
+func (s *stock) ruleOnShelved(t *Task, r ruling) {
+	switch {
+	case !t.onShelf:
+	case r == skip:
+		s.remove(t)
+	case r == revive:
+		s.toLeader(s.ended(t, nextGone))
+		s.takeOffShelf(t)
+		s.shelved--
+		t.awaitsMessage, t.lettering, t.letters = false, false, 0
+		s.revive(t)
+		s.join(t)
+		s.offer(t)
+	}
+}
+
+// sweep retries or skips every task that is shelved by now, each as it becomes resident.
+func (s *stock) sweep(revives bool) {
+	s.sweptAt, s.sweepRevives = s.now(), revives
+	r := skip
+	if revives {
+		r = revive
+	}
+	for _, t := range s.inOrder.From(0) {
+		if t.stage == shelved {
+			s.ruleOnShelved(t, r)
+		}
+	}
+}

@@ -1,0 +1,271 @@
+package queue
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/stored"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// The stock is the origin's tasks that are in the ledger. A few of them are
+// resident: they have a [Task], and are offered like any other.
+//
+// Invariant: a task stays resident until its writes are synced, so no scan brings back one that is done.
+//
+// Invariant: a key goes on only when the end of its last task is synced, so no crash can repeat
+// that task behind a later one.
+type stock struct {
+	*origin
+	count, shelved int
+	bytes          int64 // those on their way to the ledger included
+	told           tally
+
+	paging
+	recovery
+}
+
+// shelving is what a task has if it is stored.
+type shelving struct {
+	isStored      bool
+	writes        int  // that it waits for
+	holdsLine     bool // it has ended or failed, but the leader must not hear of that yet
+	awaitsMessage bool // it is being loaded
+	isSpare       bool // it counts in paging.spare
+	inLine        bool // it counts in paging.resident, and in its key's line
+	onShelf       bool // it counts in paging.onShelf
+
+	letters   int  // dead letters that were sent in vain
+	lettering bool // one is on its way
+}
+
+// RecordOverhead is what a task counts against max_stored beside its message.
+const RecordOverhead = 64
+
+func newStock(o *origin) *stock { return &stock{origin: o} }
+
+// Recover takes in what the ledger held at the start. It must precede all other calls.
+func (q *Queue) Recover(held *stored.Inventory) error {
+	o := &q.origin
+	if o.stock == nil {
+		o.stock = newStock(o) // the rule has changed, but what was accepted is still delivered
+	}
+	for _, encoded := range held.Marks {
+		var m mark
+		if err := decode(encoded, &m); err != nil {
+			return fmt.Errorf("a hold, a blocked key or the lane count: %w", err)
+		}
+		q.marks.put(q, m)
+	}
+	for _, r := range held.Remembered {
+		q.remember(r.Identity, time.Duration(r.Until))
+	}
+	s := o.stock
+	s.count, s.shelved, s.bytes = held.Tasks, held.Shelved, held.Bytes
+	if o.pool.lastPosition = max(o.pool.lastPosition, held.LastPosition); held.Tasks > 0 {
+		s.synced = held.LastPosition
+		s.awaitCrews()
+	}
+	q.syncClock(time.Duration(held.LastPosition))
+	return nil
+}
+
+func (s *stock) isEmpty() bool { return s.count == 0 }
+
+// Space returns how many more bytes the queue may store, and whether it stores at all.
+func (q *Queue) Space() (bytes int64, stores bool) {
+	if !q.options.Stored {
+		return 0, false
+	}
+	s := q.origin.stock
+	return q.options.MaxStored - s.bytes - int64(s.count)*RecordOverhead, true
+}
+
+func (s *stock) add(t *Task) {
+	t.isStored, t.stage = true, storing
+	if err := s.host.LedgerFailure(); err != nil {
+		s.refuse(t, notStored(err))
+		return
+	}
+	if space, _ := s.Space(); space <= 0 {
+		s.refuse(t, wire.Errorf(wire.ResourceLimitExceeded, "the queue %q has reached its max_stored of %d bytes", s.options.ID.Name, s.options.MaxStored))
+		return
+	}
+	s.count++
+	s.bytes += int64(t.record.Size)
+	s.write(t, stored.Write{Op: stored.Add, Task: t.record, Body: t.message.Pieces()})
+}
+
+func (s *stock) refuse(t *Task, cause *wire.Error) {
+	t.message.Settle(Outcome{Failed, wire.Rejected(cause)})
+	if t.isOrdered() {
+		t.message.CutOff(cause)
+	}
+	s.forget(t)
+}
+
+func (s *stock) write(t *Task, w stored.Write) {
+	t.writes++
+	s.host.Write(w, t)
+}
+
+// NotStored says that a task's message could not be added to the ledger.
+// No later one may have been added either.
+func (q *Queue) NotStored(t *Task, cause error) {
+	s := q.origin.stock
+	s.count--
+	s.bytes -= int64(t.record.Size)
+	s.refuse(t, notStored(cause))
+}
+
+func notStored(cause error) *wire.Error {
+	return wire.Errorf(conditionNotStored, "the task could not be stored: %v", cause)
+}
+
+// Written says that the oldest of a task's writes is on disk.
+func (q *Queue) Written(t *Task) {
+	s := q.origin.stock
+	if t.writes--; t.writes > 0 {
+		return
+	}
+	if q.wake(); t.stage == storing {
+		t.message.Settle(Outcome{Fate: Completed})
+		s.admitNew(t)
+		return
+	}
+	s.proceed(t)
+}
+
+// proceed does what a task has waited with until its writes were synced, and its key's next was resident.
+func (s *stock) proceed(t *Task) {
+	if t.writes > 0 {
+		return
+	}
+	s.releaseDebtors(t)
+	if t.stage == failed {
+		t.holdsLine = false
+		s.tellFailed(t)
+		return
+	}
+	if t.holdsLine {
+		if !s.mayLeaveLine(t) {
+			return
+		}
+		t.holdsLine = false
+		s.tellGone(t)
+	}
+	switch t.stage {
+	case leaving:
+		s.evict(t)
+	case shelved:
+		s.putOnShelf(t)
+	default:
+	}
+}
+
+func (s *stock) dispatch(t *Task) {
+	s.spend(t)
+	s.update(t, t.record.Attempts+1) // as it stands if this router dies
+	if t.message == nil {
+		t.awaitsMessage = true
+		s.host.Load(&t.record)
+		return
+	}
+	message := t.message
+	t.message = nil
+	message.Dispatch(&t.handout)
+	message.Release()
+}
+
+// Awaits reports whether a message that was asked for is still needed.
+func (q *Queue) Awaits(position int64) bool {
+	t := q.origin.tasks[position]
+	return t != nil && t.awaitsMessage
+}
+
+// Loaded gives a message that the queue awaits, or nil if it cannot be read.
+func (q *Queue) Loaded(position int64, message Message) {
+	o := &q.origin
+	if message != nil {
+		defer message.Release()
+	}
+	t := o.tasks[position]
+	q.wake()
+	switch t.awaitsMessage = false; {
+	case t.stage == running && message == nil:
+		o.endAttempt(t, unreadable)
+	case t.stage == running:
+		message.Dispatch(&t.handout)
+	case message == nil || !o.hasDeadLetter(t):
+		o.stock.deadLettered(t, false)
+	default:
+		message.DeadLetter(position, o.settings.DeadLetter, causeOf(t.outcome))
+	}
+}
+
+// update writes the progress of a task that is to be run. Nothing waits for that.
+func (s *stock) update(t *Task, attempts int) {
+	w := stored.Write{Op: stored.Update, Task: t.record}
+	w.Task.Attempts = attempts
+	s.host.Write(w, nil)
+}
+
+// keepFailure writes that a task has failed, and then tells the leader.
+func (s *stock) keepFailure(t *Task) {
+	t.holdsLine = true
+	s.writeFailure(t, stored.Failed)
+}
+
+func (s *stock) writeFailure(t *Task, stage stored.Stage) {
+	s.spend(t)
+	t.dropMessage()
+	t.outcome = compact(t.outcome)
+	t.record.Stage, t.record.Cause = stage, t.outcome.Append(nil)
+	s.write(t, stored.Write{Op: stored.Update, Task: t.record})
+}
+
+// leaveLine has the leader hear that t is gone: at once, unless its key must wait for the ledger.
+func (s *stock) leaveLine(t *Task) {
+	s.spend(t)
+	s.timers.Disarm(&t.timer)
+	if t.holdsLine = t.inLine && t.isOrdered(); !t.holdsLine {
+		s.tellGone(t)
+	}
+}
+
+func (s *stock) remove(t *Task) {
+	if t.record.Stage == stored.Shelved {
+		s.shelved--
+	}
+	s.count--
+	s.bytes -= int64(t.record.Size)
+	t.stage, t.awaitsMessage = leaving, false
+	t.dropMessage()
+	s.write(t, stored.Write{Op: stored.Remove, Task: t.record})
+	s.leaveLine(t)
+}
+
+// setAside frees the memory of a task that will wait long.
+func (s *stock) setAside(t *Task) {
+	if t.stage != storing {
+		s.spend(t)
+		t.dropMessage()
+	}
+}
+
+func (s *stock) flush() {
+	if !s.stopped && s.isRecovered() {
+		s.page()
+	}
+	now := tally{tasks: s.count, shelved: s.shelved, bytes: s.bytes}
+	if !s.isCaughtUp() || s.spilled > 0 {
+		now.unoffered = max(s.count-s.shelved-s.resident, 0)
+	}
+	if !s.isCaughtUp() {
+		now.horizon = s.cursor + 1
+	}
+	if now != s.told && s.follower.leader != nil {
+		s.told = now
+		s.toLeader(&s.told)
+	}
+}
