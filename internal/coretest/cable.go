@@ -144,8 +144,8 @@ func (c *Cable) dial() {
 		atB.observe, atA.observe = c.wiretap(c.A, c.B), c.wiretap(c.B, c.A)
 	}
 	c.latest, c.plugs = [2]*plug{atA, atB}, append(c.plugs, atA, atB)
-	atA.link = c.A.Core.AddMeshLink(atA, b, c.A.now)
-	atB.link = c.B.Core.AddMeshLink(atB, a, c.A.now)
+	atA.link = c.A.Core.AddMeshLink(atA, b, c.A.clock())
+	atB.link = c.B.Core.AddMeshLink(atB, a, c.B.clock())
 }
 
 // neighbor returns what a handshake would find of r.

@@ -65,7 +65,8 @@ func (r *Router) start() {
 		settings.Boot, r.Config.Mesh = r.boots.Uint64()|1, &settings
 	}
 	seed := [32]byte{byte(r.number), byte(r.number >> 8), byte(r.runs), byte(r.runs >> 8)}
-	r.Core = core.New(r.Config.Settings, rand.NewChaCha8(seed), r.now)
+	r.Core = core.New(r.Config.Settings, rand.NewChaCha8(seed), r.clock())
+	r.Ledger.open()
 	r.runs++
 }
 
@@ -88,6 +89,7 @@ func (r *Router) Shutdown() { r.Do((*core.Core).Shutdown) }
 // its clients and neighbours see EOF. For a power cut, first [Cable.BlackHole] its cables.
 func (r *Router) Crash() {
 	r.crashed, r.frozen = true, false
+	r.Ledger.crash()
 	for _, s := range r.sockets {
 		s.conn, s.released = nil, true
 	}

@@ -91,19 +91,19 @@ func (p *plug) nextArrival() (time.Time, bool) {
 
 func (p *plug) step(now time.Time) (moved bool) {
 	if due, ok := p.nextArrival(); ok && !due.After(now) {
-		p.read(now)
+		p.read()
 	}
 	if !p.woken || p.closed || !p.router.Running() {
 		return false
 	}
 	p.woken = false
-	p.write(now)
+	p.write()
 	switch status := p.link.Status(); {
 	case status == endpoint.Overdue, status == endpoint.Finished && p.inputEnded:
 		if p.writing {
-			p.link.Written(false, now)
+			p.link.Written(false, p.router.clock())
 		}
-		p.link.InputEnded(now)
+		p.link.InputEnded(p.router.clock())
 		p.link.Release()
 		p.close()
 	case status == endpoint.Finished:
@@ -113,12 +113,12 @@ func (p *plug) step(now time.Time) (moved bool) {
 }
 
 // read gives the core what it left before, and the first piece or a part of it.
-func (p *plug) read(now time.Time) {
+func (p *plug) read() {
 	first := &p.incoming[0]
 	p.woken, p.far.woken = true, p.far.woken || p.far.writing
 	if first.bytes == nil {
 		p.inputEnded, p.incoming, p.inFlight, p.held = true, nil, 0, nil
-		p.link.InputEnded(now)
+		p.link.InputEnded(p.router.clock())
 		return
 	}
 	n := len(first.bytes)
@@ -136,11 +136,11 @@ func (p *plug) read(now time.Time) {
 	if len(p.held) > 0 {
 		input = append(p.held, input...)
 	}
-	p.held = bytes.Clone(input[p.link.Feed(input, now):])
+	p.held = bytes.Clone(input[p.link.Feed(input, p.router.clock()):])
 	clear(input) // spoils whatever the core has wrongly kept
 }
 
-func (p *plug) write(now time.Time) {
+func (p *plug) write() {
 	if !p.writing {
 		if p.output, p.writing = p.link.TakeOutput(); !p.writing {
 			return
@@ -162,7 +162,7 @@ func (p *plug) write(now time.Time) {
 		p.send(b)
 	}
 	p.output, p.writing = nil, false
-	p.link.Written(!p.broken, now)
+	p.link.Written(!p.broken, p.router.clock())
 }
 
 // takeOutput copies up to limit bytes. That they are read only now shows up any that were recycled too early.

@@ -18,6 +18,7 @@ import (
 type Config struct {
 	core.Settings
 	core.Listener
+	Skew time.Duration // how far its clock is ahead of the world's; change it only between a crash and a restart
 }
 
 // An Option changes a router's configuration.
@@ -53,10 +54,14 @@ func LinkCapacity(n int) Option { return func(c *Config) { c.LinkCapacity = n } 
 // IdleTimeout sets the longest silence that the router bears.
 func IdleTimeout(d time.Duration) Option { return func(c *Config) { c.IdleTimeout = d } }
 
+// Skew sets the router's clock ahead of the world's, or behind it.
+func Skew(d time.Duration) Option { return func(c *Config) { c.Skew = d } }
+
 // A Router is a core, and the part of its owner that carries bytes and keeps time.
 type Router struct {
 	*World
 	Core   *core.Core
+	Ledger *Ledger
 	Config Config // changes to its Listener apply to later connections
 
 	number   int // in its world, from 1
@@ -87,18 +92,27 @@ func (w *World) NewRouter(options ...Option) *Router {
 		option(&r.Config)
 	}
 	Rule("#", func(*core.Rule) {})(&r.Config) // yields to a rule "#" among the options
+	r.Ledger = &Ledger{router: r, store: store{}}
 	r.start()
 	w.routers = append(w.routers, r)
 	w.Add(r)
 	return r
 }
 
+// clock returns the time that the core is told.
+func (r *Router) clock() time.Time { return r.now.Add(r.Config.Skew) }
+
 // Deadline implements [Actor].
 func (r *Router) Deadline() (time.Time, bool) {
 	if !r.Running() {
 		return time.Time{}, false
 	}
-	return r.Core.Deadline()
+	due, ok := r.Core.Deadline()
+	due = due.Add(-r.Config.Skew)
+	if other, busy := r.Ledger.deadline(); busy && (!ok || other.Before(due)) {
+		return other, true
+	}
+	return due, ok
 }
 
 // Step implements [Actor].
@@ -106,13 +120,13 @@ func (r *Router) Step() (moved bool) {
 	if !r.Running() {
 		return false
 	}
-	if due, ok := r.Core.Deadline(); ok && !due.After(r.now) {
-		r.Core.Advance(r.now)
+	if due, ok := r.Core.Deadline(); ok && !due.After(r.clock()) {
+		r.Core.Advance(r.clock())
 		moved = true
 	}
 	for r.closing && r.Core.HasRequest() {
 		request, _ := r.Core.NextRequest()
-		r.Core.Reject(request, wire.Errorf(wire.NotImplemented, "the test has ended"), r.now)
+		r.Core.Reject(request, wire.Errorf(wire.NotImplemented, "the test has ended"), r.clock())
 		moved = true
 	}
 	woken := r.woken
@@ -121,6 +135,8 @@ func (r *Router) Step() (moved bool) {
 		s.woken = false
 		s.step()
 	}
+	moved = r.Ledger.stepWriter() || moved
+	moved = r.Ledger.stepReader() || moved
 	r.log = append(r.log, r.Core.TakeLog()...)
 	return moved || len(woken) > 0
 }
@@ -130,8 +146,8 @@ func (r *Router) Do(f func(c *core.Core, now time.Time)) {
 	if !r.Running() {
 		require.FailNow(r.t, "a router that is frozen or has crashed cannot be asked anything", r.Config.ID)
 	}
-	r.Core.Advance(r.now)
-	f(r.Core, r.now)
+	r.Core.Advance(r.clock())
+	f(r.Core, r.clock())
 	r.Run()
 }
 
@@ -156,8 +172,6 @@ func (r *Router) holdings() holdings {
 	return holdings{len(r.sockets), info.Connections, info.Links, info.Addresses, info.MemoryUsed}
 }
 
-func (r *Router) isEmpty() bool { return r.holdings() == holdings{} }
-
 // WantEmpty expects the router to hold no socket, link, address or message.
 func (r *Router) WantEmpty(why string) {
 	r.t.Helper()
@@ -166,6 +180,7 @@ func (r *Router) WantEmpty(why string) {
 
 func (r *Router) hangUpAll() {
 	r.closing, r.frozen = true, false
+	r.Ledger.held, r.Ledger.Full, r.Ledger.Broken, r.Ledger.Unreadable = false, false, false, false
 	r.Batch(func() {
 		for _, s := range r.sockets {
 			s.HangUp()

@@ -45,7 +45,7 @@ func (r *Router) Accept(receive func([]byte)) *Socket {
 	}
 	r.accepted++
 	s := &Socket{router: r, receive: receive}
-	s.conn = r.Core.Accept(transport{s}, r.Config.Listener, fmt.Sprintf("192.0.2.1:%d", r.accepted), r.now)
+	s.conn = r.Core.Accept(transport{s}, r.Config.Listener, fmt.Sprintf("192.0.2.1:%d", r.accepted), r.clock())
 	r.sockets = append(r.sockets, s)
 	r.Run()
 	return s
@@ -140,7 +140,7 @@ func (s *Socket) read() {
 		s.feed(min(len(s.unread), readSize))
 	case s.writeClosed || s.released:
 		s.inputEnded, s.unread, s.held = true, nil, nil
-		s.conn.InputEnded(s.router.now)
+		s.conn.InputEnded(s.router.clock())
 	}
 }
 
@@ -148,7 +148,7 @@ func (s *Socket) read() {
 func (s *Socket) feed(n int) {
 	input := slices.Concat(s.held, s.unread[:n])
 	s.unread = s.unread[n:]
-	consumed := s.conn.Feed(input, s.router.now)
+	consumed := s.conn.Feed(input, s.router.clock())
 	s.held, s.paused = bytes.Clone(input[consumed:]), s.conn.Status() == endpoint.Paused
 	clear(input) // spoils whatever the core has wrongly kept
 	if !s.paused && (len(s.unread) > 0 || s.writeClosed || s.released) {
@@ -167,7 +167,7 @@ func (s *Socket) write() {
 	// The segments are read only now, which shows up any that were recycled too early.
 	data := slices.Concat(s.output...)
 	s.output, s.writing = nil, false
-	s.conn.Written(!failed, s.router.now)
+	s.conn.Written(!failed, s.router.clock())
 	if !failed {
 		s.receive(data)
 	}

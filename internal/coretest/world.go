@@ -27,7 +27,10 @@
 //	w.Converge()
 //	cable.Cut()
 //
-// When the test ends, every peer hangs up, and each core that has not crashed must then hold nothing.
+// Each router has a [Ledger] for its stored queues, which outlives [Router.Restart].
+//
+// When the test ends, every peer hangs up, and each core that has not crashed must then hold nothing
+// but its stored tasks, and the queues that have those, keys that are held up, or a lane count.
 package coretest
 
 import (
@@ -61,7 +64,8 @@ type World struct {
 	routers []*Router
 	cables  []*Cable
 	boots   *rand.Rand
-	holds   int // while above 0, nothing moves
+	resized []string // the addresses of the queues whose lanes were changed
+	holds   int      // while above 0, nothing moves
 }
 
 // NewWorld returns a world with nothing in it.
@@ -157,9 +161,9 @@ func (w *World) windDown() {
 		if r.crashed {
 			continue
 		}
-		for !r.isEmpty() && w.stepUntil(end) {
+		for r.leftovers() != (holdings{}) && w.stepUntil(end) {
 			continue
 		}
-		r.WantEmpty("every peer has hung up")
+		r.wantNoLeftovers()
 	}
 }
