@@ -1,6 +1,7 @@
 package core
 
 import (
+	"net/netip"
 	"strings"
 	"time"
 
@@ -42,6 +43,20 @@ func (c *Core) queueRequest(d *delivery) {
 		return
 	}
 	c.management.any.open.push(d)
+}
+
+// A Requester is who sent a request, as the router where it entered saw them.
+// It travels with the request, and the router that answers decides what they may do.
+type Requester struct {
+	Loopback bool // they are on that router's machine, or in its process
+}
+
+// inMemory is the remote address of a [net.Pipe].
+const inMemory = "pipe"
+
+func requesterAt(remote string) Requester {
+	peer, err := netip.ParseAddrPort(remote)
+	return Requester{Loopback: remote == inMemory || err == nil && peer.Addr().Unmap().IsLoopback()}
 }
 
 // A Request is a message for [ManagementAddress]. Its sender waits until it is
