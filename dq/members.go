@@ -129,22 +129,35 @@ func (p *memberPool) choose(w wishes) *member {
 
 // file moves m to the back of the bucket where it belongs, unless it is there.
 func (p *memberPool) file(m *member) {
+	t := m.tier
 	switch {
 	case !m.hasRoom():
 		p.unfile(m)
-	case m.bucket != m.handOuts:
-		p.unfile(m)
-		t := m.tier
-		for len(t.buckets) <= m.handOuts {
-			t.buckets = append(t.buckets, list[member]{})
-		}
-		m.bucket = m.handOuts
-		t.buckets[m.bucket].pushBack(&m.turn)
-		t.filled.add(m.bucket)
+		return
+	case m.bucket == m.handOuts:
+		return
+	case m.bucket != unavailable:
+		t.takeOut(m)
+	default:
 		if t.available++; t.available == 1 {
 			p.open.add(t.index)
 		}
 		p.available++
+	}
+	for len(t.buckets) <= m.handOuts {
+		t.buckets = append(t.buckets, list[member]{})
+	}
+	m.bucket = m.handOuts
+	bucket := &t.buckets[m.bucket]
+	if bucket.pushBack(&m.turn); bucket.len == 1 {
+		t.filled.add(m.bucket)
+	}
+}
+
+func (t *tier) takeOut(m *member) {
+	bucket := &t.buckets[m.bucket]
+	if bucket.remove(&m.turn); bucket.len == 0 {
+		t.filled.remove(m.bucket)
 	}
 }
 
@@ -153,10 +166,7 @@ func (p *memberPool) unfile(m *member) {
 		return
 	}
 	t := m.tier
-	bucket := &t.buckets[m.bucket]
-	if bucket.remove(&m.turn); bucket.len == 0 {
-		t.filled.remove(m.bucket)
-	}
+	t.takeOut(m)
 	if t.available--; t.available == 0 {
 		p.open.remove(t.index)
 	}

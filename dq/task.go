@@ -20,8 +20,7 @@ type Task struct {
 type task struct {
 	place   node[task]
 	id      TaskID
-	chained *task // the next in its chain of a taskTable
-	key     *key  // nil for a plain task
+	key     *key // nil for a plain task
 	handOut *handOut
 	retry   *retryState // nil until it is retried
 	failure *string     // the cause, once it has failed for good

@@ -58,7 +58,9 @@ func (a *attempt) Send(to queue.Link, held *queue.Attempt) {
 	m, memory := a.message, &a.core.memory
 	a.member, a.held, a.inOutbox = to.(*member), held, true
 	link := a.member.link
-	a.readMessageID()
+	if a.member.inQueue.HasTimeLimit() {
+		a.readMessageID()
+	}
 	head, replaced := a.stamp(&held.Handout)
 	switch whole, contiguous := m.contiguous(); {
 	case m.format != 0:
@@ -81,12 +83,11 @@ func (a *attempt) stamp(h *queue.Handout) (head []byte, replaced int) {
 	}
 	qs := &a.core.queues
 	s := wire.Stamp{Count: 2, DropPrefix: annotationPrefix, Redeliveries: uint32(h.Attempt - 1)}
-	qs.bytes = h.AppendTaskID(qs.bytes[:0])
-	b := wire.AppendStringBytes(wire.AppendSymbol(qs.annotations[:0], taskAnnotation), qs.bytes)
+	var text [128]byte
+	b := wire.AppendStringBytes(wire.AppendSymbol(qs.annotations[:0], taskAnnotation), h.AppendTaskID(text[:0]))
 	b = wire.AppendLong(wire.AppendSymbol(b, attemptAnnotation), int64(h.Attempt))
 	if h.Key != "" {
-		qs.bytes = h.AppendFence(qs.bytes[:0])
-		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), qs.bytes)
+		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), h.AppendFence(text[:0]))
 		b = wire.AppendLong(wire.AppendSymbol(b, packageIndexAnnotation), int64(h.Index))
 		b = wire.AppendLong(wire.AppendSymbol(b, packageSizeAnnotation), int64(h.Size))
 		if s.Count += 3; h.Lane > 0 {
@@ -102,10 +103,15 @@ func (a *attempt) stamp(h *queue.Handout) (head []byte, replaced int) {
 
 // stamp changes nothing of a malformed message, which only a faulty router would have passed on.
 func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int) {
-	err := c.readHead(content, func(start []byte, whole bool) (err error) {
-		head, replaced, err = s.Append(c.queues.bytes[:0], start, whole)
-		return err
-	})
+	var err error
+	if whole, ok := content.contiguous(); ok {
+		head, replaced, err = s.Append(c.queues.bytes[:0], whole, true)
+	} else {
+		err = c.readHead(content, func(start []byte, whole bool) (err error) {
+			head, replaced, err = s.Append(c.queues.bytes[:0], start, whole)
+			return err
+		})
+	}
 	if err != nil {
 		return nil, 0
 	}
@@ -139,7 +145,7 @@ func (a *attempt) unpin() {
 
 func (a *attempt) recycleIfDone() {
 	if qs := &a.core.queues; a.held == nil && !a.inOutbox {
-		*a = attempt{messageID: a.messageID[:0]}
+		a.account, a.copied, a.member, a.messageID = nil, 0, nil, a.messageID[:0]
 		qs.attempts.Put(a)
 	}
 }

@@ -25,6 +25,7 @@ type Conn struct {
 
 	id           int64
 	remote       string
+	requester    Requester
 	container    string
 	linkCapacity int
 	acceptedAt   time.Duration
@@ -39,7 +40,7 @@ func (c *Core) Accept(t Transport, listener Listener, remote string, now time.Ti
 	c.begin(now)
 	defer c.end()
 	conn := &Conn{
-		core: c, transport: t, id: c.newID(), remote: remote,
+		core: c, transport: t, id: c.newID(), remote: remote, requester: requesterAt(remote),
 		linkCapacity: listener.LinkCapacity, acceptedAt: c.now(),
 	}
 	conn.endpoint = c.host.NewConn(listener.Options, (*connHandler)(conn))

@@ -45,7 +45,7 @@ func (c *Conn) control(content content) *wire.Error {
 		err = head.Parse(message, true)
 	}
 	if err != nil {
-		return wire.Errorf(wire.DecodeError, "the message is malformed: %v", err)
+		return malformed(err)
 	}
 	word, _ := action.Text()
 	id, _ := task.Text()

@@ -97,6 +97,7 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 			Pool:           buffer.NewPool(min(settings.MemoryLimit/8, 32<<20)),
 		},
 	}
+	c.queues.pool.Now = c.startedUnix
 	c.memory.init(c)
 	c.journal.init(c)
 	c.addBuiltIns()
@@ -138,6 +139,7 @@ func (c *Core) Advance(now time.Time) {
 // begin starts a batch of work, by bringing the core up to date.
 func (c *Core) begin(now time.Time) {
 	c.wall, c.host.Now = now, max(c.host.Now, now.Sub(c.started))
+	c.queues.pool.Now = c.startedUnix + c.host.Now
 	for c.timers.Next() <= c.host.Now {
 		c.timers.Pop().onTimer()
 	}

@@ -10,6 +10,7 @@ const topUpDelay = 200 * time.Millisecond
 // Invariant: held + the link's credit is at most the link capacity.
 type window struct {
 	held        int  // messages that have a place in it
+	mostHeld    int  // at any one time
 	typicalSize int  // a moving average
 	stale       bool // the sender is in Core.stale
 

@@ -40,7 +40,7 @@ func (t *task) DeadLetter(position int64, address string, cause *wire.Error) {
 	m.mode, m.mayLinger, m.letter = a.rule.Mode, true, &letter{t.queue, position}
 	a.counts.In++
 	a.openStoredQueues()
-	a.route(m.newDelivery())
+	a.route(m, nil)
 	m.routed()
 }
 

@@ -142,7 +142,7 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 		f.underWay++
 		parcel.Targets = append(parcel.Targets, record.Target{Link: d.target.link, Metered: d.metered})
 		if d.target.link == record.AnyTarget {
-			parcel.Mode = m.mode
+			parcel.Mode, parcel.FromLoopback = m.mode, m.requester.Loopback
 		}
 	}
 	return parcel

@@ -19,6 +19,7 @@ type envelope struct {
 	address *address // nil if nothing holds the address that it names
 	to      []byte   // on an anonymous link: that name, normalised. It aliases the message.
 	mode    fanout.Mode
+	head    wire.Head
 	expires time.Duration // 0: never
 }
 
@@ -39,10 +40,10 @@ func (e *envelope) rule(c *Core) *Rule {
 // readEnvelope returns the cause for which the message must be rejected, if there is one.
 func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire.Error {
 	e.address = s.address
-	var head wire.Head
+	head := &e.head
 	if format == 0 { // other formats are opaque
-		if err := s.core.parseHead(&head, content); err != nil {
-			return wire.Errorf(wire.DecodeError, "the message is malformed: %v", err)
+		if err := s.core.parseHead(head, content); err != nil {
+			return malformed(err)
 		}
 	}
 	if s.isAnonymous() {
@@ -51,11 +52,15 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 		}
 	}
 	if head.TTL != 0 || head.Expiry != 0 {
-		if e.expires = s.core.expiry(&head); e.expires <= s.core.now() {
+		if e.expires = s.core.expiry(head); e.expires <= s.core.now() {
 			return errExpired.Error
 		}
 	}
-	return e.readMode(s, &head)
+	return e.readMode(s, head)
+}
+
+func malformed(err error) *wire.Error {
+	return wire.Errorf(wire.DecodeError, "the message is malformed: %v", err)
 }
 
 func (c *Core) parseHead(head *wire.Head, content content) error {

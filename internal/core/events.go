@@ -58,7 +58,7 @@ func (c *Core) sendEvent(e *event) {
 	m := c.newMessage(&a.account, a, content{borrowed: wire.AppendTextMessage(nil, "application/json", body)}, 0)
 	m.presettled = true
 	if e.Peer == "" {
-		a.route(m.newDelivery())
+		a.route(m, nil)
 	} else { // every router sees another come and go, and tells its own receivers
 		for link := range a.consumers.All() {
 			if !link.Value.isRemote {

@@ -213,7 +213,8 @@ func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
 	for i, t := range parcel.Targets {
 		if number := first + int64(i); t.Link == record.AnyTarget && len(parcel.Targets) == 1 && a.isAtHome() {
 			m.number = in.awaited(number, m.presettled && a.dropsForAll())
-			a.route(m.newDelivery())
+			m.requester = Requester{Loopback: parcel.FromLoopback}
+			a.route(m, nil)
 		} else {
 			in.place(m, t, number)
 		}

@@ -93,7 +93,7 @@ func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 		a.counts.In++
 		m := c.newMessage(&a.account, a, content{borrowed: reply}, 0)
 		m.mode, m.presettled = a.rule.Mode, true
-		a.route(m.newDelivery())
+		a.route(m, nil)
 		m.routed()
 	}
 	r.delivery.conclude(resultAccepted)

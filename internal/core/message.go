@@ -60,6 +60,8 @@ type message struct {
 	firstUsed   bool
 	missesQueue bool // one of its address's has not accepted it
 
+	requester Requester // who sent it, should it be a management request
+
 	letter *letter // if it is a dead letter
 
 	// Of one that another router sent.

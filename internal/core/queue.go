@@ -141,9 +141,6 @@ func (q *taskQueue) flush() {
 
 func (q *taskQueue) onTimer() { q.Wake() }
 
-// unixNow is the core's clock as the time since the Unix epoch.
-func (c *Core) unixNow() time.Duration { return c.startedUnix + c.now() }
-
 func (q *taskQueue) coreTime(unix time.Duration) time.Duration {
 	if unix == never {
 		return never
@@ -152,8 +149,6 @@ func (q *taskQueue) coreTime(unix time.Duration) time.Duration {
 }
 
 // The rest implements the part of [queue.Host] that concerns neither the mesh nor the ledger.
-
-func (q *taskQueue) Now() time.Duration { return q.address.core.unixNow() }
 
 func (q *taskQueue) NewID() int64 { return q.address.core.newID() }
 

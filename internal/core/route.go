@@ -6,21 +6,22 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// route finds consumers for a message whose only delivery under way is d, adding one for each further copy.
-func (a *address) route(d *delivery) {
-	c, m := a.core, d.message
+// route gives a message that has no delivery under way to the address's queues and consumers.
+// Its head is nil if that has not been read.
+func (a *address) route(m *message, head *wire.Head) {
 	if a.openQueues > 0 {
-		if fault := a.submit(m); fault != nil {
-			d.conclude(result{refused, wire.Rejected(fault)})
+		if fault := a.submit(m, head); fault != nil {
+			m.newDelivery().conclude(result{refused, wire.Rejected(fault)})
+			return
+		}
+		if a.consumers.Len() == 0 {
+			a.tap(m)
 			return
 		}
 	}
-	switch {
+	switch c, d := a.core, m.newDelivery(); {
 	case a.consumers.Len() > 0:
 		a.distribute(d)
-	case a.openQueues > 0:
-		a.tap(m)
-		d.conclude(result{})
 	case a == c.management:
 		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
@@ -140,6 +141,7 @@ func (d *delivery) reroute() {
 		m.mode = fanout.Mode{Fanout: fanout.Single}
 	}
 	m.routeAgain()
-	a.route(d)
+	d.conclude(result{})
+	a.route(m, nil)
 	m.routed()
 }

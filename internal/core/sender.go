@@ -120,10 +120,10 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 
 	s.countArrival(a, size)
 	m := s.core.newMessage(&a.account, a, content, f.Format)
-	m.mode, m.expires = e.mode, e.expires
+	m.mode, m.expires, m.requester = e.mode, e.expires, s.conn.requester
 	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()
 	s.adopt(m, f.Receipt)
-	a.route(m.newDelivery())
+	a.route(m, &e.head)
 	m.routed()
 	return true
 }
@@ -166,6 +166,7 @@ func (s *sender) adopt(m *message, r endpoint.Receipt) {
 	if !m.presettled || !m.address.dropsForAll() || m.address.openQueues > 0 {
 		m.inWindow = true
 		s.held++
+		s.mostHeld = max(s.mostHeld, s.held)
 	}
 }
 

@@ -28,79 +28,73 @@ type task struct {
 
 func (q *taskQueue) newTask(m *message, cost int) *task {
 	t := m.core.queues.tasks.Get()
-	*t = task{message: m, queue: q, cost: cost}
+	t.message, t.queue, t.cost = m, q, cost
 	m.pin()
 	m.core.memory.charge(m.account, cost)
 	return t
 }
 
 // submit gives a message to each open queue of its address, or to none if it returns a cause.
-func (a *address) submit(m *message) *wire.Error {
-	s := &a.core.queues.submission
-	*s = queue.Submission{Size: m.size(), Format: m.format, DeadLetter: m.letter != nil}
-	if fault := a.readTask(s, m); fault != nil {
+func (a *address) submit(m *message, head *wire.Head) *wire.Error {
+	c := a.core
+	if head == nil {
+		if head = new(wire.Head); m.format == 0 {
+			_ = c.parseHead(head, m.content) // it has been read without fault before
+		}
+	}
+	key, identity, fault := a.readTask(head)
+	if fault != nil {
 		return fault
 	}
+	s := &c.queues.submission
+	s.Size, s.Format, s.DeadLetter, s.Expires, s.Sender = m.size(), m.format, m.letter != nil, 0, 0
 	if m.expires != 0 {
-		s.Expires = a.core.startedUnix + m.expires
+		s.Expires = c.startedUnix + m.expires
 	}
 	if m.from != nil {
 		s.Sender = m.from.id
 	}
-	key, identity := s.Key, s.Identity
 	for _, q := range a.queues {
-		if !q.open {
-			continue
+		if q.open {
+			m.open++
+			m.handedOver++
+			q.counts.In++
+			s.Key, s.Identity, s.Message = key, identity, q.newTask(m, taskOverhead+len(key))
+			q.Submit(s)
 		}
-		needsKey, needsIdentity := q.Needs()
-		if s.Key, s.Identity = "", (stored.Identity{}); needsKey {
-			s.Key = key
-		}
-		if needsIdentity {
-			s.Identity = identity
-		}
-		m.open++
-		m.handedOver++
-		q.counts.In++
-		s.Message = q.newTask(m, taskOverhead+len(s.Key))
-		q.Submit(s)
 	}
-	s.Message = nil
 	return nil
 }
 
 // readTask checks that a message can be stamped, and reads as much of it as the address's queues need.
-func (a *address) readTask(s *queue.Submission, m *message) *wire.Error {
-	if m.format != 0 {
-		return nil
+func (a *address) readTask(head *wire.Head) (key string, identity stored.Identity, fault *wire.Error) {
+	if len(head.Annotations) > 0 {
+		if err := wire.ValidateAnnotations(head.Annotations); err != nil {
+			return "", identity, malformed(err)
+		}
 	}
 	var needsKey, needsIdentity, ordered bool
 	for _, q := range a.queues {
 		key, identity := q.Needs()
 		needsKey, needsIdentity, ordered = needsKey || key, needsIdentity || identity, ordered || q.IsOrdered()
 	}
-	var head wire.Head
-	var id wire.Value
-	var user, key []byte
-	err := a.core.parseHead(&head, m.content)
-	if err == nil && len(head.Annotations) > 0 {
-		err = wire.ValidateAnnotations(head.Annotations)
+	if !needsKey && !needsIdentity {
+		return "", identity, nil
 	}
-	if err == nil && (needsKey || needsIdentity) {
-		id, user, key, err = head.Identity()
-	}
+	id, user, group, err := head.Identity()
 	switch {
 	case err != nil:
-		return wire.Errorf(wire.DecodeError, "the message is malformed: %v", err)
-	case ordered && len(key) > addr.MaxLength:
-		return wire.Errorf(wire.InvalidField, "the group-id has %d bytes, but the limit for the key of an ordered queue is %d", len(key), addr.MaxLength)
+		return "", identity, malformed(err)
+	case ordered && len(group) > addr.MaxLength:
+		return "", identity, wire.Errorf(wire.InvalidField,
+			"the group-id has %d bytes, but the limit for the key of an ordered queue is %d", len(group), addr.MaxLength)
 	case needsKey:
-		s.Key = string(key[:min(len(key), addr.MaxLength)])
+		key = string(group[:min(len(group), addr.MaxLength)])
 	}
 	if needsIdentity && len(id) > 0 {
-		s.Identity = a.core.identity(user, key, id)
+		identity = a.core.identity(user, group, id)
 	}
-	return nil
+	return key, identity, nil
 }
 
 // identity digests what makes a message a repeat. At 128 bits of SHA-256, nobody can make one that matches another's.
@@ -202,11 +196,7 @@ func (s *sender) refuseUndelivered(f *endpoint.Fragment, e *envelope, content co
 	s.refuse(f.Receipt, e, content.size(), result{undelivered, cause})
 	ordered := slices.ContainsFunc(e.rule(s.core).Queues, func(q QueueRule) bool { return q.Settings.Ordered }) ||
 		e.address != nil && slices.ContainsFunc(e.address.queues, (*taskQueue).IsOrdered)
-	var head wire.Head
-	if !ordered || f.Format != 0 || isDynamic(e.addressName()) || s.core.parseHead(&head, content) != nil {
-		return
-	}
-	if _, _, key, _ := head.Identity(); len(key) > 0 {
+	if _, _, key, _ := e.head.Identity(); len(key) > 0 && ordered && !isDynamic(e.addressName()) {
 		s.cutOff(wire.Errorf(conditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it",
 			cause.Error.Description))
 	}

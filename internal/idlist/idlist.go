@@ -73,7 +73,16 @@ func (l *List[T]) Get(id int64) (value T, ok bool) {
 }
 
 // Remove removes the value with the given id, if there is one.
-func (l *List[T]) Remove(id int64) { l.Take(id, id) }
+func (l *List[T]) Remove(id int64) {
+	// Mostly it is the oldest, with no hole behind it.
+	if rest := l.entries[l.head:]; len(rest) > 1 && len(rest) == l.len && rest[0].id == id {
+		rest[0] = entry[T]{id: id, hole: true}
+		l.head++
+		l.len--
+		return
+	}
+	l.Take(id, id)
+}
 
 // From yields the values whose ids are at least first. The loop may change l.
 func (l *List[T]) From(first int64) iter.Seq2[int64, T] {

@@ -66,7 +66,7 @@ func (n *result) outcome() *wire.State {
 
 func (n *result) apply(q *Queue, from *peer) {
 	o := &q.origin
-	t := o.tasks[n.position]
+	t := o.tasks.Get(n.position)
 	switch {
 	case t != nil:
 		o.takeResult(t, from.ID, n)
@@ -189,7 +189,7 @@ func (o *origin) retry(t *Task, othersAtOnce bool) {
 
 // Stranded says that a task's message could not be sent on its way.
 func (q *Queue) Stranded(h *Handout) {
-	if t := q.origin.tasks[h.Position]; t != nil && t.stage == running && t.handout == *h {
+	if t := q.origin.tasks.Get(h.Position); t != nil && t.stage == running && t.handout == *h {
 		q.origin.endAttempt(t, returned)
 	}
 }
@@ -208,7 +208,7 @@ func (o *origin) loseCrew(router dq.RouterID) {
 
 func (n *holding) apply(q *Queue, from *peer) {
 	o := &q.origin
-	if t := o.tasks[n.position]; t != nil && t.stage == waiting {
+	if t := o.tasks.Get(n.position); t != nil && t.stage == waiting {
 		o.toLeader(o.ended(t, nextGone))
 		t.adopt(from.ID, n)
 		o.offer(t)

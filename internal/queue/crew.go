@@ -7,6 +7,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/idtable"
 )
 
 // fullPause is how long a member that had to return a task is said to have no room, unless something changes.
@@ -15,7 +16,7 @@ const fullPause = 100 * time.Millisecond
 // The crew is the queue's members on this router. It has the last word on what each can take.
 type crew struct {
 	*Queue
-	members map[int64]*Member // by link
+	members idtable.Table[Member] // by link
 	inOrder idlist.List[*Member]
 	changed []*Member // whose room the leader may need to hear of
 	lastJob int64
@@ -58,10 +59,7 @@ func (q *Queue) Join(id int64, link Link, name, container string, settings dq.Me
 	}
 	c := &q.crew
 	m := &Member{crew: c, id: id, link: link, settings: settings}
-	if c.members == nil {
-		c.members = map[int64]*Member{}
-	}
-	c.members[id] = m
+	c.members.Add(id, m)
 	c.inOrder.Append(id, m)
 	q.host.Publish(id, Entry{IsMember: true, Name: name, Container: container, Data: string(encode(nil, (*memberSettings)(&settings)))})
 	q.addMember(q.self, &listedMember{id: m.memberID(), name: name, container: container, settings: settings})
@@ -84,6 +82,11 @@ func (q *Queue) PackageMessages() int {
 
 func (m *Member) memberID() dq.MemberID { return dq.MemberID{Router: m.crew.self.ID, Link: m.id} }
 
+// HasTimeLimit reports whether a start or a renewal can matter to the member.
+func (m *Member) HasTimeLimit() bool {
+	return m.settings.AcceptTime != 0 || m.settings.CompleteTime != 0
+}
+
 // Leave gives the member no new task.
 func (m *Member) Leave() {
 	m.leaving = true
@@ -99,7 +102,7 @@ func (m *Member) Detached() {
 		j.returnRest()
 	}
 	c.timers.Disarm(&m.timer)
-	delete(c.members, m.id)
+	c.members.Remove(m.id)
 	c.inOrder.Remove(m.id)
 	c.host.Withdraw(m.id)
 	c.election.Leave(m.memberID())
@@ -117,11 +120,11 @@ func (m *Member) Supply() (waiting bool) {
 }
 
 func (m *Member) send() {
-	for len(m.unsent) > 0 && m.link.Ready() {
-		if m.unsent[0].sendNext() {
-			m.unsent = slices.Delete(m.unsent, 0, 1)
-		}
+	sent := 0
+	for sent < len(m.unsent) && m.unsent[sent].send() {
+		sent++
 	}
+	m.unsent = slices.Delete(m.unsent, 0, sent)
 }
 
 // returnUnsent gives back whole jobs, the newest first, while it must.
@@ -137,7 +140,7 @@ func (m *Member) returnUnsent(must func() bool) {
 // Arrive takes a task's message to its member, or returns it to its origin.
 func (q *Queue) Arrive(h *Handout, message Copy) {
 	c := &q.crew
-	m := c.members[h.Member.Link]
+	m := c.members.Get(h.Member.Link)
 	if m == nil {
 		message.Drop()
 		q.TurnAway(h, false)

@@ -28,11 +28,8 @@ type debt struct {
 	stored bool
 }
 
-// debtorOf counts an attempt for its origin. It returns nil for this router.
+// debtorOf counts an attempt for its origin.
 func (c *crew) debtorOf(origin Router) *debtor {
-	if origin.ID == c.self.ID {
-		return nil
-	}
 	d := c.debtors[origin.Name]
 	if d == nil {
 		if c.debtors == nil {

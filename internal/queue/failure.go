@@ -131,7 +131,7 @@ func (o *origin) discard(t *Task, asked bool) {
 
 // DeadLettered says whether a consumer accepted the dead letter of a task.
 func (q *Queue) DeadLettered(position int64, accepted bool) {
-	switch o, t := &q.origin, q.origin.tasks[position]; {
+	switch o, t := &q.origin, q.origin.tasks.Get(position); {
 	case t == nil:
 	case t.isStored:
 		o.stock.deadLettered(t, accepted)

@@ -1,9 +1,7 @@
 package queue
 
 import (
-	"cmp"
 	"encoding/binary"
-	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -19,7 +17,13 @@ type Term struct {
 }
 
 func (t Term) precedes(other Term) bool {
-	return cmp.Or(cmp.Compare(t.Epoch, other.Epoch), cmp.Compare(t.Router, other.Router), cmp.Compare(t.Round, other.Round)) < 0
+	switch {
+	case t.Epoch != other.Epoch:
+		return t.Epoch < other.Epoch
+	case t.Router != other.Router:
+		return t.Router < other.Router
+	}
+	return t.Round < other.Round
 }
 
 // A Handout goes with a task's message from its origin to its member.
@@ -87,9 +91,21 @@ func (h *Handout) AppendFence(b []byte) []byte {
 
 // appendHex appends the given number of n's low bytes.
 func appendHex(b []byte, n uint64, size int) []byte {
-	var raw [8]byte
-	binary.BigEndian.PutUint64(raw[:], n)
-	return hex.AppendEncode(b, raw[8-size:])
+	var digits [16]byte
+	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
+	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
+	return append(b, digits[16-2*size:]...)
+}
+
+// hexDigits makes all eight at once, since each task has an id: encoding/hex takes five times as long.
+func hexDigits(n uint32) uint64 {
+	const ones = 0x0101010101010101
+	x := uint64(n)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x | x<<4) & (0x0f * ones)
+	letters := (x + 6*ones) >> 4 & ones
+	return x + '0'*ones + letters*('a'-'0'-10)
 }
 
 // positionOf undoes appendTaskID.

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"time"
-
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -16,8 +14,6 @@ type Router struct {
 
 // A Host is the router, as one of its queues sees it. Its methods do not call the queue.
 type Host interface {
-	// Now returns the time since the Unix epoch. It never goes back.
-	Now() time.Duration
 	// Wake asks for [Queue.Flush] at the end of the batch.
 	Wake()
 	// Opened says whether the queue takes tasks now.

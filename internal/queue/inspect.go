@@ -64,7 +64,7 @@ func (q *Queue) ownStatus() (s Status) {
 	if q.last.status != nil {
 		s.ParkedKeys, s.HeldKeys = q.last.status.ParkedKeys, q.last.status.HeldKeys
 	}
-	s.Status.Lanes, s.Waiting = q.settings.Lanes, len(q.origin.tasks)
+	s.Status.Lanes, s.Waiting = q.settings.Lanes, q.origin.tasks.Len()
 	for _, m := range q.marks.byName {
 		if m.Kind == dq.LaneCount {
 			s.Status.Lanes = int(m.Value)

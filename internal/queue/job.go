@@ -47,7 +47,8 @@ func (m *Member) newJob(h *Handout) *job {
 	c, never := m.crew, deadline.Never
 	j := c.pool.jobs.Get()
 	c.lastJob++
-	*j = job{member: m, id: c.lastJob, attempts: j.attempts[:0], size: h.Size, gatherBy: never, acceptBy: never, completeBy: never, settleBy: never}
+	j.member, j.id, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, h.Size, 0, false, false, false
+	j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = never, never, never, never
 	m.jobs.Append(j.id, j)
 	m.reserved += j.size
 	m.messages += j.size
@@ -71,7 +72,10 @@ func (j *job) deadlineIn(limit time.Duration) time.Duration {
 func (j *job) add(h *Handout, message Copy) {
 	m := j.member
 	a := m.crew.pool.attempts.Get()
-	*a = Attempt{Handout: *h, job: j, message: message, debtor: m.crew.debtorOf(h.Origin)}
+	a.Handout, a.job, a.message = *h, j, message
+	if h.Origin.ID != m.crew.self.ID {
+		a.debtor = m.crew.debtorOf(h.Origin)
+	}
 	j.attempts = append(j.attempts, a)
 	if j.open++; j.open < j.size {
 		return
@@ -86,9 +90,11 @@ func (j *job) add(h *Handout, message Copy) {
 			return
 		}
 	}
-	j.acceptBy, j.completeBy = j.deadlineIn(m.settings.AcceptTime), j.deadlineIn(m.settings.CompleteTime)
-	m.unsent = append(m.unsent, j)
-	if m.send(); len(m.unsent) > 0 {
+	if m.HasTimeLimit() {
+		j.acceptBy, j.completeBy = j.deadlineIn(m.settings.AcceptTime), j.deadlineIn(m.settings.CompleteTime)
+	}
+	if len(m.unsent) > 0 || !j.send() {
+		m.unsent = append(m.unsent, j)
 		m.markChanged()
 	}
 }
@@ -97,12 +103,14 @@ func without(jobs []*job, j *job) []*job {
 	return slices.DeleteFunc(jobs, func(other *job) bool { return other == j })
 }
 
-// sendNext reports whether it has sent the last message.
-func (j *job) sendNext() bool {
-	a := j.attempts[j.sent]
-	j.sent++
-	j.member.reserved--
-	a.message.Send(j.member.link, a)
+// send sends what the link has room for, and reports whether that was all.
+func (j *job) send() bool {
+	for m := j.member; j.sent < j.size && m.link.Ready(); {
+		a := j.attempts[j.sent]
+		j.sent++
+		m.reserved--
+		a.message.Send(m.link, a)
+	}
 	return j.sent == j.size
 }
 
@@ -208,7 +216,7 @@ func (a *Attempt) end(e ending, rejection *wire.State) {
 	}
 	c.timers.Disarm(&j.timer)
 	m.jobs.Remove(j.id)
-	*j = job{attempts: j.attempts[:0]}
+	j.member, j.attempts = nil, j.attempts[:0]
 	c.pool.jobs.Put(j)
 }
 
@@ -272,6 +280,7 @@ func (j *job) pin() {
 
 // Find returns the attempt at the task with the given id or, if that is empty,
 // canonical message-id. It returns nil if the member has none, or none that has not timed out.
+// For a member without a time limit, no message-id is kept, and any of its attempts will do.
 func (m *Member) Find(task string, messageID []byte) *Attempt {
 	var scratch [64]byte
 	position, ok := positionOf(task)
@@ -279,7 +288,7 @@ func (m *Member) Find(task string, messageID []byte) *Attempt {
 		for _, a := range j.attempts[:j.sent] {
 			switch {
 			case a == nil || j.timedOut:
-			case task == "" && a.message.HasID(messageID),
+			case task == "" && (!m.HasTimeLimit() || a.message.HasID(messageID)),
 				ok && a.Position == position && string(a.AppendTaskID(scratch[:0])) == task:
 				return a
 			}

@@ -44,7 +44,7 @@ func (*reported) walk(*codec) {}
 
 func (n *offer) walk(c *codec) {
 	if c.reading {
-		*n = offer{}
+		n.identity = stored.Identity{}
 	}
 	hasIdentity := n.identity != stored.Identity{}
 	moment(c, &n.position)

@@ -148,11 +148,11 @@ func (l *leader) horizon() (least int64) {
 
 // decide carries out all that the scheduler has to say.
 func (l *leader) decide() {
-	for d := &l.decision; ; {
-		for i := 0; i < len(l.verdicts); i++ { //nolint:intrange // one may lead to another
-			l.tellVerdict(l.verdicts[i])
+	for d, now := &l.decision, l.now(); ; {
+		if len(l.verdicts) > 0 {
+			l.tellVerdicts()
 		}
-		if l.verdicts = nil; !l.scheduler.Next(d, l.now()) {
+		if !l.scheduler.Next(d, now) {
 			return
 		}
 		switch d.Kind {
@@ -185,7 +185,7 @@ func (l *leader) decide() {
 func (l *leader) assign(d *dq.Decision) {
 	n := &l.pool.assign
 	l.lastNumber = l.firstNumber + d.HandOut
-	*n = assign{member: d.Member, number: l.lastNumber, lane: d.Lane + 1, positions: append(n.positions[:0], d.Task.Position)}
+	n.member, n.number, n.lane, n.positions = d.Member, l.lastNumber, d.Lane+1, append(n.positions[:0], d.Task.Position)
 	for len(n.positions) < d.Size && l.scheduler.Next(d, l.now()) {
 		n.positions = append(n.positions, d.Task.Position)
 	}
@@ -202,10 +202,13 @@ func (l *leader) rule(task dq.TaskID, r ruling, state *wire.State) {
 	l.wake()
 }
 
-func (l *leader) tellVerdict(v addressed) {
-	if p := l.byID[v.to]; p != nil && p.session != nil {
-		l.tell(p, &v.verdict)
+func (l *leader) tellVerdicts() {
+	for i := 0; i < len(l.verdicts); i++ { //nolint:intrange // one may lead to another
+		if p := l.byID[l.verdicts[i].to]; p != nil && p.session != nil {
+			l.tell(p, &l.verdicts[i].verdict)
+		}
 	}
+	l.verdicts = nil
 }
 
 // taskID is empty for a task whose router has gone.

@@ -1,10 +1,12 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/idtable"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -12,9 +14,9 @@ import (
 // The origin keeps the tasks of this router's senders.
 type origin struct {
 	*Queue
-	tasks   map[int64]*Task    // by position
-	inOrder idlist.List[*Task] // by serial
-	stock   *stock             // nil unless tasks are or were stored
+	tasks   idtable.Table[Task] // by position
+	inOrder idlist.List[*Task]  // by serial
+	stock   *stock              // nil unless tasks are or were stored
 
 	refusals       idlist.List[*Task] // that some member will not take; by the serial of the first refusal
 	membersChanged bool
@@ -81,10 +83,16 @@ func (q *Queue) IsOrdered() bool { return q.settings.Ordered }
 func (q *Queue) Submit(s *Submission) {
 	o := &q.origin
 	o.pool.lastPosition = max(o.pool.lastPosition+1, int64(q.clock()))
-	t := o.newTask(&stored.Task{
-		Position: o.pool.lastPosition, Key: s.Key, Identity: s.Identity, Expires: int64(s.Expires),
-		Size: s.Size, Format: s.Format, DeadLetter: s.DeadLetter,
-	})
+	t := o.newTask(o.pool.lastPosition)
+	r := &t.record
+	r.Expires, r.Size, r.Format, r.DeadLetter = int64(s.Expires), s.Size, s.Format, s.DeadLetter
+	needsKey, needsIdentity := q.Needs()
+	if needsKey {
+		r.Key = s.Key
+	}
+	if needsIdentity {
+		r.Identity = s.Identity
+	}
 	t.message, t.sender = s.Message, s.Sender
 	if q.options.Stored {
 		o.stock.add(t)
@@ -93,14 +101,11 @@ func (q *Queue) Submit(s *Submission) {
 	}
 }
 
-func (o *origin) newTask(record *stored.Task) *Task {
-	if o.tasks == nil {
-		o.tasks = map[int64]*Task{}
-	}
+func (o *origin) newTask(position int64) *Task {
 	t := o.pool.tasks.Get()
 	o.pool.serial++
-	t.record, t.origin, t.serial = *record, o, o.pool.serial
-	o.tasks[record.Position] = t
+	t.record.Position, t.origin, t.serial = position, o, o.pool.serial
+	o.tasks.Add(position, t)
 	o.inOrder.Append(t.serial, t)
 	o.wake()
 	return t
@@ -115,11 +120,13 @@ func (o *origin) enter(t *Task) {
 // forget ends a task's life in memory.
 func (o *origin) forget(t *Task) {
 	o.timers.Disarm(&t.timer)
-	delete(o.tasks, t.record.Position)
+	o.tasks.Remove(t.record.Position)
 	o.inOrder.Remove(t.serial)
 	o.clearRefusals(t)
 	t.dropMessage()
-	*t = Task{debtors: t.debtors[:0]}
+	debtors := t.debtors[:0]
+	*t = Task{}
+	t.debtors = debtors
 	o.pool.tasks.Put(t)
 	o.wake()
 }
@@ -131,7 +138,7 @@ func (t *Task) dropMessage() {
 	}
 }
 
-func (o *origin) isEmpty() bool { return len(o.tasks) == 0 && (o.stock == nil || o.stock.isEmpty()) }
+func (o *origin) isEmpty() bool { return o.tasks.Len() == 0 && (o.stock == nil || o.stock.isEmpty()) }
 
 // isOrdered reports whether other tasks may depend on t.
 func (t *Task) isOrdered() bool { return t.record.Key != "" && t.origin.settings.Ordered }
@@ -145,10 +152,8 @@ func (o *origin) offer(t *Task) {
 		return
 	}
 	n := &o.pool.offer
-	*n = offer{
-		position: r.Position, key: r.Key, size: r.Size, identity: r.Identity,
-		stored: t.isStored, untried: t.stage == waiting && t.handout.Attempt == 0 && r.Attempts == 0, stage: t.stage,
-	}
+	n.position, n.key, n.size, n.identity, n.stored = r.Position, r.Key, r.Size, r.Identity, t.isStored
+	n.stage, n.untried, n.member = t.stage, t.stage == waiting && t.handout.Attempt == 0 && r.Attempts == 0, dq.MemberID{}
 	switch {
 	case t.stage == storing || t.stage == leaving && !t.holdsLine:
 		return
@@ -162,15 +167,16 @@ func (o *origin) offer(t *Task) {
 		n.cause, n.since = describe(t.outcome), time.Duration(r.Since)
 	}
 	o.tell(leader, n)
-	if t.stage == waiting && (t.notBefore > o.now() || len(t.refused) > 0) {
+	if t.stage == waiting && (t.notBefore != 0 && t.notBefore > o.now() || len(t.refused) > 0) {
 		o.tellRetry(t, false)
 	}
 }
 
 // ended returns a notice for the caller to fill in and tell.
 func (o *origin) ended(t *Task, next next) *ended {
-	o.pool.ended = ended{position: t.record.Position, next: next}
-	return &o.pool.ended
+	n := &o.pool.ended
+	n.position, n.next, n.state = t.record.Position, next, nil
+	return n
 }
 
 func (q *Queue) toLeader(n notice) {
@@ -200,15 +206,14 @@ func (n *assign) apply(q *Queue, from *peer) {
 		return
 	}
 	// A task that no longer waits has been reported already. The rest of its package goes back.
-	whole := q.members[n.member] != nil
-	for _, position := range n.positions {
-		t := o.tasks[position]
-		whole = whole && t != nil && t.stage == waiting && !t.hasExpired()
-	}
+	whole := len(n.positions) == 1 || !slices.ContainsFunc(n.positions, func(position int64) bool {
+		t := o.tasks.Get(position)
+		return t == nil || t.stage != waiting || t.hasExpired()
+	})
 	for i, position := range n.positions {
-		switch t := o.tasks[position]; {
+		switch t := o.tasks.Get(position); {
 		case t == nil || t.stage != waiting:
-		case whole:
+		case whole && !t.hasExpired():
 			o.dispatch(t, n, i)
 		default:
 			t.notBefore = q.now() + returnPause
@@ -220,12 +225,11 @@ func (n *assign) apply(q *Queue, from *peer) {
 func (o *origin) dispatch(t *Task, n *assign, index int) {
 	r := &t.record
 	t.stage, t.adopted = running, false
-	t.handout = Handout{
-		Origin: o.self.Router, Position: r.Position, Member: n.member, Term: o.follower.term, Number: n.number, Attempt: r.Attempts + 1,
-		Stored: t.isStored, DeadLetter: r.DeadLetter, Lane: n.lane, Index: index, Size: len(n.positions),
-	}
-	if t.isOrdered() {
-		t.handout.Key = r.Key
+	h := &t.handout
+	h.Origin, h.Position, h.Stored, h.DeadLetter = o.self.Router, r.Position, t.isStored, r.DeadLetter
+	h.Member, h.Term, h.Number, h.Attempt = n.member, o.follower.term, n.number, r.Attempts+1
+	if h.Lane, h.Index, h.Size = n.lane, index, len(n.positions); t.isOrdered() {
+		h.Key = r.Key
 	}
 	if t.isStored {
 		o.stock.dispatch(t)
@@ -236,7 +240,7 @@ func (o *origin) dispatch(t *Task, n *assign, index int) {
 
 func (n *verdict) apply(q *Queue, from *peer) {
 	o := &q.origin
-	switch t := o.tasks[n.position]; {
+	switch t := o.tasks.Get(n.position); {
 	case from != q.follower.leader:
 	case n.ruling == skipAll || n.ruling == reviveAll:
 		if o.stock != nil {

@@ -117,7 +117,7 @@ func (s *stock) scannedMain(scan *stored.Scan) {
 			if !s.hasMemory() {
 				return
 			}
-			if s.cursor = r.Position; s.tasks[r.Position] == nil && !s.spills(r) {
+			if s.cursor = r.Position; s.tasks.Get(r.Position) == nil && !s.spills(r) {
 				s.admitFound(r)
 			}
 		}
@@ -136,7 +136,7 @@ func (s *stock) scannedKey(scan *stored.Scan) {
 			more = false
 			break
 		}
-		if l.after = r.Position; s.tasks[r.Position] == nil {
+		if l.after = r.Position; s.tasks.Get(r.Position) == nil {
 			s.admitFound(r)
 		}
 	}
@@ -161,7 +161,7 @@ func (s *stock) scannedShelf(scan *stored.Scan) {
 		}
 	}
 	for i := range scan.Found {
-		if r := &scan.Found[i]; s.tasks[r.Position] == nil {
+		if r := &scan.Found[i]; s.tasks.Get(r.Position) == nil {
 			s.putOnShelf(s.load(r))
 		}
 	}
@@ -196,8 +196,8 @@ func (s *stock) admitFound(r *stored.Task) {
 }
 
 func (s *stock) load(r *stored.Task) *Task {
-	t := s.newTask(r)
-	t.isStored = true
+	t := s.newTask(r.Position)
+	t.record, t.isStored = *r, true
 	s.host.Charge(residentCost + len(r.Key))
 	if r.Stage != stored.Live {
 		cause, err := wire.ParseState(r.Cause)

@@ -27,6 +27,9 @@ type Options struct {
 
 // A Pool is what the queues of one router share. Its zero value is ready.
 type Pool struct {
+	// Now is the time since the Unix epoch. The owner keeps it current, and it never goes back.
+	Now time.Duration
+
 	tasks    buffer.FreeList[Task]
 	attempts buffer.FreeList[Attempt]
 	jobs     buffer.FreeList[job]
@@ -90,7 +93,7 @@ func New(host Host, pool *Pool, options Options) *Queue {
 	return q
 }
 
-func (q *Queue) now() time.Duration { return q.host.Now() }
+func (q *Queue) now() time.Duration { return q.pool.Now }
 
 // clock returns the queue's time, which gives positions. Routers keep it in step
 // whatever their own clocks say, so that tasks from several line up as they arrived.
@@ -141,7 +144,7 @@ func (q *Queue) deadline() time.Duration {
 
 // isBusy reports whether the router has something that a scheduler must hear of.
 func (q *Queue) isBusy() bool {
-	return !q.stopped && (len(q.crew.members) > 0 || len(q.crew.debtors) > 0 || !q.origin.isEmpty() || q.marks.inForce > 0 || !q.memory.isEmpty())
+	return !q.stopped && (q.crew.members.Len() > 0 || len(q.crew.debtors) > 0 || !q.origin.isEmpty() || q.marks.inForce > 0 || !q.memory.isEmpty())
 }
 
 // reviewPart lists the router in the directory while it has a part in the queue.

@@ -179,7 +179,7 @@ func (s *stock) dispatch(t *Task) {
 
 // Awaits reports whether a message that was asked for is still needed.
 func (q *Queue) Awaits(position int64) bool {
-	t := q.origin.tasks[position]
+	t := q.origin.tasks.Get(position)
 	return t != nil && t.awaitsMessage
 }
 
@@ -189,7 +189,7 @@ func (q *Queue) Loaded(position int64, message Message) {
 	if message != nil {
 		defer message.Release()
 	}
-	t := o.tasks[position]
+	t := o.tasks.Get(position)
 	q.wake()
 	switch t.awaitsMessage = false; {
 	case t.stage == running && message == nil:

@@ -19,6 +19,9 @@ type Parcel struct {
 	Anonymous  int64         // the id of the sender's link, if it has no target
 	Mode       fanout.Mode   // for [AnyTarget]
 
+	// FromLoopback, for [AnyTarget], says that the sender is on the machine of the router where the message entered.
+	FromLoopback bool
+
 	// Both ends number a channel's targets from 1, in order, and a [NoteResult] refers to those numbers.
 	Targets []Target
 
@@ -46,6 +49,7 @@ const (
 	flagTaps
 	flagExtras // the fields that are nearly always zero follow
 	flagTask   // the rest is a task, not targets
+	flagFromLoopback
 )
 
 // Append appends the parcel as a label.
@@ -59,6 +63,9 @@ func (p *Parcel) Append(b []byte) []byte {
 	}
 	if p.Format != 0 || p.TTL != 0 || p.Anonymous != 0 || p.Mode != (fanout.Mode{}) {
 		flags |= flagExtras
+	}
+	if p.FromLoopback {
+		flags |= flagFromLoopback
 	}
 	if len(p.Task) > 0 {
 		flags |= flagTask
@@ -86,6 +93,7 @@ func (p *Parcel) Parse(b []byte) error {
 	r := reader{rest: b}
 	flow, size, flags := r.number(), r.upTo(MaxPayloadSize), r.byte()
 	*p = Parcel{Flow: flow, Size: int(size), Presettled: flags&flagPresettled != 0, Taps: flags&flagTaps != 0, Targets: p.Targets[:0]}
+	p.FromLoopback = flags&flagFromLoopback != 0
 	if flags&flagExtras != 0 {
 		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}
