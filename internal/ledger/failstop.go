@@ -1,10 +1,9 @@
 package ledger
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -96,12 +95,12 @@ func (f *failStopFS) OpenDir(name string) (vfs.File, error) {
 
 func (f *failStopFS) Remove(name string) error {
 	_ = f.memory.Remove(f.inMemory(name)) // most are not there
-	f.change(func() error {
-		if err := f.FS.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	})
+	dir, base := folder{f.FS, f.PathDir(name)}, f.PathBase(name)
+	if strings.HasPrefix(base, "marker.") {
+		// Pebble creates the next marker and removes this one with no sync between. A power cut could leave neither.
+		f.change(dir.sync)
+	}
+	f.change(func() error { return dir.remove(base) })
 	return nil
 }
 

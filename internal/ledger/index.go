@@ -51,7 +51,7 @@ func openIndex(f folder, mode indexMode, log *slog.Logger) (*index, error) {
 func pebbleOptions(fs *failStopFS, log *slog.Logger) *pebble.Options {
 	o := &pebble.Options{
 		FS:                  fs,
-		Logger:              pebbleLogger{log, fs},
+		Logger:              &pebbleLogger{log: log, fs: fs},
 		FormatMajorVersion:  pebble.FormatTableFormatV6, // part of our format; the first with a checksum in the footer
 		DisableWAL:          true,
 		CacheSize:           24 << 20, // includes the memtables
@@ -203,21 +203,4 @@ func (x *index) verifyTable(name string) error {
 func (x *index) close() error {
 	x.dropCursor()
 	return x.db.Close()
-}
-
-// A pebbleLogger passes on what matters of Pebble's log.
-type pebbleLogger struct {
-	log *slog.Logger
-	fs  *failStopFS
-}
-
-func (pebbleLogger) Infof(string, ...any) {}
-
-func (l pebbleLogger) Errorf(format string, args ...any) {
-	l.log.Warn("the ledger's index reports an error", "error", fmt.Sprintf(format, args...))
-}
-
-// Fatalf keeps the database from the disk, in place of ending the process.
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	l.fs.stop(fmt.Errorf(format, args...))
 }

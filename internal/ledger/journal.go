@@ -46,7 +46,10 @@ type journal struct {
 const ioBufferSize = 256 << 10
 
 func newJournal(f folder, header segmentHeader, end place) *journal {
-	return &journal{folder: f, header: header, end: end, buffer: bufio.NewWriterSize(nil, ioBufferSize)}
+	return &journal{
+		folder: f, header: header, end: end,
+		buffer: bufio.NewWriterSize(nil, ioBufferSize), scratch: make([]byte, recordHeaderSize),
+	}
 }
 
 // append writes and syncs one record.
@@ -78,8 +81,7 @@ func (j *journal) write(changes []change) (record, error) {
 	for i := range changes {
 		bodySize += changes[i].bodySize()
 	}
-	head := append(j.scratch[:0], make([]byte, recordHeaderSize)...)
-	head = appendChanges(head, changes)
+	head := appendChanges(j.scratch[:recordHeaderSize], changes)
 	copy(head, j.header.salt[:])
 	binary.BigEndian.PutUint64(head[saltSize:], uint64(len(head)-recordHeaderSize))
 	binary.BigEndian.PutUint64(head[saltSize+8:], uint64(bodySize))

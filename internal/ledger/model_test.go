@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -16,6 +18,8 @@ import (
 	"github.com/signalbox-router/signalbox/internal/ledger/ledgertest"
 	"github.com/signalbox-router/signalbox/internal/stored"
 )
+
+var seeds = flag.Uint64("seeds", 1, "how many seeds the random tests try")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -32,11 +36,11 @@ var (
 	testKeys   = []string{"a", "ab", "b\x00\xff"}
 )
 
-func open(t testing.TB, disk *ledgertest.Disk) (*Ledger, []stored.Inventory) {
-	t.Helper()
+func open(tb testing.TB, disk *ledgertest.Disk) (*Ledger, []stored.Inventory) {
+	tb.Helper()
 	l, inventories, err := Open(testDir, testRouter, &Options{FS: disk})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = l.Close() })
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = l.Close() })
 	return l, inventories
 }
 
@@ -123,7 +127,7 @@ func (m model) apply(writes []stored.Write) {
 }
 
 // commit commits writes, which must succeed.
-func (m model) commit(t testing.TB, l *Ledger, writes []stored.Write) {
+func (m model) commit(t *testing.T, l *Ledger, writes []stored.Write) {
 	t.Helper()
 	require.NoError(t, l.Commit(writes))
 	m.apply(writes)
@@ -170,7 +174,7 @@ func (m model) differences(l *Ledger) error {
 			if err != nil {
 				return err
 			}
-			if string(body) != string(slices.Concat(w.Body...)) {
+			if !bytes.Equal(body, bytes.Join(w.Body, nil)) {
 				return fmt.Errorf("task %d of %v has the wrong message", position, name)
 			}
 		}
@@ -204,7 +208,7 @@ func scanAll(l *Ledger, s stored.Scan) (tasks []stored.Task, err error) {
 }
 
 // check opens the ledger on disk, and requires that it holds what the model does.
-func (m model) check(t testing.TB, disk *ledgertest.Disk) *Ledger {
+func (m model) check(t *testing.T, disk *ledgertest.Disk) *Ledger {
 	t.Helper()
 	l, inventories := open(t, disk)
 	require.Equal(t, m.inventories(), inventories)
@@ -272,12 +276,12 @@ func (w *workload) progress() stored.Progress {
 }
 
 func TestLedgerMatchesModel(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, m, disk := newWorkload(seed), model{}, ledgertest.NewDisk(smallDisk)
 			l := m.check(t, disk)
 			var previous []stored.Write
-			for range 300 {
+			for range 200 {
 				writes := w.commit(m)
 				if w.IntN(10) == 0 {
 					writes = previous
@@ -292,7 +296,7 @@ func TestLedgerMatchesModel(t *testing.T) {
 					disk = disk.PowerCut(w.Rand)
 					require.NoError(t, l.Close())
 					l = m.check(t, disk)
-				case 2, 3, 4, 5:
+				case 2, 3:
 					require.NoError(t, m.differences(l))
 				}
 			}

@@ -53,7 +53,7 @@ func (s *state) forget(q *queue, now int64, limit int) error {
 	}
 	b := &batch{Batch: s.index.db.NewBatch()}
 	defer b.Close()
-	_ = b.DeleteRange(prefix, end, nil) // see batch
+	b.deleteRange(prefix, end)
 	b.set(q.id.prefix(nil, kindQueue), t.appendTo(nil))
 	if err := s.index.apply(b.Batch); err != nil {
 		return err

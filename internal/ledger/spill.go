@@ -17,6 +17,8 @@ func (b *batch) set(key, value []byte) { _ = b.Set(key, value, nil) }
 
 func (b *batch) delete(key []byte) { _ = b.Delete(key, nil) }
 
+func (b *batch) deleteRange(start, end []byte) { _ = b.DeleteRange(start, end, nil) }
+
 // spill moves all changes into the index, as one batch. If it fails, nothing has changed.
 func (s *state) spill() error {
 	b := &batch{Batch: s.index.db.NewBatch()}
@@ -57,7 +59,8 @@ func (s *state) spill() error {
 }
 
 func (q *queue) spillTasks(b *batch) {
-	for _, position := range slices.Sorted(maps.Keys(q.slots)) { // the index takes them faster in order
+	var gone run
+	for _, position := range slices.Sorted(maps.Keys(q.slots)) {
 		t := q.slots[position]
 		line := nowhere
 		if !t.removed {
@@ -66,8 +69,11 @@ func (q *queue) spillTasks(b *batch) {
 			b.set(b.key, b.value)
 		}
 		if t.indexedLine != nowhere && t.indexedLine != line {
-			b.key = q.id.taskKey(b.key[:0], t.indexedLine, position)
-			b.delete(b.key)
+			if t.indexedLine != gone.line || position != gone.first+gone.length {
+				q.deleteRun(b, gone)
+				gone = run{line: t.indexedLine, first: position}
+			}
+			gone.length++
 		}
 
 		was, is := keyInLine(t.indexedLine, t.indexedKey), keyInLine(line, t.Key)
@@ -79,6 +85,29 @@ func (q *queue) spillTasks(b *batch) {
 			b.key = appendNumber(q.id.ofKeyPrefix(b.key[:0], is), position)
 			b.set(b.key, nil)
 		}
+	}
+	q.deleteRun(b, gone)
+}
+
+// A run is consecutive positions in a line.
+type run struct {
+	line          kind
+	first, length int64
+}
+
+// longRun is the length from which a run is deleted as a range, which scans
+// and compactions pass in one step. Many small ranges would slow each read.
+const longRun = 32
+
+func (q *queue) deleteRun(b *batch, r run) {
+	if r.length >= longRun {
+		last := q.id.taskKey(nil, r.line, r.first+r.length-1)
+		b.deleteRange(q.id.taskKey(nil, r.line, r.first), prefixEnd(last))
+		return
+	}
+	for i := range r.length {
+		b.key = q.id.taskKey(b.key[:0], r.line, r.first+i)
+		b.delete(b.key)
 	}
 }
 
