@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newSendCommand(),
 		newRecvCommand(),
+		newWorkCommand(),
 		newStatCommand(),
 		newWhyCommand(),
 		newBenchCommand(),

@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-router/signalbox/internal/client"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
 type recvFlags struct {
 	clientFlags
+	link    linkFlags
 	json    bool
 	options client.ReceiveOptions
 }
@@ -31,23 +33,27 @@ it exits, it prints the messages that were already on their way.`,
 		Example: `  signalbox recv greetings
   signalbox recv jobs --group workers --name w1
   signalbox recv orders --tap --json          # watch without consuming
+  signalbox recv jobs --queue default --count 1
+  signalbox recv '$events'
   signalbox recv replies --count 1 --timeout 5s`,
 		Args: addressFirst(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	flags, link := cmd.Flags(), &f.options.Link
+	flags := cmd.Flags()
 	flags.IntVar(&f.options.Count, "count", 0, "stop after `N` messages, and fail if fewer come")
 	flags.BoolVar(&f.json, "json", false, "print each message as a JSON object, with its properties and annotations")
-	flags.StringVar(&link.Name, "name", "", "this consumer's name, in listings and for the bias sorted")
-	flags.StringVar(&link.Group, "group", "", "share the messages with the other consumers of this group")
-	flags.BoolVar(&link.Tap, "tap", false, "watch copies of the messages, without being a consumer")
+	f.link.addText(cmd, "name", "this consumer's `name`, in listings and for the bias sorted")
+	f.link.addText(cmd, "group", "share the messages with the other consumers of the group with this `name`")
+	f.link.addSwitch(cmd, "tap", "watch copies of the messages, without being a consumer")
+	f.link.addMember(cmd, "be a member of the distributed queue with this `name`")
 	f.add(cmd, "stop once no message has come for this long (default: never)")
 	return cmd
 }
 
 func (f *recvFlags) run(cmd *cobra.Command, address string) error {
-	if f.options.Link.Tap && f.options.Link.Group != "" {
-		return usageError(errors.New("--tap and --group exclude each other, since a tap is not a consumer"))
+	f.options.Link = f.link.properties()
+	if _, err := linkopt.ParseReceiver("", f.options.Link); err != nil {
+		return usageError(err)
 	}
 	if err := checkCount(cmd, f.options.Count); err != nil {
 		return err

@@ -30,9 +30,11 @@ func newSendCommand() *cobra.Command {
 		Long: `Send sends one message for each BODY, or else for each line of its input.
 
 It waits until the address has a consumer, and keeps many messages in flight,
-in order. It exits with status 0 only if a consumer accepted every one.`,
+in order. It exits with status 0 only if a consumer accepted every one. A queue
+accepts a message when its task is complete or, if it is stored, on disk.`,
 		Example: `  signalbox send greetings hello
   signalbox send jobs --lb-mode round_robin < jobs.txt
+  signalbox send orders --key customer-7 --message-id 'batch-12/{n}' < orders.txt
   signalbox send ticks --count 1000 --presettled tick`,
 		Args: addressFirst(cobra.ArbitraryArgs),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0], args[1:]) },
@@ -41,7 +43,8 @@ in order. It exits with status 0 only if a consumer accepted every one.`,
 	flags.IntVar(&f.count, "count", 0, "send exactly `N` messages, repeating the bodies if they run out")
 	flags.StringVar(&f.options.Mode, "lb-mode", "", "the `mode` that picks consumers: none for all, or a bias for one, such as round_robin, weighted or sorted")
 	flags.StringVar(&f.options.Subject, "subject", "", "the subject of each message")
-	flags.StringVar(&f.options.Key, "key", "", "the group-id of each message")
+	flags.StringVar(&f.options.Key, "key", "", "the group-id of each message: its key in an ordered queue")
+	flags.StringVar(&f.options.MessageID, "message-id", "", "the message-id of each message, by which a queue drops duplicates; {n} in the `ID` stands for the message's number, from 1")
 	flags.BoolVar(&f.options.Presettled, "presettled", false, "send at most once, and wait for no outcome")
 	f.add(cmd, "give up after waiting this long for credit or for an outcome (default: never)")
 	return cmd
@@ -72,14 +75,18 @@ func (f *sendFlags) run(cmd *cobra.Command, address string, args []string) error
 	f.options.Timeout = f.timeout
 	f.options.Waiting = func(started bool) {
 		if started {
-			notef(cmd, "waiting for a consumer of %q to take and settle messages; %s", address, whyHint(address))
+			notef(cmd, "waiting for %q to take and settle messages: its consumers or workers are busy, or have left; %s", address, whyHint(address))
 		} else {
 			notef(cmd, "waiting for a consumer of %q", address)
 		}
 	}
 	tally, err := conn.Send(cmd.Context(), address, f.bodies(cmd, args), f.options)
 	if errors.Is(err, client.ErrTimeout) {
-		err = fmt.Errorf("timed out after waiting %v for a consumer of %q; %s", f.timeout, address, whyHint(address))
+		awaited := fmt.Sprintf("a consumer of %q", address)
+		if tally.Sent > 0 {
+			awaited = fmt.Sprintf("%q to take or settle a message", address)
+		}
+		err = fmt.Errorf("timed out after waiting %v for %s; %s", f.timeout, awaited, whyHint(address))
 	}
 	if err != nil && tally.Sent+tally.Failed() == 0 {
 		return err

@@ -57,6 +57,15 @@ func Dial(ctx context.Context, server Server, options DialOptions) (*Conn, error
 	return c, nil
 }
 
+// Connect is [Dial] for a caller that uses go-amqp itself.
+func Connect(ctx context.Context, server Server, options DialOptions) (*amqp.Conn, error) {
+	c, err := Dial(ctx, server, options)
+	if err != nil {
+		return nil, err
+	}
+	return c.conn, nil
+}
+
 func (c *Conn) open(ctx context.Context) (err error) {
 	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", c.server.HostPort); err != nil {
 		return err

@@ -26,7 +26,7 @@ func (c *Conn) dialError(err error) error {
 	case errors.Is(err, context.Canceled):
 		return ErrInterrupted
 	case remote != nil:
-		problem = "it refused: " + describe(remote)
+		problem = "it refused: " + Describe(remote)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		problem = "connection refused; start a router with 'signalbox run', or name one with --url"
 	case isTimeout(err):
@@ -54,9 +54,9 @@ func (c *Conn) explain(err error, action string) error {
 	case errors.Is(err, context.Canceled):
 		return ErrInterrupted
 	case remote != nil && connLost:
-		problem = fmt.Sprintf("%v closed the connection: %s", c.server, describe(remote))
+		problem = fmt.Sprintf("%v closed the connection: %s", c.server, Describe(remote))
 	case remote != nil:
-		problem = describe(remote)
+		problem = Describe(remote)
 	case connLost:
 		problem = fmt.Sprintf("the connection to %v was lost (%s); check that the router is running", c.server, Escape(err.Error()))
 	case isTimeout(err):
@@ -77,7 +77,8 @@ func remoteError(err error) *amqp.Error {
 	return remote
 }
 
-func describe(e *amqp.Error) string {
+// Describe words a peer's error as one line.
+func Describe(e *amqp.Error) string {
 	if e.Description == "" {
 		return Escape(string(e.Condition))
 	}

@@ -17,21 +17,15 @@ const prefetch = 100
 
 // ReceiveOptions say how to receive. All are optional.
 type ReceiveOptions struct {
-	Link    linkopt.Receiver
+	Link    []linkopt.Property
 	Count   int           // stop after this many messages
 	Timeout time.Duration // stop once no message has come for this long
 }
 
 func (o *ReceiveOptions) link() *amqp.ReceiverOptions {
 	properties := map[string]any{}
-	if o.Link.Name != "" {
-		properties[linkopt.Prefix+"name"] = o.Link.Name
-	}
-	if o.Link.Group != "" {
-		properties[linkopt.Prefix+"group"] = o.Link.Group
-	}
-	if o.Link.Tap {
-		properties[linkopt.Prefix+"tap"] = true
+	for _, option := range o.Link {
+		properties[linkopt.Prefix+option.Key] = option.Value
 	}
 	const manualCredit = -1
 	return &amqp.ReceiverOptions{Name: "recv", Credit: manualCredit, Properties: properties}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -27,6 +29,7 @@ type SendOptions struct {
 	Mode       string // the link's lb-mode
 	Subject    string
 	Key        string // the group-id
+	MessageID  string // in which "{n}" stands for the message's number, from 1
 	Presettled bool
 
 	// Timeout bounds each wait for credit or for an outcome. Waiting for a body does not count.
@@ -80,15 +83,18 @@ func (o *SendOptions) link() *amqp.SenderOptions {
 }
 
 // message makes text an AMQP string, which every library hands over as text, and anything else a data section.
-func (o *SendOptions) message(body []byte) *amqp.Message {
+func (o *SendOptions) message(number int, body []byte) *amqp.Message {
 	m := &amqp.Message{}
 	if utf8.Valid(body) {
 		m.Value = string(body)
 	} else {
 		m.Data = [][]byte{body}
 	}
-	if o.Subject != "" || o.Key != "" {
+	if o.Subject != "" || o.Key != "" || o.MessageID != "" {
 		m.Properties = &amqp.MessageProperties{Subject: nilIfEmpty(o.Subject), GroupID: nilIfEmpty(o.Key)}
+	}
+	if o.MessageID != "" {
+		m.Properties.MessageID = strings.ReplaceAll(o.MessageID, "{n}", strconv.Itoa(number))
 	}
 	return m
 }
@@ -149,7 +155,7 @@ func (s *sending) fail(err error) error {
 }
 
 func (s *sending) transmit(bodies <-chan bodyOrError, receipts chan<- amqp.SendReceipt) error {
-	for {
+	for number := 1; ; number++ {
 		select {
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
@@ -162,7 +168,7 @@ func (s *sending) transmit(bodies <-chan bodyOrError, receipts chan<- amqp.SendR
 			if next.err != nil {
 				return next.err
 			}
-			if err := s.transmitOne(s.message(next.body), receipts); err != nil {
+			if err := s.transmitOne(s.message(number, next.body), receipts); err != nil {
 				return s.fail(err)
 			}
 		}

@@ -55,7 +55,7 @@ func (t *Tally) settle(state amqp.DeliveryState) {
 		if state.Error == nil {
 			t.fail("rejected, with no reason given")
 		} else {
-			t.fail("rejected: " + describe(state.Error))
+			t.fail("rejected: " + Describe(state.Error))
 		}
 	default:
 		t.fail(noOutcome)
