@@ -55,6 +55,9 @@ func (s *sender) relieveIfDue() {
 	}
 	for _, a := range stuck {
 		a.askToGiveUp(s)
+		for _, q := range a.queues {
+			q.GiveUpFrom(s.id, a.stuckError().Error.Description)
+		}
 		a.giveUpStuck(func(m *message) bool { return m.from == s })
 	}
 	s.relieveAt = 0

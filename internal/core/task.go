@@ -56,6 +56,9 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 	}
 	for _, q := range a.queues {
 		if q.open {
+			if q.IsIdle() && a.waiting == 0 {
+				a.lastMoved = c.now() // messages begin to wait
+			}
 			m.open++
 			m.handedOver++
 			q.counts.In++

@@ -204,7 +204,7 @@ func (m *Member) room() room {
 		return r
 	}
 	r.credit = min(m.messages+free, tasks)
-	if !m.full && len(m.unsent) == 0 {
+	if !m.full && len(m.unsent) == 0 && (free <= 0 || m.link.Ready()) {
 		// Credit beyond any use is left out, so that it is not news.
 		r.capacity.Messages = int(min(int64(m.messages+free), int64(tasks)*int64(m.crew.PackageMessages())))
 	}

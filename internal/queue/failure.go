@@ -167,13 +167,12 @@ func (o *origin) revive(t *Task) {
 	}
 }
 
-// giveUp makes a task undelivered. One with a key never goes alone.
-func (o *origin) giveUp(t *Task, why string) {
-	if !t.isOrdered() {
-		o.abandon(why, []*Task{t})
-		return
-	}
-	o.giveUpWhere(why, func(other *Task) bool { return other.sender == t.sender && other.stage == waiting })
+// giveUp makes a task undelivered.
+func (o *origin) giveUp(t *Task, why string) { o.abandon(why, []*Task{t}) }
+
+// GiveUpFrom makes the tasks of one sender undelivered that wait for a member, unless they are stored.
+func (q *Queue) GiveUpFrom(sender int64, why string) {
+	q.origin.giveUpWhere(why, func(t *Task) bool { return t.sender == sender && t.stage == waiting && !t.isAside })
 }
 
 // giveUpAll leaves those that run, unless the router stops: their results are on their way.
@@ -181,18 +180,34 @@ func (o *origin) giveUpAll(why string) {
 	o.giveUpWhere(why, func(t *Task) bool { return t.stage != running || o.stopped })
 }
 
-func (o *origin) giveUpWhere(why string, match func(*Task) bool) {
-	var tasks []*Task
+func (o *origin) giveUpWhere(why string, match func(*Task) bool) { o.abandon(why, o.unstored(match)) }
+
+func (o *origin) unstored(match func(*Task) bool) (tasks []*Task) {
 	for _, t := range o.inOrder.From(0) {
 		if !t.isStored && t.stage != leaving && match(t) {
 			tasks = append(tasks, t)
 		}
 	}
-	o.abandon(why, tasks)
+	return tasks
+}
+
+// withSiblings adds all that wait of the senders of those tasks that have a key, so that no gap opens.
+func (o *origin) withSiblings(tasks []*Task) []*Task {
+	senders, chosen := map[int64]bool{}, map[*Task]bool{}
+	for _, t := range tasks {
+		if chosen[t] = true; t.isOrdered() {
+			senders[t.sender] = true
+		}
+	}
+	if len(senders) == 0 {
+		return tasks
+	}
+	return o.unstored(func(t *Task) bool { return chosen[t] || senders[t.sender] && t.stage == waiting })
 }
 
 // abandon gives the tasks their outcomes, and then detaches the senders of those that have a key.
 func (o *origin) abandon(why string, tasks []*Task) {
+	tasks = o.withSiblings(tasks)
 	undelivered := Outcome{Undelivered, wire.Rejected(wire.Errorf(conditionUndelivered, "%s", why))}
 	inDoubt := Outcome{InDoubt, wire.Rejected(wire.Errorf(conditionInDoubt, "%s; a member had the task, and gave no outcome", why))}
 	for _, t := range tasks {

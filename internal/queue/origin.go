@@ -30,6 +30,7 @@ type Task struct {
 	message Message // nil while it is only on disk
 	sender  int64
 	stage   stage
+	isAside bool // its sender has had the credit back
 	timer   timer
 
 	handout   Handout // the last
@@ -75,6 +76,9 @@ func (q *Queue) Needs() (key, identity bool) {
 	unknown := q.settingsEpoch == 0
 	return unknown || q.settings.Ordered || q.options.Settings.Ordered, unknown || q.settings.DedupeWindow > 0
 }
+
+// IsIdle reports whether no task of this router's senders is in memory.
+func (q *Queue) IsIdle() bool { return q.origin.tasks.Len() == 0 }
 
 // IsOrdered reports whether the queue keeps the order of each key.
 func (q *Queue) IsOrdered() bool { return q.settings.Ordered }
@@ -252,6 +256,7 @@ func (n *verdict) apply(q *Queue, from *peer) {
 	case n.ruling == setAside && t.isStored:
 		o.stock.setAside(t)
 	case n.ruling == setAside:
+		t.isAside = true
 		t.message.SetAside()
 	case t.stage == failed && n.ruling == revive:
 		o.revive(t)

@@ -207,5 +207,10 @@ func (q *Queue) MeshChanged() {
 func (q *Queue) Stop() {
 	q.stopped = true
 	q.origin.giveUpAll("the router is shutting down")
+	for _, t := range q.origin.inOrder.From(0) {
+		if !t.isStored {
+			q.DeadLettered(t.record.Position, false)
+		}
+	}
 	q.wake()
 }
