@@ -190,8 +190,13 @@ func (s *stock) admitNew(t *Task) {
 func (s *stock) admitFound(r *stored.Task) {
 	t := s.load(r)
 	s.join(t)
-	if !s.applyEarly(t) {
-		s.enter(t)
+	if s.applyEarly(t) {
+		return
+	}
+	s.enter(t)
+	if limit := s.settings.MaxAttempts; t.stage == waiting && limit > 0 && r.Attempts >= limit {
+		s.fail(t, wire.Rejected(wire.Errorf(conditionMaxAttempts,
+			"the task has used up its max_attempts of %d; the last time, its sender's router restarted", limit)))
 	}
 }
 

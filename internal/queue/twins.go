@@ -63,6 +63,15 @@ func (l *leader) screen(t *twin) {
 	case t.gone:
 	case l.memory.has(t.identity, l.now()):
 		l.rule(t.task.ID, share, wire.Accepted)
+	case t.scheduled:
+		if first == nil {
+			l.twins.byIdentity[t.identity] = t
+		}
+	case first != nil && l.settings.Ordered && t.task.Key != "" && t.task.ID.Compare(first.task.ID) < 0:
+		// Held back, it would let its key's next go first. The key runs one of the two at a time, and the other shares the outcome.
+		first.later, t.later = append(first.later, t), append(t.later, first)
+		t.scheduled, l.twins.byIdentity[t.identity] = true, t
+		l.scheduler.Add(t.task, l.now())
 	case first != nil:
 		first.later = append(first.later, t)
 	default:
