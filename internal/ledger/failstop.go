@@ -50,12 +50,24 @@ func (f *failStopFS) stop(cause error) { f.change(func() error { return cause })
 // inMemory returns the name of a file's copy. A database has only one folder.
 func (f *failStopFS) inMemory(name string) string { return f.PathBase(name) }
 
+func (f *failStopFS) folderOf(name string) folder { return folder{f.FS, f.PathDir(name)} }
+
+// orderMarker syncs the folder before a marker file comes or goes. Pebble creates a
+// manifest, creates its marker and removes the old marker with no such sync between,
+// and a power cut need not keep those in order.
+func (f *failStopFS) orderMarker(name string) {
+	if strings.HasPrefix(f.PathBase(name), "marker.") {
+		f.change(f.folderOf(name).sync)
+	}
+}
+
 func (f *failStopFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	copied, err := f.memory.Create(f.inMemory(name), category)
 	if err != nil {
 		return nil, err
 	}
 	file := &failStopFile{File: copied, fs: f, name: name}
+	f.orderMarker(name)
 	f.change(func() error {
 		disk, err := f.FS.Create(name, category)
 		if err == nil {
@@ -95,12 +107,8 @@ func (f *failStopFS) OpenDir(name string) (vfs.File, error) {
 
 func (f *failStopFS) Remove(name string) error {
 	_ = f.memory.Remove(f.inMemory(name)) // most are not there
-	dir, base := folder{f.FS, f.PathDir(name)}, f.PathBase(name)
-	if strings.HasPrefix(base, "marker.") {
-		// Pebble creates the next marker and removes this one with no sync between. A power cut could leave neither.
-		f.change(dir.sync)
-	}
-	f.change(func() error { return dir.remove(base) })
+	f.orderMarker(name)
+	f.change(func() error { return f.folderOf(name).remove(f.PathBase(name)) })
 	return nil
 }
 

@@ -79,81 +79,85 @@ func (h *history) check(t *testing.T) {
 }
 
 func TestPowerCutDuringCreationAndRestart(t *testing.T) {
-	disk, h, m := ledgertest.NewDisk(smallDisk), newHistory(1), model{}
-	disk.Watch(func() { h.cut(disk, 1) })
-	for i := range int64(2) {
-		l, _ := open(t, disk)
-		require.NoError(t, h.commit(l, m, adds(3*i+1, 3*i+3, 700)))
-		require.NoError(t, l.Close())
-	}
-	h.check(t)
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		disk, h, m := ledgertest.NewDisk(smallDisk), newHistory(seed), model{}
+		disk.Watch(func() { h.cut(disk, 1) })
+		for i := range int64(2) {
+			l, _ := open(t, disk)
+			require.NoError(t, h.commit(l, m, adds(3*i+1, 3*i+3, 700)))
+			require.NoError(t, l.Close())
+		}
+		h.check(t)
+	})
 }
 
 func TestPowerCutDuringUpkeep(t *testing.T) {
-	disk, h, m := ledgertest.NewDisk(smallDisk), newHistory(2), model{}
-	l, _ := open(t, disk)
-	// Each commit fills a segment, and leaves one task in it.
-	fill := func(i int64) []stored.Write {
-		return slices.Concat(adds(8*i+1, 8*i+8, minSegmentSize/8), removes(8*i+2, 8*i+8))
-	}
-	for i := range int64(toleratedWaste) {
-		require.NoError(t, h.commit(l, m, fill(i)))
-	}
-	before, err := l.folder.segments()
-	require.NoError(t, err)
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		disk, h, m := ledgertest.NewDisk(smallDisk), newHistory(seed), model{}
+		l, _ := open(t, disk)
+		// Each commit fills a segment, and leaves one task in it.
+		fill := func(i int64) []stored.Write {
+			return slices.Concat(adds(8*i+1, 8*i+8, minSegmentSize/8), removes(8*i+2, 8*i+8))
+		}
+		for i := range int64(toleratedWaste) {
+			require.NoError(t, h.commit(l, m, fill(i)))
+		}
+		before, err := l.folder.segments()
+		require.NoError(t, err)
 
-	disk.Watch(func() { h.cut(disk, 1) })
-	require.NoError(t, h.commit(l, m, fill(toleratedWaste)))
-	after, err := l.folder.segments()
-	require.NoError(t, err)
-	require.Len(t, after, len(before), "that commit began a segment, moved a task and deleted a segment")
-	require.NoError(t, l.Close())
-	h.check(t)
+		disk.Watch(func() { h.cut(disk, 1) })
+		require.NoError(t, h.commit(l, m, fill(toleratedWaste)))
+		after, err := l.folder.segments()
+		require.NoError(t, err)
+		require.Len(t, after, len(before), "that commit began a segment, moved a task and deleted a segment")
+		require.NoError(t, l.Close())
+		h.check(t)
+	})
 }
 
 func TestPowerCutsAndFaultsAtRandom(t *testing.T) {
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			disk, h, m, w := ledgertest.NewDisk(smallDisk), newHistory(seed), model{}, newWorkload(seed)
-			l, _ := open(t, disk)
-			var countdown, faults atomic.Int64
-			disk.Watch(func() {
-				if n := countdown.Add(-1); n == 0 {
-					disk.SetFault([]ledgertest.Fault{ledgertest.FailSyncs, ledgertest.FailWrites}[faults.Add(1)%2])
-				}
-				h.cut(disk, 50)
-			})
-			failures := 0
-			for range 100 {
-				if countdown.Load() < 0 {
-					countdown.Store(1 + w.Int64N(80))
-				}
-				if err := h.commit(l, m, w.commit(m)); err != nil {
-					failures++
-					require.ErrorIs(t, err, syscall.EIO)
-					countdown.Store(0)
-					disk.SetFault(ledgertest.None)
-					// Until this has succeeded, a power cut may bring the refused commit back.
-					require.NoError(t, l.Commit(nil))
-				}
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		disk, h, m, w := ledgertest.NewDisk(smallDisk), newHistory(seed), model{}, newWorkload(seed)
+		l, _ := open(t, disk)
+		var countdown, faults atomic.Int64
+		disk.Watch(func() {
+			if n := countdown.Add(-1); n == 0 {
+				disk.SetFault([]ledgertest.Fault{ledgertest.FailSyncs, ledgertest.FailWrites}[faults.Add(1)%2])
 			}
-			disk.Watch(nil)
-			require.Positive(t, failures)
-			require.NoError(t, m.differences(l))
-			require.NoError(t, l.Close())
-			h.check(t)
+			h.cut(disk, 50)
 		})
-	}
+		failures := 0
+		for range 100 {
+			if countdown.Load() < 0 {
+				countdown.Store(1 + w.Int64N(80))
+			}
+			if err := h.commit(l, m, w.commit(m)); err != nil {
+				failures++
+				require.ErrorIs(t, err, syscall.EIO)
+				countdown.Store(0)
+				disk.SetFault(ledgertest.None)
+				// Until this has succeeded, a power cut may bring the refused commit back.
+				require.NoError(t, l.Commit(nil))
+			}
+		}
+		disk.Watch(nil)
+		require.Positive(t, failures)
+		require.NoError(t, m.differences(l))
+		require.NoError(t, l.Close())
+		h.check(t)
+	})
 }
 
 // The commit fills a segment, so the fault meets the journal, the new segment and the index in turn.
 func TestFaultAtEachStepOfCommit(t *testing.T) {
-	first := slices.Concat(adds(1, 8, minSegmentSize/8), removes(2, 8))
+	t.Parallel()
+	first := adds(1, 2, 100)
 	others := []stored.Write{remove(jobs, 1), {Op: stored.SetMark, Queue: jobs, Name: "m", Value: []byte("v")}}
-	second := slices.Concat(others, adds(9, 16, minSegmentSize/8))
+	second := slices.Concat(others, adds(3, 4, minSegmentSize/2))
 
 	for name, fault := range map[string]ledgertest.Fault{"syncs": ledgertest.FailSyncs, "writes": ledgertest.FailWrites} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			for step, reached := int64(1), true; reached; step++ {
 				disk, m := ledgertest.NewDisk(smallDisk), model{}
 				l, _ := open(t, disk)
@@ -228,8 +232,8 @@ func TestFailingDiskCollectsNoFiles(t *testing.T) {
 // fillUp adds tasks until they are refused, and returns the last position.
 func fillUp(t *testing.T, l *Ledger, m model, last int64) int64 {
 	t.Helper()
-	for ; ; last += 10 {
-		writes := adds(last+1, last+10, 1000)
+	for ; ; last += 4 {
+		writes := adds(last+1, last+4, 8000)
 		if err := l.Commit(writes); err != nil {
 			require.ErrorIs(t, err, ErrFull)
 			return last
@@ -242,7 +246,7 @@ func fillUp(t *testing.T, l *Ledger, m model, last int64) int64 {
 func drain(t *testing.T, l *Ledger, m model, spare func(position int64) bool) {
 	t.Helper()
 	positions := slices.DeleteFunc(slices.Sorted(maps.Keys(m[jobs].tasks)), spare)
-	for chunk := range slices.Chunk(positions, 40) {
+	for chunk := range slices.Chunk(positions, 20) {
 		s := stored.Scan{Queue: jobs, After: chunk[0] - 1, Limit: 1}
 		require.NoError(t, l.Scan(&s))
 		require.Equal(t, []stored.Task{m[jobs].tasks[chunk[0]].Task}, s.Found)
@@ -262,7 +266,7 @@ func spareNone(int64) bool { return false }
 func TestBacklogThatFillsTheDiskDrainsAndSpaceIsReused(t *testing.T) {
 	for name, spare := range map[string]func(int64) bool{
 		"all":                       spareNone,
-		"but for a few parked ones": func(position int64) bool { return position%50 == 0 },
+		"but for a few parked ones": func(position int64) bool { return position%20 == 0 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			disk, m := ledgertest.NewDisk(smallDisk), model{}
@@ -271,7 +275,7 @@ func TestBacklogThatFillsTheDiskDrainsAndSpaceIsReused(t *testing.T) {
 			for range 2 {
 				before := last
 				last = fillUp(t, l, m, last)
-				require.Greater(t, (last-before)*1000, int64(smallDisk*7/10), "most of the disk holds tasks")
+				require.Greater(t, (last-before)*8000, int64(smallDisk*7/10), "most of the disk holds tasks")
 				require.ErrorIs(t, l.Commit(nil), ErrFull)
 				drain(t, l, m, spare)
 				require.NoError(t, l.Commit(nil))
@@ -288,7 +292,7 @@ func TestDiskFilledByAnotherProgram(t *testing.T) {
 			disk, m := ledgertest.NewDisk(smallDisk), model{}
 			l, _ := open(t, disk)
 			for i := range int64(50) {
-				m.commit(t, l, adds(10*i+1, 10*i+10, 1000))
+				m.commit(t, l, adds(2*i+1, 2*i+2, 5000))
 			}
 			disk.Fill()
 			if restart {

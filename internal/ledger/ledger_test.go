@@ -142,11 +142,11 @@ func TestSteadyFlowTakesBoundedSpace(t *testing.T) {
 	disk, m := ledgertest.NewDisk(smallDisk), model{}
 	l, _ := open(t, disk)
 	var most int64
-	for i := range int64(100) { // twice the disk's size, and one task in 40 stays
-		m.commit(t, l, slices.Concat(adds(40*i+1, 40*i+40, 1000), removes(40*i+2, 40*i+40)))
+	for i := range int64(100) { // twice the disk's size, and one task in 20 stays
+		m.commit(t, l, slices.Concat(adds(20*i+1, 20*i+20, 2000), removes(20*i+2, 20*i+20)))
 		most = max(most, disk.Used())
 	}
-	assert.Less(t, most, int64(2*100*1000+(toleratedWaste+4)*minSegmentSize))
+	assert.Less(t, most, int64(2*100*2000+(toleratedWaste+4)*minSegmentSize))
 	require.NoError(t, m.differences(l))
 }
 

@@ -21,6 +21,13 @@ import (
 
 var seeds = flag.Uint64("seeds", 1, "how many seeds the random tests try")
 
+func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
+	t.Parallel()
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { test(t, seed) })
+	}
+}
+
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
@@ -276,31 +283,29 @@ func (w *workload) progress() stored.Progress {
 }
 
 func TestLedgerMatchesModel(t *testing.T) {
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, m, disk := newWorkload(seed), model{}, ledgertest.NewDisk(smallDisk)
-			l := m.check(t, disk)
-			var previous []stored.Write
-			for range 200 {
-				writes := w.commit(m)
-				if w.IntN(10) == 0 {
-					writes = previous
-				}
-				m.commit(t, l, writes)
-				previous = writes
-				switch w.IntN(60) {
-				case 0:
-					require.NoError(t, l.Close())
-					l = m.check(t, disk)
-				case 1:
-					disk = disk.PowerCut(w.Rand)
-					require.NoError(t, l.Close())
-					l = m.check(t, disk)
-				case 2, 3:
-					require.NoError(t, m.differences(l))
-				}
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w, m, disk := newWorkload(seed), model{}, ledgertest.NewDisk(smallDisk)
+		l := m.check(t, disk)
+		var previous []stored.Write
+		for range 200 {
+			writes := w.commit(m)
+			if w.IntN(10) == 0 {
+				writes = previous
 			}
-			require.NoError(t, m.differences(l))
-		})
-	}
+			m.commit(t, l, writes)
+			previous = writes
+			switch w.IntN(60) {
+			case 0:
+				require.NoError(t, l.Close())
+				l = m.check(t, disk)
+			case 1:
+				disk = disk.PowerCut(w.Rand)
+				require.NoError(t, l.Close())
+				l = m.check(t, disk)
+			case 2, 3:
+				require.NoError(t, m.differences(l))
+			}
+		}
+		require.NoError(t, m.differences(l))
+	})
 }
