@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-router/signalbox/addr"
+	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 )
 
 // tableOf returns a table in which each pattern's value is its normal form.

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-router/signalbox/dq"
+	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 )
 
 var (
@@ -296,11 +297,14 @@ func (w *twins) holdOrResume() {
 	if !w.holds[pattern] {
 		w.emitMark(dq.Marked, dq.Held, pattern, 0)
 	}
+	wereHeld := w.keysLike(pattern, w.isHeld)
 	w.holds[pattern] = true
 	held := w.keysLike(pattern, w.isHeld)
 	require.Len(w, held, keys)
 	for _, key := range held {
-		w.screenKey(key)
+		if !slices.Contains(wereHeld, key) {
+			w.screenKey(key)
+		}
 	}
 }
 

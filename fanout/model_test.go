@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-router/signalbox/fanout"
+	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 )
 
 // A modelLink is the naive model's record of a link.

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 )
 
 // A scribblingStream ruins its buffer on release, as the next borrower would.

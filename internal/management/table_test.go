@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 )
 
 func TestRowsAreCopiedInBoundedPages(t *testing.T) {
