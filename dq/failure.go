@@ -7,21 +7,27 @@ import (
 	"time"
 )
 
-// Fail says that a task, running or waiting, has failed for good. A plain task is
-// discarded at once, and so is any under [Skip]. Otherwise OnError takes effect
+// A failure says why a task failed for good, and when.
+type failure struct {
+	cause string
+	since time.Duration
+}
+
+// Fail says that a task, running or waiting, has failed for good, now or earlier.
+// A plain task is discarded at once, and so is any under [Skip]. Otherwise OnError takes effect
 // once the task is the first of its key, and nothing of the key is running:
 //
 //   - [Park] decides Parked, and SetAside for the task and each later one.
 //   - [Block] decides Marked, Discard, and Refuse for each later one.
 //
 // If the key is blocked already, from that position or an earlier one, there is only a Discard.
-func (s *Scheduler) Fail(id TaskID, cause string, now time.Duration) {
-	s.now = now
+func (s *Scheduler) Fail(id TaskID, cause string, since time.Duration) {
+	s.now = max(s.now, since)
 	t := s.tasks.find(id)
 	if t == nil || t.failure != nil {
 		return
 	}
-	t.failure = &cause
+	t.failure = &failure{cause, since}
 	if t.key == nil || s.settings.OnError == Skip {
 		s.discard(t)
 	} else {
@@ -37,7 +43,7 @@ func (s *Scheduler) Fail(id TaskID, cause string, now time.Duration) {
 }
 
 func (s *Scheduler) discard(t *task) {
-	d := Decision{Kind: Discard, Task: t.id, Cause: *t.failure}
+	d := Decision{Kind: Discard, Task: t.id, Cause: t.failure.cause}
 	if t.key != nil {
 		d.Key = t.key.name
 	}
@@ -61,7 +67,7 @@ func (s *Scheduler) applyOnError(k *key) {
 			s.park(t)
 		default:
 			if !k.blocks(t) { // it does if t was spared
-				s.block(t, *t.failure)
+				s.block(t, t.failure.cause)
 			}
 			s.rescreen(k)
 		}
@@ -79,8 +85,8 @@ func (s *Scheduler) roomToBlock(k *key) bool {
 // park lines up the messages of a key behind its first, which has failed.
 func (s *Scheduler) park(failed *task) {
 	k := failed.key
-	s.setCondition(k, KeyParked, condition{cause: *failed.failure, task: failed.id, since: s.now})
-	s.decided.push(Decision{Kind: Parked, Task: failed.id, Key: k.name, Cause: *failed.failure})
+	s.setCondition(k, KeyParked, condition{cause: failed.failure.cause, task: failed.id, since: failed.failure.since})
+	s.decided.push(Decision{Kind: Parked, Task: failed.id, Key: k.name, Cause: failed.failure.cause})
 	for t := range k.waiting.all() {
 		s.putAside(t)
 	}

@@ -23,7 +23,7 @@ type task struct {
 	key     *key // nil for a plain task
 	handOut *handOut
 	retry   *retryState // nil until it is retried
-	failure *string     // the cause, once it has failed for good
+	failure *failure    // nil until it has failed for good
 	added   time.Duration
 	size    int32
 

@@ -141,9 +141,8 @@ func (o *origin) endAttempt(t *Task, e ending) {
 		}
 	}
 	if t.inDoubt = t.inDoubt || c.inDoubt; c.usesAttempt {
-		if r.Attempts++; o.settings.MaxAttempts > 0 && r.Attempts >= o.settings.MaxAttempts {
-			o.fail(t, wire.Rejected(wire.Errorf(conditionMaxAttempts,
-				"the task has used up its max_attempts of %d; the last time, %s", o.settings.MaxAttempts, c.cause)))
+		if r.Attempts++; t.hasUsedItsAttempts() {
+			o.exhaust(t, c.cause)
 			return
 		}
 	}
@@ -165,6 +164,16 @@ func (o *origin) endAttempt(t *Task, e ending) {
 		o.stock.update(t, r.Attempts)
 	}
 	o.retry(t, e == released && !c.usesAttempt)
+}
+
+func (t *Task) hasUsedItsAttempts() bool {
+	limit := t.origin.settings.MaxAttempts
+	return limit > 0 && t.record.Attempts >= limit
+}
+
+func (o *origin) exhaust(t *Task, lastCause string) {
+	o.fail(t, wire.Rejected(wire.Errorf(conditionMaxAttempts,
+		"the task has used up its max_attempts of %d; the last time, %s", o.settings.MaxAttempts, lastCause)))
 }
 
 func pause(first time.Duration, doublings int) time.Duration {

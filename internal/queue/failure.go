@@ -72,7 +72,9 @@ func (t *Task) onTimer() {
 }
 
 func (t *Task) noteFailure(cause *wire.State) {
-	t.stage, t.outcome, t.record.Since = failed, cause, int64(t.origin.now())
+	o := t.origin
+	o.lastFailure = max(o.lastFailure+1, o.now())
+	t.stage, t.outcome, t.record.Since = failed, cause, int64(o.lastFailure)
 }
 
 // fail follows a failure for good. Where later tasks depend on it, the leader has the next word.
@@ -159,7 +161,7 @@ func withDeadLettered(outcome *wire.State, accepted bool) *wire.State {
 // revive gives a failed task a fresh start, at an operator's word.
 func (o *origin) revive(t *Task) {
 	t.stage, t.outcome, t.notBefore = waiting, nil, 0
-	t.record.Progress, t.record.Expires = stored.Progress{}, 0
+	t.record.Progress, t.record.Expires = stored.Progress{Since: t.record.Since}, 0
 	o.clearRefusals(t)
 	o.releaseDebtors(t)
 	if t.isStored {

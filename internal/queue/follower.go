@@ -1,6 +1,10 @@
 package queue
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/dq"
+)
 
 // roomPoll is how often what can wait looks for room on its way to another router.
 const roomPoll = 20 * time.Millisecond
@@ -23,6 +27,9 @@ func (n *claim) apply(q *Queue, from *peer) {
 	case n.term.precedes(f.term):
 		q.tell(from, &outdated{f.term})
 	default:
+		if n.term.Epoch != f.term.Epoch {
+			q.store(&mark{Mark: dq.Mark{Kind: lastEpoch, Value: n.term.Epoch}})
+		}
 		f.leader, f.term, f.known, f.reporting = from, n.term, n.known, true
 		q.syncClock(n.clock)
 		q.adopt(n.settings, n.term.Epoch)

@@ -117,7 +117,7 @@ func (n *mark) walk(c *codec) {
 	c.text(&n.Cause)
 	c.text(&n.task)
 	moment(c, &n.Since)
-	c.require(n.Kind >= dq.Held && n.Kind <= dq.LaneCount && (n.Kind != dq.LaneCount || n.Value <= dq.MaxLanes), "a mark")
+	c.require(n.Kind >= dq.Held && n.Kind < dq.LaneCount || n.Kind == dq.LaneCount && n.Value <= dq.MaxLanes || n.Kind == lastEpoch, "a mark")
 }
 
 func (n *remembered) walk(c *codec) {

@@ -39,6 +39,7 @@ type addressed struct {
 
 func newLeader(q *Queue, claim dq.Claim) *leader {
 	l := &leader{Queue: q, claim: claim, term: Term{Epoch: claim.Epoch, Router: q.self.ID}}
+	l.hasQuorum = q.reachesQuorum()
 	l.startRound()
 	return l
 }
@@ -73,7 +74,21 @@ func (l *leader) stop() {
 	l.timers.Disarm(&l.timer)
 }
 
+func (q *Queue) reachesQuorum() bool {
+	return q.settings.Quorum <= 1 || q.host.Reach() >= q.settings.Quorum
+}
+
+// reviewQuorum starts afresh when the quorum is back, since the routers that make it may
+// have had a scheduler of their own. They are in reach before the directory shows that.
+func (l *leader) reviewQuorum() {
+	had := l.hasQuorum
+	if l.hasQuorum = l.reachesQuorum(); l.hasQuorum && !had {
+		l.needsRound, l.settledAt = true, l.now()+meshSettling
+	}
+}
+
 func (l *leader) flush() {
+	l.reviewQuorum()
 	if l.rosterChanged {
 		l.endStaleSessions()
 	}
@@ -89,7 +104,6 @@ func (l *leader) flush() {
 		l.scheduler.SetHorizon(l.horizon())
 	}
 	l.reviewRecovery()
-	l.hasQuorum = l.settings.Quorum <= 1 || l.host.Reach() >= l.settings.Quorum
 	l.scheduler.Suspend(l.recoverBy != 0 || !l.hasQuorum)
 	l.decide()
 	l.replicateMemory()
@@ -122,7 +136,7 @@ func (l *leader) openSessions() {
 
 // reviewRecovery ends the wait for reports once all are in, but for those of silent routers.
 func (l *leader) reviewRecovery() {
-	if l.recoverBy == 0 {
+	if l.recoverBy == 0 || !l.isDue(&l.timer, l, l.settledAt) {
 		return
 	}
 	awaited := slices.ContainsFunc(l.peers, func(p *peer) bool {

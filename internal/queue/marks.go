@@ -25,6 +25,9 @@ type markName struct {
 	name string
 }
 
+// lastEpoch is a kind of mark that only the ledger has. It keeps fences growing through a restart that sets the clock back.
+const lastEpoch dq.MarkKind = 9
+
 // A mark is one version of a [dq.Mark], and the notice that tells of it.
 type mark struct {
 	dq.Mark
@@ -52,7 +55,7 @@ func (ms *marks) tellAll(q *Queue, to *peer) {
 }
 
 func (n *mark) apply(q *Queue, from *peer) {
-	if from != q.follower.leader && from.openSession() == nil {
+	if from != q.follower.leader && from.openSession() == nil || n.Kind == lastEpoch {
 		return
 	}
 	if former, ok := q.marks.byName[n.name()]; ok && former.stamp >= n.stamp {
@@ -71,10 +74,14 @@ func (n *mark) apply(q *Queue, from *peer) {
 
 // keep is put for a mark that the ledger does not have yet.
 func (ms *marks) keep(q *Queue, m mark) {
-	if q.origin.stock != nil {
-		q.host.Write(stored.Write{Op: stored.SetMark, Name: m.name().inLedger(), Value: encode(nil, &m)}, nil)
-	}
+	q.store(&m)
 	ms.put(q, m)
+}
+
+func (q *Queue) store(m *mark) {
+	if q.origin.stock != nil {
+		q.host.Write(stored.Write{Op: stored.SetMark, Name: m.name().inLedger(), Value: encode(nil, m)}, nil)
+	}
 }
 
 func (ms *marks) put(q *Queue, m mark) {

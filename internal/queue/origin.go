@@ -20,6 +20,7 @@ type origin struct {
 
 	refusals       idlist.List[*Task] // that some member will not take; by the serial of the first refusal
 	membersChanged bool
+	lastFailure    time.Duration // each is later than the last, so that a command can tell those before it
 }
 
 // A Task is a message that one of the queue's members must complete.

@@ -194,9 +194,8 @@ func (s *stock) admitFound(r *stored.Task) {
 		return
 	}
 	s.enter(t)
-	if limit := s.settings.MaxAttempts; t.stage == waiting && limit > 0 && r.Attempts >= limit {
-		s.fail(t, wire.Rejected(wire.Errorf(conditionMaxAttempts,
-			"the task has used up its max_attempts of %d; the last time, its sender's router restarted", limit)))
+	if t.stage == waiting && t.hasUsedItsAttempts() {
+		s.exhaust(t, "its sender's router restarted")
 	}
 }
 
@@ -204,6 +203,9 @@ func (s *stock) load(r *stored.Task) *Task {
 	t := s.newTask(r.Position)
 	t.record, t.isStored = *r, true
 	s.host.Charge(residentCost + len(r.Key))
+	if r.Since != 0 {
+		t.record.Expires = 0
+	}
 	if r.Stage != stored.Live {
 		cause, err := wire.ParseState(r.Cause)
 		if err != nil || cause == nil || cause.Kind != wire.CodeRejected {

@@ -65,10 +65,11 @@ type Queue struct {
 	settings      dq.Settings
 	settingsEpoch int64 // of the claim that they came with; 0 if they are our own rule's
 	roster
-	election *dq.Election
-	electAt  time.Duration // 0: not until something changes
-	open     bool
-	lastBusy time.Duration
+	election  *dq.Election
+	electAt   time.Duration // 0: not until something changes
+	settledAt time.Duration // before which no round of ours is complete
+	open      bool
+	lastBusy  time.Duration
 
 	origin   origin
 	crew     crew

@@ -15,7 +15,7 @@ const meshSettling = 250 * time.Millisecond
 // on other routers still hold, or have finished meanwhile.
 type recovery struct {
 	recoverBy time.Duration // until when the crews are waited for; 0 once they are not
-	settledAt time.Duration
+	quietAt time.Duration
 	timer     timer
 	early     map[int64]early // by position
 }
@@ -39,11 +39,11 @@ func (s *stock) isRecovered() bool {
 	if s.recoverBy == 0 {
 		return true
 	}
-	if s.settledAt == 0 && len(s.peers) > 1 {
-		s.settledAt = s.now() + meshSettling
+	if s.quietAt == 0 && len(s.peers) > 1 {
+		s.quietAt = s.now() + meshSettling
 	}
 	awaited := slices.ContainsFunc(s.peers, func(p *peer) bool { return p != s.self && p.entry != 0 && !p.greeted })
-	if s.isDue(&s.recovery.timer, s, s.recoverBy) || s.settledAt != 0 && !awaited && s.isDue(&s.recovery.timer, s, s.settledAt) {
+	if s.isDue(&s.recovery.timer, s, s.recoverBy) || s.quietAt != 0 && !awaited && s.isDue(&s.recovery.timer, s, s.quietAt) {
 		s.recoverBy = 0
 	}
 	return s.recoverBy == 0

@@ -63,6 +63,9 @@ func (n *report) apply(q *Queue, from *peer) {
 	if s := from.session; s != nil && s.id == n.session && !s.open {
 		s.open, s.known = true, n.known
 		s.members, s.pins, s.shelf = map[int64]room{}, map[int64]string{}, map[int64]shelvedTask{}
+		if n.clock > q.clock()+time.Millisecond {
+			s.leader.pulse.beatAt = 0 // the other origins must hear of it soon
+		}
 		q.syncClock(n.clock)
 	}
 }
@@ -94,7 +97,7 @@ func (n *offer) apply(q *Queue, from *peer) {
 		return
 	}
 	if l.scheduler.Add(task, q.now()); n.stage == failed {
-		l.scheduler.Fail(task.ID, n.cause, q.now())
+		l.scheduler.Fail(task.ID, n.cause, min(n.since, q.now()))
 	}
 }
 

@@ -91,7 +91,8 @@ func (s *stock) ruleOnShelved(t *Task, r ruling) {
 
 // sweep retries or skips every task that is shelved by now, each as it becomes resident.
 func (s *stock) sweep(revives bool) {
-	s.sweptAt, s.sweepRevives = s.now(), revives
+	s.lastFailure = max(s.lastFailure, s.now())
+	s.sweptAt, s.sweepRevives = s.lastFailure, revives
 	r := skip
 	if revives {
 		r = revive

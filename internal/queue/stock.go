@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/stored"
@@ -20,6 +21,8 @@ type stock struct {
 	count, shelved int
 	bytes          int64 // those on their way to the ledger included
 	told           tally
+	outgoing       []departure
+	departed       int // of them
 
 	paging
 	recovery
@@ -55,7 +58,12 @@ func (q *Queue) Recover(held *stored.Inventory) error {
 		if err := decode(encoded, &m); err != nil {
 			return fmt.Errorf("a hold, a blocked key or the lane count: %w", err)
 		}
-		q.marks.put(q, m)
+		if m.Kind == lastEpoch {
+			q.follower.term.Epoch = m.Value
+			q.election.Outdated(m.Value)
+		} else {
+			q.marks.put(q, m)
+		}
 	}
 	for _, r := range held.Remembered {
 		q.remember(r.Identity, time.Duration(r.Until))
@@ -169,12 +177,36 @@ func (s *stock) dispatch(t *Task) {
 	if t.message == nil {
 		t.awaitsMessage = true
 		s.host.Load(&t.record)
-		return
 	}
-	message := t.message
-	t.message = nil
-	message.Dispatch(&t.handout)
-	message.Release()
+	s.outgoing = append(s.outgoing, departure{t.record.Position, t.handout.attemptID()})
+	s.sendLoaded()
+}
+
+// A departure is a hand-out whose message has not been sent yet.
+type departure struct {
+	position int64
+	attempt  attemptID
+}
+
+// sendLoaded sends messages in the order of their hand-outs, so that none that is in memory passes one that is being read.
+func (s *stock) sendLoaded() {
+	for ; s.departed < len(s.outgoing); s.departed++ {
+		d := s.outgoing[s.departed]
+		t := s.tasks.Get(d.position)
+		if t == nil || t.stage != running || t.adopted || t.handout.attemptID() != d.attempt {
+			continue
+		}
+		message := t.message
+		if message == nil {
+			break
+		}
+		t.message = nil
+		message.Dispatch(&t.handout)
+		message.Release()
+	}
+	if 2*s.departed >= len(s.outgoing) {
+		s.outgoing, s.departed = slices.Delete(s.outgoing, 0, s.departed), 0
+	}
 }
 
 // Awaits reports whether a message that was asked for is still needed.
@@ -186,21 +218,23 @@ func (q *Queue) Awaits(position int64) bool {
 // Loaded gives a message that the queue awaits, or nil if it cannot be read.
 func (q *Queue) Loaded(position int64, message Message) {
 	o := &q.origin
-	if message != nil {
-		defer message.Release()
-	}
 	t := o.tasks.Get(position)
 	q.wake()
 	switch t.awaitsMessage = false; {
 	case t.stage == running && message == nil:
 		o.endAttempt(t, unreadable)
 	case t.stage == running:
-		message.Dispatch(&t.handout)
-	case message == nil || !o.hasDeadLetter(t):
+		t.message = message
+	case message == nil:
 		o.stock.deadLettered(t, false)
-	default:
+	case o.hasDeadLetter(t):
 		message.DeadLetter(position, o.settings.DeadLetter, causeOf(t.outcome))
+		message.Release()
+	default:
+		o.stock.deadLettered(t, false)
+		message.Release()
 	}
+	o.stock.sendLoaded()
 }
 
 // update writes the progress of a task that is to be run. Nothing waits for that.
@@ -247,13 +281,14 @@ func (s *stock) remove(t *Task) {
 
 // setAside frees the memory of a task that will wait long.
 func (s *stock) setAside(t *Task) {
-	if t.stage != storing {
+	if t.stage != storing && t.stage != running {
 		s.spend(t)
 		t.dropMessage()
 	}
 }
 
 func (s *stock) flush() {
+	s.sendLoaded()
 	if !s.stopped && s.isRecovered() {
 		s.page()
 	}

@@ -25,7 +25,7 @@ type Progress struct {
 	Stage              Stage
 	Attempts, Releases int
 	Cause              []byte // of its failure: an AMQP delivery state, of at most 1 KiB
-	Since              int64  // when it failed
+	Since              int64  // when it last failed; a task that has once failed expires no more
 }
 
 // A Stage says how far a task has come.
