@@ -172,6 +172,8 @@ func TestWrongUsageOfClientCommands(t *testing.T) {
 		"recv a --count=-1":      "at least 1",
 		"recv a --timeout=-1s":   "must not be negative",
 		"recv a --tap --group=g": "exclude each other",
+		"recv a --tasks=0":       "from 1 to",
+		"recv a --tap --queue=q": "exclude each other",
 		"stat --all --router=A":  "none of the others can be",
 		"why a --router=":        "needs a router's id",
 		"stat link":              `did you mean "links"?`,

@@ -91,6 +91,28 @@ func TestRecvLinkOptionsAndJSON(t *testing.T) {
 	assert.Equal(t, commandResult{0, "two\nlines\n", ""}, <-member)
 }
 
+func TestRecvAsAMemberTakesNoMoreTasksThanItsCount(t *testing.T) {
+	r := startRouter(t, "[[address]]\nprefix = 'a'\nqueue = { name = 'q', ordered = true, package_messages = 4 }")
+	sent := r.start(invocation{}, "send", "a", "--key=k", "1", "2", "3", "4", "5", "6")
+	options := strings.Fields("--queue=q --tasks=8 --weight=2 --accept-time=1m --complete-time=2m --confirm-start --scheduler-weight=3 --heartbeat=1s --activation=3s")
+	assert.Equal(t, commandResult{0, "1\n2\n", ""}, r.run(append([]string{"recv", "a", "--count=2"}, options...)...))
+	assert.Equal(t, commandResult{0, "3\n4\n5\n", ""}, r.run("recv", "a", "--count=3"))
+	last := r.run("recv", "a", "--count=1", "--json").stdout
+	assert.Contains(t, last, `"body":"6"`)
+	assert.Regexp(t, `"annotations":{"x-opt-signalbox-attempt":1,"x-opt-signalbox-fence":"[0-9a-f-]+",.*"x-opt-signalbox-task":"`, last)
+	assert.Equal(t, 0, (<-sent).status)
+}
+
+func TestRecvPrintsEvents(t *testing.T) {
+	r := startRouter(t, "")
+	received := r.start(invocation{}, "recv", "$events", "--count=1")
+	r.awaitWhy("$events", "has credit 1")
+	r.receiver("a?queue=q&name=w1", 1)
+	got := <-received
+	assert.Equal(t, 0, got.status)
+	assert.Regexp(t, `^{"event":"scheduler-changed",.*"address":"a","queue":"q","member":"w1",.*}\n$`, got.stdout)
+}
+
 func TestRecvFailsWhenTheRouterStops(t *testing.T) {
 	r := startRouter(t, "")
 	received := r.start(invocation{}, "recv", "a")

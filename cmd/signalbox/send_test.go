@@ -83,6 +83,32 @@ func TestSendSaysThatItWaitsForAConsumer(t *testing.T) {
 	assert.Equal(t, 0, (<-sent).status)
 }
 
+func TestSendSaysThatItWaitsForABusyQueue(t *testing.T) {
+	t.Parallel()
+	r := startRouter(t, "")
+	member := r.receiver("a?queue=q", 1)
+	notices := make(chan string, 2)
+	sent := r.start(invocation{stderr: writerFunc(func(b []byte) error { notices <- string(b); return nil })}, "send", "a", "x")
+	task := r.next(member)
+	for notice := range notices {
+		if strings.Contains(notice, "its consumers or workers are busy") {
+			break
+		}
+	}
+	require.NoError(t, member.AcceptMessage(t.Context(), task))
+	assert.Equal(t, 0, (<-sent).status)
+}
+
+func TestSendNumbersItsMessageIDs(t *testing.T) {
+	r := startRouter(t, "[[address]]\nprefix = 'a'\nqueue = { dedupe_window = '1h' }")
+	member := r.receiver("a", 10)
+	sent := r.start(invocation{}, "send", "a", "--message-id=m-{n}", "x", "y")
+	assert.Equal(t, "m-1", r.accept(member).Properties.MessageID)
+	assert.Equal(t, "m-2", r.accept(member).Properties.MessageID)
+	assert.Equal(t, 0, (<-sent).status)
+	assert.Equal(t, 0, r.run("send", "a", "--message-id=m-2", "y").status, "a duplicate is accepted, and no member has it")
+}
+
 func TestSendTimesOut(t *testing.T) {
 	t.Parallel()
 	got := startRouter(t, "").run("send", "a", "x", "y", "--timeout=1ms")

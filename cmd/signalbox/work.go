@@ -25,8 +25,9 @@ type workFlags struct {
 	rv   string
 }
 
-func newWorkCommand() *cobra.Command {
-	var f workFlags
+func newWorkCommand() *cobra.Command { return new(workFlags).command() }
+
+func (f *workFlags) command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "work ADDRESS [flags] -- COMMAND...",
 		Short: "Join a queue, and run a command for each task",
