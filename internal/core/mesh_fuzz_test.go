@@ -26,8 +26,12 @@ func FuzzMeshLink(f *testing.F) {
 		f.Add(script, []byte{}, seed%2 == 0)
 	}
 	probe := packetOf(rogueNode, 1, record.Item{Kind: record.ItemProbe}, nil)
-	for kind := range record.KindExpress + 1 {
+	for kind := range record.KindBulletin + 1 {
 		f.Add([]byte{}, append(record.AppendFrameHeader(nil, kind, len(probe)), probe...), kind%2 == 0)
+	}
+	first := nodeOf(coretest.New(f, coretest.Interior())) // of any world
+	for _, frame := range queueFrames(first) {
+		f.Add([]byte{}, frame, false)
 	}
 	f.Fuzz(func(t *testing.T, script, raw []byte, edge bool) {
 		const longest = 2000
@@ -60,10 +64,11 @@ func newPlot(t *testing.T, script []byte, edge bool) *plot {
 		coretest.Rule("hasty", func(r *core.Rule) { r.DropForSlowConsumer, r.StallTimeout = true, 3*time.Second }))
 	p := &plot{script: script, router: r, rogue: newRogue(r, edge)}
 	p.consumers = []*coretest.Consumer{r.Consumer("plain").Credit(2), r.Consumer("hasty"), r.Consumer("", coretest.Dynamic()).Credit(1)}
+	p.consumers = append(p.consumers, joinQueue(r, "queue=q", "tasks=2", "complete-time=1s"))
 	p.addresses = []string{
-		"plain", "hasty", "far", p.consumers[2].Address(), "$dynamic/X/0", "$dynamic/X/target-0", "$management", "_topo/0/X/$management",
+		"plain", "hasty", "far", jobs, p.consumers[2].Address(), "$dynamic/X/0", "$dynamic/X/target-0", "$management", "_topo/0/X/$management",
 	}
-	for _, address := range append([]string{""}, p.addresses[:6]...) {
+	for _, address := range append([]string{""}, p.addresses[:7]...) {
 		p.senders = append(p.senders, r.Sender(address))
 	}
 	p.rogue.list(entryOf(1, "plain", record.Receiver{FirstCredit: 2}), entryOf(2, "far", record.Receiver{FirstCredit: 1}))
@@ -87,7 +92,7 @@ func oneOf[T any](p *plot, choices ...T) T { return choices[p.number(len(choices
 func (p *plot) rarely() bool { return p.number(48) == 47 }
 
 func (p *plot) act() {
-	oneOf(p, p.send, p.send, p.send, p.receive, p.attach, p.list, p.note, p.note, p.result, p.result, p.open, p.parcel, p.parcel, p.stray, func() {
+	oneOf(p, p.send, p.send, p.send, p.receive, p.attach, p.list, p.note, p.note, p.result, p.result, p.open, p.parcel, p.parcel, p.stray, p.meddle, p.meddle, func() {
 		p.router.Sleep(oneOf(p, time.Millisecond, 200*time.Millisecond, 1100*time.Millisecond, 5*time.Second))
 	})()
 }
@@ -120,7 +125,7 @@ func (p *plot) receive() {
 func (p *plot) attach() {
 	i := p.number(len(p.consumers))
 	p.consumers[i].Peer.HangUp()
-	p.consumers[i] = p.router.Consumer(oneOf(p, p.addresses...) + oneOf(p, "", "", "?group=g", "?tap=true", "?name=a"))
+	p.consumers[i] = p.router.Consumer(oneOf(p, p.addresses...) + oneOf(p, "", "", "?group=g", "?tap=true", "?name=a", "?queue=q"))
 }
 
 func (p *plot) list() {

@@ -196,7 +196,7 @@ func TestQueueTaskLingersOnceOnlyRefusersAreLeft(t *testing.T) {
 func TestQueueShutdownOfSendersRouterSettlesEveryTask(t *testing.T) {
 	atEachSite(t, func(_ *testing.T, s *site) {
 		member := joinQueue(s.host, "tasks=2")
-		s.origin.Consumer(failedJobs)
+		s.otherHost.Consumer(failedJobs)
 		sent := sendEach(s.origin.Sender(jobs), "failed", "pausing", "running", "running", "waiting")
 		member.WantAny("it has room").Reject("app:failed", "no")
 		askForRetry(member.WantAny("it has room"))

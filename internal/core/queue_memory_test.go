@@ -78,13 +78,13 @@ func TestQueueMembersRouterWithLittleMemoryTakesTasksBitByBit(t *testing.T) {
 }
 
 func TestQueueMemberThatNeverReadsHoldsUpNoOtherOnItsRouter(t *testing.T) {
-	r, _ := chain(t, 2, withQueue(), coretest.MemoryLimit(16*mib))
+	r, _ := chain(t, 2, withQueue(maxAttempts(2)), coretest.MemoryLimit(16*mib))
 	deaf := joinQueue(r[1], "tasks=20", "weight=9", "complete-time=1s")
 	deaf.Peer.StopReading()
-	startReflex(r[0].World, joinQueue(r[1], "tasks=20"), (*coretest.Received).Accept)
+	startReflex(r[0].World, joinQueue(r[1]), (*coretest.Received).Accept)
 	sent := sendNumbered(r[0].Sender(jobs), coretest.Message{Size: 100 * kib}, 1, 30)
 	r[0].Sleep(time.Second)
-	wantAllAccepted(sent, "what the one does not complete in time goes to the other")
+	wantAllAccepted(sent, "what the one does not complete in time goes to the other, and not back to its full socket")
 }
 
 func TestQueueLeavesNothingBehind(t *testing.T) {

@@ -198,8 +198,10 @@ func TestQueueThatIsStuckDoesNotStarveAnonymousSender(t *testing.T) {
 	atEachSite(t, func(t *testing.T, s *site) {
 		attachMember(s.host)
 		client, sender := s.otherHost.Consumer("replies").Credit(1), s.origin.Sender("")
-		require.Len(t, sendWhileAllowed(sender, coretest.Message{To: jobs}, 100), 5, "its window is full")
+		sent := sendWhileAllowed(sender, coretest.Message{To: jobs}, 100)
+		require.Len(t, sent, 5, "its window is full")
 		s.Sleep(time.Second)
+		sent[0].WantRejected("the window has been full for a second, and the address took nothing", undeliveredCondition)
 		sender.SendMessage(coretest.Message{To: "replies", Body: "reply"})
 		client.WantMessage("the window has room again", "reply")
 	}, withQueue(), coretest.LinkCapacity(5))

@@ -34,6 +34,8 @@ type workload struct {
 	annotation string // x-opt-lb-mode
 	singleAcks bool
 	lateCredit bool // each batch waits in the router first
+
+	member string // link options that make the consumers members of a queue
 }
 
 // A rig drives a core with prepared frames, and allocates nothing itself. It
@@ -122,6 +124,9 @@ func (r *rig) connectConsumers() *rigConn {
 	c := r.connect()
 	for i := range r.addresses * r.links {
 		source := wire.Terminus{Kind: wire.CodeSource, Address: rigAddress(i % r.addresses)}
+		if r.member != "" {
+			source.Address += "?" + r.member
+		}
 		r.perform(c, &wire.Attach{
 			Name: fmt.Sprint(i), Handle: uint32(i), Role: wire.Receiver, SenderSettleMode: wire.SendMixed, Source: source.Encode(),
 		})
