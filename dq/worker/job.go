@@ -38,6 +38,11 @@ func (m *membership) newJob(first *Task) *job {
 func (j *job) add(task *Task) {
 	task.job = j
 	j.tasks = append(j.tasks, task)
+	// A task that comes again has timed out, whatever this side's clock says. Left running, the
+	// earlier attempt could even be renewed, since $queue tells tasks apart only by id.
+	if earlier, ok := j.member.held.Swap(task.ID, task); ok && task.ID != "" {
+		earlier.(*Task).job.cancel(ErrTimedOut)
+	}
 }
 
 func (j *job) run() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/Azure/go-amqp"
 )
@@ -22,6 +23,7 @@ type membership struct {
 
 	attached context.Context // ends when the link does; the parent of the handlers' contexts
 	jobs     sync.WaitGroup
+	held     sync.Map // from the id of each task that is not settled to its *Task
 }
 
 // serve works until ctx has ended and the member has left, or else returns why the link was lost.
@@ -37,7 +39,8 @@ func (m *membership) serve(ctx context.Context) error {
 		defer endIntake()
 		select {
 		case <-ctx.Done():
-			m.leave()
+			defer time.AfterFunc(patience, endIntake).Stop()
+			m.leave(intake)
 		case <-m.attached.Done():
 		}
 	})
@@ -111,16 +114,9 @@ func (m *membership) startJob(intake context.Context, first *Task) (next *Task, 
 	return next, err
 }
 
-// leave returns once every task that the member will ever get is in go-amqp's buffer, or the router has failed to say so.
-func (m *membership) leave() {
+// leave returns once every task that the member will ever get is in go-amqp's buffer, or ctx has ended.
+func (m *membership) leave(ctx context.Context) {
 	m.log.Info("leaving the queue, once the tasks at hand are done")
-	ctx, cancel := context.WithTimeout(m.attached, patience)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			m.conn.Close() // nothing else ends a write that is not read
-		}
-	})()
 	// The answer to "leave" comes on another link, and can overtake tasks. That to a drain cannot.
 	err := errors.Join(m.tell(ctx, "leave", ""), m.link.DrainCredit(ctx, nil))
 	if err != nil {

@@ -69,6 +69,7 @@ func outcomeOf(result error) outcome {
 
 // settle tells the router a handler's result. It can fail only with the link, which the receiving notices.
 func (m *membership) settle(task *Task, result error) {
+	m.held.CompareAndDelete(task.ID, task)
 	ctx, message := m.attached, task.delivery
 	var err error
 	switch o := outcomeOf(result); o {

@@ -59,7 +59,7 @@ type Options struct {
 }
 
 // A Handler does a task. It runs concurrently, up to the member's limit of
-// tasks, but never for two messages of one key of an ordered queue.
+// tasks. On an ordered queue, a key's next task comes only when its last has ended or timed out.
 //
 // Returning nil completes the task. An error or a panic uses one of its
 // attempts, and has it retried after a pause; [Reject], [Refuse] and [Release] ask for
