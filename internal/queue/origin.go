@@ -251,7 +251,8 @@ func (n *verdict) apply(q *Queue, from *peer) {
 		if o.stock != nil {
 			o.stock.sweep(n.ruling == reviveAll)
 		}
-	case t == nil || t.holdsLine:
+	case t == nil:
+	case t.holdsLine && (t.stage != failed || n.ruling != refuse): // a refusal has made the leader forget it
 	case t.stage == shelved:
 		o.stock.ruleOnShelved(t, n.ruling)
 	case n.ruling == setAside && t.isStored:
