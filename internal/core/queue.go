@@ -86,6 +86,8 @@ func (a *address) queue(name string) *taskQueue {
 		Self: c.self(), Alone: c.mesh == nil, ID: q.storedAs(), Settings: rule.Settings, Member: rule.Member,
 		Stored: rule.Stored, MaxStored: rule.MaxStored,
 	}
+	// A package is handed over only when it is whole, so it must fit well within its address's share.
+	options.Settings.PackageBytes = min(rule.Settings.PackageBytes, c.memory.limit/16)
 	if !a.rule.FailWithoutConsumer {
 		options.Linger = a.rule.Linger
 	}
