@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// maxKeys bounds what a receiver remembers of each sender.
+const maxKeys = 1 << 24
+
 // A Load describes the traffic of one run.
 type Load struct {
 	To   string // the address to send to
@@ -23,6 +26,12 @@ type Load struct {
 	Size      int // of a body, in bytes
 	Window    int // unsettled messages per sender; 1 measures latency
 	Credit    int // per receiver
+
+	// Links is the number on each receiver's connection. Several have credit without limit, so
+	// they suit the members of a queue, and no order is expected between them.
+	Links int
+	// Keys is how many group-ids each sender's messages have, in turns. Order is then expected within each.
+	Keys int
 
 	Presettled bool // send at most once
 	Copies     bool // expect every receiver to get every message
@@ -36,7 +45,7 @@ type Load struct {
 // DefaultLoad returns one sender and one receiver of 100-byte messages, settled end to end.
 func DefaultLoad() Load {
 	return Load{
-		To: "bench", Senders: 1, Receivers: 1, Size: 100, Window: 1000, Credit: 1000,
+		To: "bench", Senders: 1, Receivers: 1, Size: 100, Window: 1000, Credit: 1000, Links: 1,
 		WarmUp: 500 * time.Millisecond, Duration: 3 * time.Second, Patience: 10 * time.Second,
 	}
 }
@@ -60,6 +69,9 @@ func (l Load) Validate() error {
 	within("size", l.Size, stampSize, 1<<30)
 	within("window", l.Window, 1, wideWindow)
 	within("credit", l.Credit, 1, wideWindow)
+	within("links", l.Links, 1, math.MaxUint16)
+	within("keys", l.Keys, 0, maxKeys)
+	require(l.Links == 1 || !l.Copies, "copies need one link for each receiver")
 	require(l.WarmUp >= 0, "warm-up must not be negative")
 	require(l.Duration > 0, "duration must be positive")
 	require(l.Patience > 0, "timeout must be positive")

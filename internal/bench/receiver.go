@@ -35,7 +35,7 @@ type receiver struct {
 	// The deliveries to accept next: a range of ids.
 	firstUnsettled, unsettled uint32
 
-	nextSeq  []uint32 // by sender
+	nextTurn [][]uint32 // by sender and key; without keys, a turn is a sequence number
 	seqSum   uint32
 	received atomic.Uint64
 
@@ -46,7 +46,31 @@ type receiver struct {
 }
 
 func newReceiver(r *run, c *conn, deliveryCount uint32) *receiver {
-	return &receiver{conn: c, run: r, deliveryCount: deliveryCount, nextSeq: make([]uint32, r.load.Senders)}
+	nextTurn := make([][]uint32, r.load.Senders)
+	for i := range nextTurn {
+		nextTurn[i] = make([]uint32, max(r.load.Keys, 1))
+	}
+	return &receiver{conn: c, run: r, deliveryCount: deliveryCount, nextTurn: nextTurn}
+}
+
+// attachMore adds links like the first, up to the load's number, and gives each all the credit that it will ever need.
+func (r *receiver) attachMore(first link) error {
+	r.setDeadline(time.Now().Add(r.run.load.Patience))
+	defer r.setDeadline(time.Time{})
+	r.out = r.appendFlow(r.out, 0, r.deliveryCount, wideWindow)
+	for l := first; int(l.handle) < r.run.load.Links-1; {
+		l.handle++
+		l.name = fmt.Sprint(first.name, "-", l.handle)
+		if err := r.write(l.appendAttach(nil)); err != nil {
+			return err
+		}
+		deliveryCount, err := r.awaitAttach()
+		if err != nil {
+			return fmt.Errorf("attaching %s to %q: %w", l.name, l.address, err)
+		}
+		r.out = r.appendFlow(r.out, l.handle, deliveryCount, wideWindow)
+	}
+	return nil
 }
 
 // consume receives messages until the connection ends.
@@ -96,15 +120,19 @@ func (r *receiver) takeTransfer(frame *composite) bool {
 }
 
 func (r *receiver) record(s stamp) error {
-	if int(s.sender) >= len(r.nextSeq) {
-		return fmt.Errorf("a message is corrupt: it names sender %d of %d", s.sender, len(r.nextSeq))
+	if int(s.sender) >= len(r.nextTurn) {
+		return fmt.Errorf("a message is corrupt: it names sender %d of %d", s.sender, len(r.nextTurn))
+	}
+	load, nextTurn := &r.run.load, r.nextTurn[s.sender]
+	keys, key, turn := uint32(len(nextTurn)), uint32(0), s.seq
+	if keys > 1 {
+		key, turn = s.seq%keys, s.seq/keys
 	}
 	// Receivers that compete see gaps; the tally finds their losses at the end.
-	next, load := r.nextSeq[s.sender], &r.run.load
-	if skipped := int32(s.seq - next); skipped < 0 || skipped > 0 && (load.Copies || load.Receivers == 1) {
-		return fmt.Errorf("%w: message %d of sender %d came when %d was next", errSequence, s.seq, s.sender, next)
+	if skipped := int32(turn - nextTurn[key]); skipped != 0 && load.Links == 1 && (skipped < 0 || load.Copies || load.Receivers == 1) {
+		return fmt.Errorf("%w: message %d of sender %d came when %d was next", errSequence, s.seq, s.sender, nextTurn[key]*keys+key)
 	}
-	r.nextSeq[s.sender] = s.seq + 1
+	nextTurn[key] = turn + 1
 	r.seqSum += s.seq
 	if n := r.received.Add(1); load.Window == 1 || n%sampleEvery == 0 {
 		r.sample(s.sentAt, time.Since(r.run.began))
@@ -163,6 +191,9 @@ func (r *receiver) settleRange() {
 }
 
 func (r *receiver) grantCredit() {
+	if r.run.load.Links > 1 {
+		return
+	}
 	r.out = r.appendFlow(r.out, 0, r.deliveryCount, r.run.load.Credit)
 	r.countAtFlow = r.deliveryCount
 }

@@ -107,6 +107,6 @@ func (c RelayCommand) Measure(ctx context.Context, load Load) (_ Result, err err
 	}
 
 	relay := Server{SendAt: Endpoint{HostPort: strings.TrimSpace(address), skipSASL: true}, PIDs: []int{cmd.Process.Pid}}
-	load.Senders, load.Receivers = 1, 1
+	load.Senders, load.Receivers, load.Links = 1, 1, 1
 	return Measure(ctx, relay, load)
 }

@@ -77,7 +77,6 @@ func (r *run) execute(ctx context.Context, server Server) (Result, error) {
 func (r *run) connect(ctx context.Context, server Server) error {
 	var dials sync.WaitGroup
 	attach := func(at Endpoint, l link, attached func(c *conn, deliveryCount uint32)) {
-		l.presettled = r.load.Presettled
 		dials.Go(func() {
 			if c, deliveryCount, err := dialLink(ctx, at, l, r.load.Patience); err != nil {
 				r.fail(err)
@@ -88,11 +87,18 @@ func (r *run) connect(ctx context.Context, server Server) error {
 	}
 	r.senders, r.receivers = make([]*sender, r.load.Senders), make([]*receiver, r.load.Receivers)
 	for i := range r.receivers {
-		l := link{name: fmt.Sprint("receiver-", i), address: cmp.Or(r.load.From, r.load.To), receive: true}
-		attach(server.receiveAt(), l, func(c *conn, count uint32) { r.receivers[i] = newReceiver(r, c, count) })
+		l := link{name: fmt.Sprint("receiver-", i), address: cmp.Or(r.load.From, r.load.To), receive: true, presettled: r.load.Presettled}
+		attach(server.receiveAt(), l, func(c *conn, count uint32) {
+			r.receivers[i] = newReceiver(r, c, count)
+			if r.load.Links > 1 {
+				if err := r.receivers[i].attachMore(l); err != nil {
+					r.fail(err)
+				}
+			}
+		})
 	}
 	for i := range r.senders {
-		l := link{name: fmt.Sprint("sender-", i), address: r.load.To}
+		l := link{name: fmt.Sprint("sender-", i), address: r.load.To, presettled: r.load.Presettled}
 		attach(server.SendAt, l, func(c *conn, _ uint32) { r.senders[i] = newSender(r, c, i) })
 	}
 	dials.Wait()
@@ -101,18 +107,34 @@ func (r *run) connect(ctx context.Context, server Server) error {
 
 // start sets the traffic going, and returns once it is warmed up.
 func (r *run) start(ctx context.Context) error {
-	for i, receiver := range r.receivers {
-		r.readers.Go(func() { r.report("receiver", i, receiver.consume()) })
-	}
-	for i, sender := range r.senders {
-		r.readers.Go(func() { r.report("sender", i, sender.listen()) })
-	}
+	r.startReceiving()
+	r.startListening()
 	if len(r.receivers) > 1 {
 		// Nothing tells when the senders' server knows of every receiver, and a late one would miss copies.
 		if err := sleep(ctx, r.load.WarmUp); err != nil {
 			return err
 		}
 	}
+	r.startSending()
+	if err := r.awaitMessage(ctx, 0); err != nil {
+		return err
+	}
+	return sleep(ctx, r.load.WarmUp)
+}
+
+func (r *run) startReceiving() {
+	for i, receiver := range r.receivers {
+		r.readers.Go(func() { r.report("receiver", i, receiver.consume()) })
+	}
+}
+
+func (r *run) startListening() {
+	for i, sender := range r.senders {
+		r.readers.Go(func() { r.report("sender", i, sender.listen()) })
+	}
+}
+
+func (r *run) startSending() {
 	r.transmitting.Store(int32(len(r.senders)))
 	for _, sender := range r.senders {
 		r.writers.Go(func() {
@@ -121,10 +143,6 @@ func (r *run) start(ctx context.Context) error {
 			r.transmitting.Add(-1)
 		})
 	}
-	if err := r.awaitMessage(ctx, 0); err != nil {
-		return err
-	}
-	return sleep(ctx, r.load.WarmUp)
 }
 
 // report fails the run with the error that ended a connection, unless that was due.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -95,6 +96,30 @@ func TestFaultsFailTheRun(t *testing.T) {
 	}
 }
 
+func TestOrderIsExpectedOnlyWithinAKey(t *testing.T) {
+	load := briefLoad()
+	load.Keys = 3
+	delaying5Until := func(id uint32) Server {
+		return startTamperingRelay(t, onTransfers(map[uint32]func([][]byte) []byte{
+			5:  func([][]byte) []byte { return nil },
+			id: func(seen [][]byte) []byte { return slices.Concat(seen[id], seen[5]) },
+		}))
+	}
+	_, err := Measure(t.Context(), delaying5Until(7), load)
+	assert.NoError(t, err)
+	_, err = Measure(t.Context(), delaying5Until(8), load)
+	assert.ErrorContains(t, err, "message 8 of sender 0 came when 5 was next")
+}
+
+func TestKeyIsTheGroupID(t *testing.T) {
+	message := newTemplate(100, true)
+	message.setKey(0xbeef)
+	var decoded amqp.Message
+	require.NoError(t, decoded.UnmarshalBinary(message.encoded))
+	assert.Equal(t, "0000beef", *decoded.Properties.GroupID)
+	assert.Len(t, decoded.GetData(), 100)
+}
+
 func TestMissingOutcomesFailTheRun(t *testing.T) {
 	load := briefLoad()
 	load.Window = wideWindow
@@ -108,10 +133,12 @@ func TestMissingOutcomesFailTheRun(t *testing.T) {
 }
 
 func TestLeftoversOfAnotherRunAreNotCounted(t *testing.T) {
-	message, stampBytes := newMessage(100)
-	stamp{run: 0, seq: 77}.put(stampBytes) // no run has the id 0
+	message := newTemplate(100, false)
+	stamp{run: 0, seq: 77}.put(message.stamp) // no run has the id 0
 	server := startTamperingRelay(t, onTransfers(map[uint32]func([][]byte) []byte{
-		0: func(seen [][]byte) []byte { return append(appendTransfer(nil, 999, true, false, message), seen[0]...) },
+		0: func(seen [][]byte) []byte {
+			return append(appendTransfer(nil, 999, true, false, message.encoded), seen[0]...)
+		},
 	}))
 	_, err := Measure(t.Context(), server, briefLoad())
 	assert.NoError(t, err)

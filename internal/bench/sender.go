@@ -113,11 +113,12 @@ func (s *sender) awaitRoom(seq, framesSent uint32, midMessage bool) (messages, f
 // transmit sends messages until stop is called or the connection ends.
 func (s *sender) transmit() error {
 	var (
-		message, stampBytes = newMessage(s.run.load.Size)
-		maxPayload          = s.peerMaxFrame - transferOverhead
-		presettled          = s.run.load.Presettled
-		seq, framesSent     uint32
-		rest, out           []byte // rest remains of a message that is partly sent
+		keys            = uint32(s.run.load.Keys)
+		message         = newTemplate(s.run.load.Size, keys > 0)
+		maxPayload      = s.peerMaxFrame - transferOverhead
+		presettled      = s.run.load.Presettled
+		seq, framesSent uint32
+		rest, out       []byte // rest remains of a message that is partly sent
 	)
 	for {
 		messages, frames := s.awaitRoom(seq, framesSent, len(rest) > 0)
@@ -127,8 +128,11 @@ func (s *sender) transmit() error {
 		firstSeq, now := seq, time.Since(s.run.began)
 		for out = out[:0]; frames > 0 && len(out) < batchSize && (messages > 0 || len(rest) > 0); frames-- {
 			if len(rest) == 0 {
-				stamp{run: s.run.id, sender: s.index, seq: seq, sentAt: now}.put(stampBytes)
-				rest = message
+				stamp{run: s.run.id, sender: s.index, seq: seq, sentAt: now}.put(message.stamp)
+				if keys > 0 {
+					message.setKey(seq % keys)
+				}
+				rest = message.encoded
 				seq++
 				messages--
 			}

@@ -26,6 +26,8 @@ const (
 	codeSASLMechanisms = 0x40
 	codeSASLInit       = 0x41
 	codeSASLOutcome    = 0x44
+	codeHeader         = 0x70
+	codeProperties     = 0x73
 )
 
 // Framing, from AMQP 1.0 §2.3 and §5.3.1.

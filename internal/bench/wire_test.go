@@ -28,7 +28,7 @@ func TestParseReadsWhatWasEncoded(t *testing.T) {
 }
 
 func TestTransfersCostNoAllocation(t *testing.T) {
-	message, _ := newMessage(100)
+	message := newTemplate(100, false).encoded
 	out := make([]byte, 0, 256)
 	var c composite
 	assert.Zero(t, testing.AllocsPerRun(10, func() {

@@ -91,30 +91,9 @@ func (f *fleet) startChain(ctx context.Context, n int, meshKeys string) (first, 
 
 // awaitRoute waits until the entry for router to in the routing table of from has the wanted attributes.
 func awaitRoute(ctx context.Context, from, to *routerProcess, want map[string]any) error {
-	conn, err := client.Dial(ctx, client.Server{HostPort: from.address}, client.DialOptions{Purpose: "bench"})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	manager, err := conn.Manage(ctx, client.LocalManagement)
-	if err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		for route, err := range manager.Query(ctx, management.RouteType) {
-			if err != nil {
-				return err
-			}
-			found := route.Get("id") == to.id
-			for attribute, value := range want {
-				found = found && route.Get(attribute) == value
-			}
-			if found {
-				return nil
-			}
-		}
-	}
-	return fmt.Errorf("after %v, the route from %s to %s does not have %v", startTimeout, from.id, to.id, want)
+	return awaitEntity(ctx, from, management.RouteType, func(route client.Entity) bool {
+		return route.Get("id") == to.id && hasAttributes(route, want)
+	}, fmt.Sprintf("no route to %s with %v", to.id, want))
 }
 
 // awaitRoutes waits until the routes both ways between two routers have the wanted attributes.

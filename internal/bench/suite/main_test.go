@@ -52,6 +52,13 @@ func TestSelectRows(t *testing.T) {
 	assert.ErrorContains(t, err, "no row matches")
 }
 
+func TestEndOfLongestPause(t *testing.T) {
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	outcomes := timeline{moments: []time.Time{at(0), at(20), at(22), at(27), at(28), at(30)}}
+	assert.Equal(t, at(27), outcomes.endOfLongestPause(at(21)), "neither the stragglers nor an earlier pause count")
+	assert.Equal(t, at(20), outcomes.endOfLongestPause(at(10)), "a pause may be under way")
+}
+
 func TestReadLogFindsTheFirstListenerAndKeepsTheEnd(t *testing.T) {
 	p := newRouterProcess(nil)
 	p.readLog(strings.NewReader("level=INFO msg=starting address=decoy\n" +
