@@ -35,14 +35,14 @@ func (b *ballot) join(router dq.RouterID, name string, weight uint16) dq.MemberI
 	return id
 }
 
-// incumbent joins a member of another router, which claims the role.
-func (b *ballot) incumbent(router dq.RouterID, name string, weight uint16, epoch int64) dq.MemberID {
-	id := b.join(router, name, weight)
+// incumbent joins a member of router 2, which claims the role.
+func (b *ballot) incumbent(name string, weight uint16, epoch int64) dq.MemberID {
+	id := b.join(2, name, weight)
 	b.Claimed(dq.Claim{Member: id, Epoch: epoch}, b.now)
 	return id
 }
 
-func (b *ballot) wantClaim(why string, member dq.MemberID) (epoch int64) {
+func (b *ballot) mustClaim(why string, member dq.MemberID) (epoch int64) {
 	b.t.Helper()
 	own, _ := b.Decide(b.now, electionActivation)
 	require.Equal(b.t, member, own.Member, why)
@@ -51,8 +51,8 @@ func (b *ballot) wantClaim(why string, member dq.MemberID) (epoch int64) {
 	return own.Epoch
 }
 
-// wantNoClaim returns how soon the election wants to be asked again.
-func (b *ballot) wantNoClaim(why string) time.Duration {
+// mustNotClaim returns how soon the election wants to be asked again.
+func (b *ballot) mustNotClaim(why string) time.Duration {
 	b.t.Helper()
 	own, again := b.Decide(b.now, electionActivation)
 	require.Zero(b.t, own, why)
@@ -61,11 +61,11 @@ func (b *ballot) wantNoClaim(why string) time.Duration {
 
 func TestElectionWithoutCandidateRests(t *testing.T) {
 	b := newBallot(t)
-	require.Zero(t, b.wantNoClaim("there is no member"))
+	require.Zero(t, b.mustNotClaim("there is no member"))
 	only := b.join(1, "", 1)
-	require.Equal(t, electionStart.Milliseconds(), b.wantClaim("the first member schedules at once", only), "an epoch is the clock")
+	require.Equal(t, electionStart.Milliseconds(), b.mustClaim("the first member schedules at once", only), "an epoch is the clock")
 	b.Leave(only)
-	require.Zero(t, b.wantNoClaim("it has left"))
+	require.Zero(t, b.mustNotClaim("it has left"))
 	_, scheduled := b.Scheduler()
 	require.False(t, scheduled)
 }
@@ -73,78 +73,78 @@ func TestElectionWithoutCandidateRests(t *testing.T) {
 func TestElectionGoesByWeightThenIncumbentThenName(t *testing.T) {
 	b := newBallot(t)
 	z := b.join(1, "z", 1)
-	epoch := b.wantClaim("it is the first", z)
+	epoch := b.mustClaim("it is the first", z)
 	unnamed, lower, upper := b.join(1, "", 1), b.join(1, "a", 1), b.join(1, "B", 1)
-	require.Equal(t, epoch, b.wantClaim("the incumbent wins a tie", z))
+	require.Equal(t, epoch, b.mustClaim("the incumbent wins a tie", z))
 
 	heavy := b.join(1, "zz", 2)
-	require.Equal(t, epoch+1, b.wantClaim("weight comes first", heavy), "the clock has not moved")
+	require.Equal(t, epoch+1, b.mustClaim("weight comes first", heavy), "the clock has not moved")
 	b.Leave(heavy)
-	b.wantClaim("names compare bytewise, and a former incumbent is none", upper)
+	b.mustClaim("names compare bytewise, and a former incumbent is none", upper)
 	b.Leave(upper)
-	b.wantClaim("it has the lowest name", lower)
+	b.mustClaim("it has the lowest name", lower)
 	b.Leave(lower)
-	b.wantClaim("the unnamed come last", z)
+	b.mustClaim("the unnamed come last", z)
 	b.Leave(z)
 	b.now += time.Minute
-	require.Equal(t, b.now.Milliseconds(), b.wantClaim("it alone is left", unnamed))
+	require.Equal(t, b.now.Milliseconds(), b.mustClaim("it alone is left", unnamed))
 }
 
 func TestElectionEpochPassesThatOfFasterClock(t *testing.T) {
 	b := newBallot(t)
 	ahead := (b.now + time.Hour).Milliseconds()
-	b.incumbent(2, "far", 1, ahead)
-	require.Equal(t, ahead+1, b.wantClaim("it outweighs the incumbent", b.join(1, "near", 2)))
+	b.incumbent("far", 1, ahead)
+	require.Equal(t, ahead+1, b.mustClaim("it outweighs the incumbent", b.join(1, "near", 2)))
 }
 
 func TestElectionDeposesOnlySilentScheduler(t *testing.T) {
 	b := newBallot(t)
-	far, near := b.incumbent(2, "far", 2, 1), b.join(1, "near", 1)
+	far, near := b.incumbent("far", 2, 1), b.join(1, "near", 1)
 	for range 5 {
 		b.now += electionActivation - time.Nanosecond
-		require.Equal(t, time.Nanosecond, b.wantNoClaim("the activation time has not passed"))
+		require.Equal(t, time.Nanosecond, b.mustNotClaim("the activation time has not passed"))
 		b.Heard(2, b.now)
 	}
 	b.now += electionActivation
-	b.wantClaim("the scheduler has been silent", near)
+	b.mustClaim("the scheduler has been silent", near)
 	require.True(t, b.IsSilent(2))
 
 	b.Heard(2, b.now)
-	b.wantNoClaim("the heavier is back")
+	b.mustNotClaim("the heavier is back")
 	scheduler, _ := b.Scheduler()
 	require.Equal(t, far, scheduler.Member)
 }
 
 func TestElectionWaitsOutSchedulerWhoseRouterIsLost(t *testing.T) {
 	b := newBallot(t)
-	b.incumbent(2, "far", 3, 1)
+	b.incumbent("far", 3, 1)
 	b.join(2, "its neighbour", 2)
 	near := b.join(1, "near", 1)
 	b.now += time.Second
 	b.Lost(2)
-	require.Equal(t, electionActivation-time.Second, b.wantNoClaim("the time counts from the last heartbeat"))
+	require.Equal(t, electionActivation-time.Second, b.mustNotClaim("the time counts from the last heartbeat"))
 	b.now += electionActivation - time.Second
-	b.wantClaim("no other member of the lost router is waited for", near)
+	b.mustClaim("no other member of the lost router is waited for", near)
 	require.False(t, b.IsSilent(2), "nothing is kept of it")
 }
 
 func TestElectionHandsOverAtOnceWhenSchedulerLeaves(t *testing.T) {
 	b := newBallot(t)
-	far, near := b.incumbent(2, "far", 2, 1), b.join(1, "near", 1)
-	b.wantNoClaim("the other is heavier")
+	far, near := b.incumbent("far", 2, 1), b.join(1, "near", 1)
+	b.mustNotClaim("the other is heavier")
 	b.Leave(far)
-	b.wantClaim("even before its router has withdrawn the claim", near)
+	b.mustClaim("even before its router has withdrawn the claim", near)
 }
 
 func TestElectionKeepsClaimUntilNewcomerMakesItsOwn(t *testing.T) {
 	b := newBallot(t)
 	near := b.join(1, "near", 1)
-	epoch := b.wantClaim("it is the first", near)
+	epoch := b.mustClaim("it is the first", near)
 	far := b.join(2, "far", 2)
 	b.now += time.Minute
-	require.Equal(t, epoch, b.wantClaim("a newcomer that is slow to take over stops nothing", near))
+	require.Equal(t, epoch, b.mustClaim("a newcomer that is slow to take over stops nothing", near))
 	b.Claimed(dq.Claim{Member: far, Epoch: epoch + 1}, b.now)
-	b.wantNoClaim("the newcomer has taken over")
+	b.mustNotClaim("the newcomer has taken over")
 }
 
 func TestElectionPassesOverHeirsThatNeverClaim(t *testing.T) {
@@ -153,30 +153,30 @@ func TestElectionPassesOverHeirsThatNeverClaim(t *testing.T) {
 	b.join(3, "second heir", 2)
 	near := b.join(1, "near", 1)
 	for range 2 {
-		require.Equal(t, electionActivation, b.wantNoClaim("each heir has the activation time"))
+		require.Equal(t, electionActivation, b.mustNotClaim("each heir has the activation time"))
 		b.now += electionActivation
 	}
-	b.wantClaim("the others may be dead", near)
+	b.mustClaim("the others may be dead", near)
 }
 
 func TestElectionRenewsEpochOnceWhenPartitionsMeet(t *testing.T) {
 	b := newBallot(t)
 	near := b.join(1, "a", 1)
-	theirs := b.wantClaim("it is the first on its side", near) + 500
-	far := b.incumbent(2, "b", 1, theirs)
-	require.Equal(t, theirs+1, b.wantClaim("of two incumbents, the lowest name wins", near))
+	theirs := b.mustClaim("it is the first on its side", near) + 500
+	far := b.incumbent("b", 1, theirs)
+	require.Equal(t, theirs+1, b.mustClaim("of two incumbents, the lowest name wins", near))
 
 	b.Claimed(dq.Claim{Member: far, Epoch: theirs}, b.now)
-	require.Equal(t, theirs+1, b.wantClaim("that claim is no news", near))
+	require.Equal(t, theirs+1, b.mustClaim("that claim is no news", near))
 	b.Withdrawn(2)
-	require.Equal(t, theirs+1, b.wantClaim("nor is its end", near))
+	require.Equal(t, theirs+1, b.mustClaim("nor is its end", near))
 }
 
 func TestElectionRenewsClaimThatIsOutdated(t *testing.T) {
 	b := newBallot(t)
 	near := b.join(1, "near", 1)
-	later := b.wantClaim("it is the first", near) + 500
+	later := b.mustClaim("it is the first", near) + 500
 	b.Outdated(later)
-	require.Equal(t, later+1, b.wantClaim("some router would refuse the old epoch", near))
-	require.Equal(t, later+1, b.wantClaim("once is enough", near))
+	require.Equal(t, later+1, b.mustClaim("some router would refuse the old epoch", near))
+	require.Equal(t, later+1, b.mustClaim("once is enough", near))
 }

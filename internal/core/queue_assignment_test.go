@@ -11,7 +11,7 @@ import (
 )
 
 func TestQueueWeightIsPriorityWithOverflow(t *testing.T) {
-	atEachSite(t, func(t *testing.T, s *site) {
+	atEachSite(t, func(_ *testing.T, s *site) {
 		last, heavy, light := joinQueue(s.origin, "weight=0"), joinQueue(s.otherHost, "weight=50", "tasks=2"), joinQueue(s.host, "weight=49")
 		sender := s.origin.Sender(jobs)
 		for _, body := range numbers(1, 10) {

@@ -92,7 +92,7 @@ func TestQueueDedupeOutlivesScheduler(t *testing.T) {
 		"crash":     func(r *coretest.Router, _ *coretest.Consumer) { r.Crash() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, _ := fullMesh(t, 3, withQueue(dedupeWindow(time.Hour)))
+			r, _ := fullMesh(t, withQueue(dedupeWindow(time.Hour)))
 			scheduler, member := attachMember(r[1], "scheduler-weight=9"), joinQueue(r[2], "tasks=9")
 			r[1].Sender(jobs).SendMessage(identified("done")) // so that only the scheduler's router had it
 			member.WantMessage("it has room", "done").Accept()
@@ -112,7 +112,7 @@ func TestQueueDedupeOutlivesScheduler(t *testing.T) {
 }
 
 func TestQueueRepeatTakesOverWhenFirstDiesWithItsRouter(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue(dedupeWindow(time.Hour)))
+	r, _ := fullMesh(t, withQueue(dedupeWindow(time.Hour)))
 	member := attachMember(r[1])
 	r[0].Sender(jobs).SendMessage(identified("a"))
 	repeat := r[2].Sender(jobs).SendMessage(identified("a"))

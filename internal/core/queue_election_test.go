@@ -59,7 +59,8 @@ func TestQueueHeavierNewcomerTakesOverAtOnce(t *testing.T) {
 		r[0].Sleep(time.Minute)
 		require.Empty(t, takeovers(r...), "nothing has changed")
 		joinQueue(r[0], "name=heaviest", "scheduler-weight=65535")
-		require.Equal(t, r[0].Now().UnixMilli(), wantScheduler(t, r, "it outweighs all", "heaviest"), "the clock is greater again")
+		third := wantScheduler(t, r, "it outweighs all", "heaviest")
+		require.Equal(t, r[0].Now().UnixMilli(), third, "the clock is greater again")
 	})
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/signalbox-router/signalbox/internal/coretest"
 )
 
-// fullMesh returns n routers, each linked to every other, and the cables of each.
-func fullMesh(t *testing.T, n int, options ...coretest.Option) ([]*coretest.Router, [][]*coretest.Cable) {
+// fullMesh returns three routers, each linked to every other, and the cables of each.
+func fullMesh(t *testing.T, options ...coretest.Option) ([]*coretest.Router, [][]*coretest.Cable) {
 	t.Helper()
 	w := coretest.NewWorld(t)
-	routers, cables := make([]*coretest.Router, n), make([][]*coretest.Cable, n)
+	routers, cables := make([]*coretest.Router, 3), make([][]*coretest.Cable, 3)
 	for i := range routers {
 		routers[i] = w.NewRouter(append([]coretest.Option{coretest.Interior()}, options...)...)
 		for j := range i {
@@ -77,7 +77,7 @@ func TestQueueHandOverInMidFlightRepeatsNothing(t *testing.T) {
 func TestQueueDeathOfSchedulersRouterRepeatsOnlyItsOwnTasks(t *testing.T) {
 	for name, die := range map[string]func(*coretest.Router){"crash": (*coretest.Router).Crash, "freeze": (*coretest.Router).Freeze} {
 		t.Run(name, func(t *testing.T) {
-			r, _ := fullMesh(t, 3, withQueue())
+			r, _ := fullMesh(t, withQueue())
 			doomed := joinQueue(r[1], "scheduler-weight=9", "weight=9")
 			survivor := joinQueue(r[2], "tasks=3")
 			sent := sendEach(r[0].Sender(jobs), numbers(1, 6)...)
@@ -99,7 +99,7 @@ func TestQueueDeathOfSchedulersRouterRepeatsOnlyItsOwnTasks(t *testing.T) {
 }
 
 func TestQueueOutcomeNeedsNoScheduler(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue())
+	r, _ := fullMesh(t, withQueue())
 	attachMember(r[1], "scheduler-weight=9")
 	member := joinQueue(r[2])
 	sent := r[0].Sender(jobs).Send("one")
@@ -112,7 +112,7 @@ func TestQueueOutcomeNeedsNoScheduler(t *testing.T) {
 }
 
 func TestQueueTasksOfSeveralRoutersKeepTheirPlacesThroughFailover(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue())
+	r, _ := fullMesh(t, withQueue())
 	attachMember(r[2], "scheduler-weight=9")
 	member := attachMember(r[1], "tasks=10")
 	senders := []*coretest.Sender{r[0].Sender(jobs), r[1].Sender(jobs)}
@@ -159,7 +159,7 @@ func TestQueueRefusalOutlivesScheduler(t *testing.T) {
 }
 
 func TestQueueNewSchedulerWaitsForReportsAtMostActivationTime(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue(), coretest.LinkTimeout(time.Minute))
+	r, _ := fullMesh(t, withQueue(), coretest.LinkTimeout(time.Minute))
 	first := attachMember(r[1], "scheduler-weight=9")
 	member := joinQueue(r[0], "scheduler-weight=5")
 	attachMember(r[2])
@@ -173,7 +173,7 @@ func TestQueueNewSchedulerWaitsForReportsAtMostActivationTime(t *testing.T) {
 }
 
 func TestQueueLateReportIsAdopted(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue(), coretest.LinkTimeout(time.Minute))
+	r, _ := fullMesh(t, withQueue(), coretest.LinkTimeout(time.Minute))
 	first := attachMember(r[1], "scheduler-weight=9")
 	member := joinQueue(r[0], "scheduler-weight=5")
 	late := r[2].Sender(jobs).Send("late")
@@ -194,7 +194,7 @@ func TestQueueLateReportIsAdopted(t *testing.T) {
 }
 
 func TestQueueDeathOfMembersRouterUsesAnAttempt(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue())
+	r, _ := fullMesh(t, withQueue())
 	backup, doomed := joinQueue(r[1], "scheduler-weight=9"), joinQueue(r[2], "weight=9")
 	sent := r[0].Sender(jobs).Send("one")
 	doomed.WantMessage("it is the heaviest", "one")
@@ -207,7 +207,7 @@ func TestQueueDeathOfMembersRouterUsesAnAttempt(t *testing.T) {
 }
 
 func TestQueueForgetsTasksOfDeadSendersRouter(t *testing.T) {
-	r, _ := fullMesh(t, 3, withQueue())
+	r, _ := fullMesh(t, withQueue())
 	attachMember(r[1], "scheduler-weight=9")
 	member := joinQueue(r[2])
 	sendEach(r[0].Sender(jobs), "running", "waiting")
@@ -224,7 +224,7 @@ func TestQueueForgetsTasksOfDeadSendersRouter(t *testing.T) {
 func TestQueueServesRouterThatRestarts(t *testing.T) {
 	for i, part := range []string{"sender", "scheduler", "member"} {
 		t.Run("that of the "+part, func(t *testing.T) {
-			r, cables := fullMesh(t, 3, withQueue())
+			r, cables := fullMesh(t, withQueue())
 			attachMember(r[1], "scheduler-weight=9")
 			member := joinQueue(r[2], "tasks=5")
 			r[0].Sender(jobs).Send("before")

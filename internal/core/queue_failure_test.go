@@ -28,7 +28,7 @@ func TestQueueFailedTaskGoesToDeadLetter(t *testing.T) {
 			atEachSite(t, func(t *testing.T, s *site) {
 				member, morgue := attachMember(s.host), s.otherHost.Consumer(failedJobs)
 				sent := s.origin.Sender(jobs).SendMessage(coretest.Message{
-					Body: "one", ID: "id", TTL: time.Second, Expiry: s.Now().Add(time.Second), Annotations: annotations("x-opt-own", "kept"),
+					Body: "one", ID: "id", TTL: time.Second, Expiry: s.Now().Add(time.Second), Annotations: ownAnnotation("kept"),
 				})
 				fail(s, member)
 				s.Sleep(time.Minute)
@@ -211,7 +211,7 @@ func TestQueueShutdownOfSendersRouterSettlesEveryTask(t *testing.T) {
 func TestQueueShutdownOfOtherRouterCostsNoAttemptAndNoTime(t *testing.T) {
 	for name, options := range map[string]string{"a member's": "scheduler-weight=1", "the scheduler's": "scheduler-weight=9"} {
 		t.Run(name, func(t *testing.T) {
-			r, _ := fullMesh(t, 3, withQueue(maxAttempts(1)))
+			r, _ := fullMesh(t, withQueue(maxAttempts(1)))
 			backup, doomed := joinQueue(r[1], "scheduler-weight=5"), joinQueue(r[2], "weight=9", options)
 			sent := r[0].Sender(jobs).Send("one")
 			doomed.WantAny("it is the heaviest")

@@ -215,7 +215,7 @@ func TestQueueLeavesGroupsAndTapsAlone(t *testing.T) {
 
 func TestQueueOutcomesAreMerged(t *testing.T) {
 	type deed = func(*coretest.Received)
-	accept, release := deed((*coretest.Received).Accept), deed((*coretest.Received).Release)
+	accept, release := (*coretest.Received).Accept, (*coretest.Received).Release
 	reject := func(m *coretest.Received) { m.Reject("app:failed", "no") }
 	vanish := func(m *coretest.Received) { m.Consumer.Peer.HangUp() }
 	tests := map[string]struct {

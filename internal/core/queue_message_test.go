@@ -13,7 +13,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-func annotations(key string, value any) amqp.Annotations { return amqp.Annotations{key: value} }
+func ownAnnotation(value string) amqp.Annotations { return amqp.Annotations{"x-opt-own": value} }
 
 func takesAtMost(size uint64) coretest.LinkOption {
 	return func(a *wire.Attach, _ *wire.Terminus) { a.MaxMessageSize = size }
@@ -48,7 +48,7 @@ func TestQueueKeepsBareMessageAndHeader(t *testing.T) {
 			}
 			bare := coretest.Message{Body: string(body), ID: uint64(1), GroupID: "key", ApplicationProperties: map[string]any{"a": "b"}}.Bytes()
 			head, err := (&amqp.Message{
-				Header: &amqp.MessageHeader{Durable: true, Priority: 7, DeliveryCount: 3}, Annotations: annotations("x-opt-own", string(make([]byte, size/4))),
+				Header: &amqp.MessageHeader{Durable: true, Priority: 7, DeliveryCount: 3}, Annotations: ownAnnotation(string(make([]byte, size/4))),
 			}).MarshalBinary()
 			require.NoError(t, err)
 
@@ -76,7 +76,7 @@ func TestQueueTakesTaskOnlyWhenItIsWhole(t *testing.T) {
 		sender.Peer.WriteFrames(sender.Frames(coretest.Message{Body: "aborted", Size: 100}, 10)[:5]...)
 		member.WantIdle("the message has not arrived whole")
 		sender.Abort()
-		sender.Peer.WriteFrames(sender.Frames(coretest.Message{Body: "whole", ID: "id", Annotations: annotations("x-opt-own", "a")}, 1)...)
+		sender.Peer.WriteFrames(sender.Frames(coretest.Message{Body: "whole", ID: "id", Annotations: ownAnnotation("a")}, 1)...)
 		member.WantMessage("its head may come in any pieces", "whole").Accept()
 		sender.Latest().WantAccepted("the member accepted")
 	}, withQueue(dedupeWindow(time.Minute)))
@@ -97,7 +97,7 @@ func TestQueuePassesOtherFormatsUnchanged(t *testing.T) {
 func TestQueueRejectsMessageThatCannotBeAnnotated(t *testing.T) {
 	atEachSite(t, func(_ *testing.T, s *site) {
 		member, sender := joinQueue(s.host), s.origin.Sender(jobs)
-		cutShort := coretest.Message{Annotations: annotations("x-opt-own", "value")}.Bytes()[:12]
+		cutShort := coretest.Message{Annotations: ownAnnotation("value")}.Bytes()[:12]
 		sender.SendMessage(coretest.Message{Raw: cutShort}).WantRejected("it is malformed", wire.DecodeError)
 		sender.Send("next")
 		member.WantMessages("the link lives on", "next")

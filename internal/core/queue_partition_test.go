@@ -127,8 +127,10 @@ func TestQueueQuorumCountsInteriorRoutersWithoutMembers(t *testing.T) {
 	member := joinQueue(r[0])
 	r[0].Sender(jobs).Send("one")
 	branch(r[0], coretest.Edge())
+	r[0].Sleep(activation)
 	member.WantIdle("an edge does not count")
 	branch(r[0])
+	r[0].Sleep(activation) // the longest that a scheduler waits to hear from it
 	member.WantMessage("there are two routers now", "one")
 }
 
