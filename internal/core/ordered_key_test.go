@@ -139,7 +139,7 @@ func TestOrderedLateOutcomeDoesNotTouchTheNextMessage(t *testing.T) {
 }
 
 func TestOrderedLateRejectionFailsTheKey(t *testing.T) {
-	atEachSite(t, func(t *testing.T, s *site) {
+	atEachSite(t, func(_ *testing.T, s *site) {
 		late, current, sent := timeOutFirst(s)
 		poison(late)
 		current.Accept()
@@ -150,7 +150,7 @@ func TestOrderedLateRejectionFailsTheKey(t *testing.T) {
 }
 
 func TestOrderedKeyMovesToAnotherMemberOnlyBetweenMessages(t *testing.T) {
-	atEachSite(t, func(t *testing.T, s *site) {
+	atEachSite(t, func(_ *testing.T, s *site) {
 		first := joinQueue(s.host, "tasks=5")
 		sendKeyed(s.origin.Sender(jobs), "a1", "a2", "a3")
 		a1 := first.WantMessage("it is the only member", "a1")

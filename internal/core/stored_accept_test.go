@@ -1,8 +1,8 @@
 package core_test
 
 import (
+	"bytes"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -41,7 +41,7 @@ func TestStoredMessageArrivesByteForByteFromTheLedger(t *testing.T) {
 		s.dismissScheduler()
 		s.origin.Sender(jobs).SendMessage(m).WantAccepted("it is stored")
 		got := joinQueue(s.host).WantMessage("it waited on disk", "large")
-		require.True(t, strings.HasSuffix(string(got.Bytes), string(m.Bytes())), "only annotations are added")
+		require.True(t, bytes.HasSuffix(got.Bytes, m.Bytes()), "only annotations are added")
 	}, storedQueue())
 }
 

@@ -53,7 +53,7 @@ func TestStoredTaskThatExpiresIsKept(t *testing.T) {
 	require.Contains(t, liveView(t, r).KeyList[0].Cause, expiredCondition)
 
 	member.Detach()
-	member = attachMember(r)
+	attachMember(r)
 	operate(t, r, queue.Retry, "*")
 	r.Restart()
 	joinQueue(r).WantMessages("the retry has cleared its expiry, for good", "1")
