@@ -19,11 +19,13 @@ func (e *engine) manage() {
 		if !ok {
 			return
 		}
-		reply, fault := management.Handle(request.Message, e.inspect)
+		reply, fault := management.Handle(request.Message, request.From, e.do)
 		e.do(func(c *core.Core, now time.Time) {
-			if fault != nil {
+			switch {
+			case fault != nil:
 				c.Reject(request, fault, now)
-			} else {
+			case reply.Forward != nil && c.Forward(request, reply.Router, reply.Forward, now):
+			default:
 				c.Answer(request, reply.To, reply.Message, now)
 			}
 		})

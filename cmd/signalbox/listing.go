@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -53,24 +54,40 @@ func aligned(out io.Writer, fill func(cells io.Writer) error) error {
 }
 
 // writeTable prints a line for each entity, under a line of headings.
-func writeTable(out io.Writer, columns []column, entities listing) error {
-	return aligned(out, func(cells io.Writer) error {
+// It leaves out the columns of optional attributes that no entity has a use for.
+func writeTable(out io.Writer, columns []column, optional []string, entities listing) error {
+	headings, shown := make([]string, len(columns)), make([]bool, len(columns))
+	for i, c := range columns {
+		headings[i], shown[i] = strings.ToUpper(c.heading), !slices.Contains(optional, c.attribute)
+	}
+	lines := [][]string{headings}
+	for e, err := range entities {
+		if err != nil {
+			return err
+		}
 		line := make([]string, len(columns))
 		for i, c := range columns {
-			line[i] = strings.ToUpper(c.heading)
+			line[i], shown[i] = c.text(e), shown[i] || c.appliesTo(e)
 		}
-		fmt.Fprintln(cells, strings.Join(line, "\t"))
-		for e, err := range entities {
-			if err != nil {
-				return err
+		lines = append(lines, line)
+	}
+	return aligned(out, func(cells io.Writer) error {
+		for _, line := range lines {
+			kept := line[:0]
+			for i, cell := range line {
+				if shown[i] {
+					kept = append(kept, cell)
+				}
 			}
-			for i, c := range columns {
-				line[i] = c.text(e)
-			}
-			fmt.Fprintln(cells, strings.Join(line, "\t"))
+			fmt.Fprintln(cells, strings.Join(kept, "\t"))
 		}
 		return nil
 	})
+}
+
+// appliesTo reports whether the column says anything of e. An address without queues counts none of their parts.
+func (c column) appliesTo(e client.Entity) bool {
+	return e.Get(c.attribute) != nil && e.Get("queues") != int64(0)
 }
 
 // writeRecords prints a line for each column of each entity.

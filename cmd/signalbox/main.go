@@ -52,6 +52,7 @@ func newRootCommand() *cobra.Command {
 		newWorkCommand(),
 		newStatCommand(),
 		newWhyCommand(),
+		newQueueCommand(),
 		newBenchCommand(),
 		newVersionCommand(),
 	)

@@ -19,37 +19,41 @@ type view struct {
 	name       string
 	entityType string
 	columns    []column
+	optional   []string // attributes whose columns are shown only where they apply
 }
 
 var summary = view{"", management.RouterType, []column{
 	{"Router", "id"}, {"Version", "version"}, {"Uptime", "uptime_ms"},
 	{"Connections", "connections"}, {"Links", "links"}, {"Addresses", "addresses"},
 	{"Message memory", "memory_bytes"}, {"Memory limit", "memory_limit_bytes"},
-}}
+}, nil}
 
 var views = []view{
 	{"routers", management.RouteType, []column{
 		{"ID", "id"}, {"ROLE", "role"}, {"ZONE", "zone"}, {"REACHABLE", "reachable"}, {"COST", "cost"}, {"NEXT-HOP", "next_hop"},
 		{"NEIGHBOUR", "neighbour"}, {"IN-ROSTER", "in_roster"}, {"RULES-DIFFER", "rules_differ"},
-	}},
+	}, nil},
 	{"addresses", management.AddressType, []column{
 		{"ADDRESS", "address"}, {"FANOUT", "fanout"}, {"BIAS", "bias"},
 		{"SENDERS", "senders"}, {"CONSUMERS", "consumers"}, {"REMOTE", "remote_consumers"}, {"TAPS", "taps"},
+		{"QUEUES", "queues"}, {"MEMBERS", "members"}, {"TASKS", "tasks"},
 		{"IN", "messages_in"}, {"OUT", "messages_out"}, {"WAITING", "waiting"},
 		{"UNDELIVERED", "undelivered"}, {"LOST", "lost"}, {"MEMORY", "memory_bytes"},
-	}},
+	}, []string{"queues", "members", "tasks"}},
 	{"connections", management.ConnectionType, []column{
 		{"ID", "id"}, {"CONTAINER", "container"}, {"PEER", "peer"}, {"LINKS", "links"}, {"UPTIME", "uptime_ms"},
-	}},
+	}, nil},
 	{"links", management.LinkType, []column{
 		{"ID", "id"}, {"CONNECTION", "connection_id"}, {"ROLE", "role"}, {"ADDRESS", "address"},
-		{"NAME", "name"}, {"GROUP", "group"}, {"CREDIT", "credit"}, {"UNSETTLED", "unsettled"},
+		{"NAME", "name"}, {"GROUP", "group"}, {"QUEUE", "queue"}, {"CREDIT", "credit"}, {"UNSETTLED", "unsettled"},
 		{"WAITING", "waiting"}, {"IN", "messages_in"}, {"OUT", "messages_out"},
-	}},
+	}, []string{"queue"}},
 }
 
+var allViews = slices.Concat(views, queueViews)
+
 func viewNames() (names []string) {
-	for _, v := range views {
+	for _, v := range allViews {
 		names = append(names, v.name)
 	}
 	return names
@@ -63,32 +67,43 @@ func chooseView(args []string) (view, error) {
 	if i < 0 {
 		return view{}, usageError(fmt.Errorf("unknown view %s; %s", spell.Quote(args[0]), spell.Hint(args[0], viewNames())))
 	}
-	return views[i], nil
+	return allViews[i], nil
 }
 
 type statFlags struct {
 	managementFlags
-	all bool
+	all   bool
+	queue string
 }
 
 func newStatCommand() *cobra.Command {
 	var f statFlags
 	cmd := &cobra.Command{
-		Use:   "stat [" + strings.Join(viewNames(), "|") + "]",
-		Short: "Show the mesh, or a router's addresses, connections or links",
+		Use:   "stat [" + strings.Join(viewNames(), "|") + "] [ADDRESS]",
+		Short: "Show the mesh and its queues, or a router's addresses, connections or links",
 		Long: `Stat lists what a router has now, oldest first, or the routers that it knows
 of. With no argument it prints a summary of the router. It leaves out its own
-connection.`,
-		Example:   "  signalbox stat\n  signalbox stat routers\n  signalbox stat addresses --all\n  signalbox stat links --router B --json",
-		Args:      cobra.MaximumNArgs(1),
+connection.
+
+Queues, and their members, tasks, lanes and keys, are those of the whole mesh.
+An ADDRESS narrows these five to its queues. Keys are the ones that are held up.`,
+		Example:   "  signalbox stat\n  signalbox stat routers\n  signalbox stat addresses --all\n  signalbox stat links --router B --json\n  signalbox stat keys orders",
+		Args:      cobra.MaximumNArgs(2),
 		ValidArgs: viewNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			v, err := chooseView(args)
 			if err != nil {
 				return err
 			}
+			only, err := f.chooseQueues(v, args)
+			if err != nil {
+				return err
+			}
 			return f.manage(cmd, func(mesh *client.Mesh, m *client.Manager) error {
-				if f.all {
+				switch {
+				case v.isOfQueues():
+					return f.showQueues(cmd, v, only, mesh, m)
+				case f.all:
 					return f.showAll(cmd, v, mesh)
 				}
 				return f.show(cmd.OutOrStdout(), v, m.Query(cmd.Context(), v.entityType))
@@ -96,6 +111,7 @@ connection.`,
 		},
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "ask every router of the mesh")
+	cmd.Flags().StringVar(&f.queue, "queue", "", "list only the queues with this `NAME`, or their parts")
 	f.add(cmd, "print a JSON array of objects, with every attribute")
 	cmd.MarkFlagsMutuallyExclusive("all", "router")
 	return cmd
@@ -107,10 +123,10 @@ func (f *statFlags) show(out io.Writer, v view, entities listing) error {
 		return writeJSONArray(out, entities)
 	case isSummary && !f.all:
 		return writeRecords(out, v.columns, entities)
-	case isSummary || !f.all: // a summary starts with its router already
-		return writeTable(out, v.columns, entities)
+	case isSummary || !f.all || v.isOfQueues(): // a summary starts with its router already, and a queue is on no one router
+		return writeTable(out, v.columns, v.optional, entities)
 	}
-	return writeTable(out, slices.Concat([]column{{"ROUTER", client.RouterAttribute}}, v.columns), entities)
+	return writeTable(out, slices.Concat([]column{{"ROUTER", client.RouterAttribute}}, v.columns), v.optional, entities)
 }
 
 // showAll prints what the routers answer, and then fails if any did not.

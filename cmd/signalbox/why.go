@@ -15,10 +15,12 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why ADDRESS",
 		Short: "Explain where an address's messages go, and what holds them up",
 		Long: `Why says in plain words which rule matches an address, who its consumers are,
-who gets the next message, and what holds traffic up, if anything does.
+who gets the next message, and what holds traffic up, if anything does. For a
+queue it names the scheduler and the members, and gives the command that mends
+each key that is held up.
 
 In a mesh it speaks of the messages that are sent at the router that it asks,
-and hears from each router that has a consumer.`,
+and hears from each router that has a consumer or a part in a queue.`,
 		Example: "  signalbox why orders.eu\n  signalbox why orders.eu --router B",
 		Args:    addressFirst(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {

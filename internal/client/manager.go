@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Azure/go-amqp"
 
@@ -28,8 +29,10 @@ const pageSize = 500
 // A Manager asks one management address, one request at a time.
 type Manager struct {
 	conn     *Conn
+	router   string // its id, once a [Mesh] has found that out
 	action   string
-	relayed  bool // it is not the router at the other end of conn that answers
+	patience time.Duration // for each request
+	relayed  bool          // it is not the router at the other end of conn that answers
 	requests *amqp.Sender
 	replies  *amqp.Receiver
 	lastID   uint64
@@ -45,7 +48,7 @@ func (c *Conn) Manage(ctx context.Context, address string) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{conn: c, action: "ask " + quote(address), requests: requests, replies: replies}, nil
+	return &Manager{conn: c, action: "ask " + quote(address), patience: c.patience, requests: requests, replies: replies}, nil
 }
 
 // Close detaches the links, so that the next listing does not show them.
@@ -59,7 +62,7 @@ func (m *Manager) Close(ctx context.Context) {
 
 // call makes a request, and returns the body of its reply.
 func (m *Manager) call(ctx context.Context, properties map[string]any) (map[string]any, error) {
-	ctx, cancel := context.WithTimeout(ctx, m.conn.patience)
+	ctx, cancel := context.WithTimeout(ctx, m.patience)
 	defer cancel()
 	reply, err := m.exchange(ctx, properties)
 	if err != nil {
@@ -67,12 +70,15 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 			err = ctx.Err() // go-amqp has its own words for a wait for credit that was cut short
 		}
 		if m.relayed && isTimeout(err) {
-			return nil, fmt.Errorf("cannot %s: it did not answer within %v", m.action, m.conn.patience)
+			return nil, unansweredError{fmt.Errorf("cannot %s: it did not answer within %v", m.action, m.patience)}
+		}
+		if isTimeout(err) {
+			return nil, unansweredError{m.conn.explain(err, m.action)}
 		}
 		return nil, m.conn.explain(err, m.action)
 	}
 	if code := reply.ApplicationProperties["statusCode"]; code != int32(http.StatusOK) {
-		err := fmt.Errorf("%s (status %v)", Escape(fmt.Sprint(reply.ApplicationProperties["statusDescription"])), code)
+		var err error = &statusError{code, Escape(fmt.Sprint(reply.ApplicationProperties["statusDescription"]))}
 		if m.relayed {
 			err = fmt.Errorf("cannot %s: %w", m.action, err)
 		}
@@ -84,6 +90,17 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 	}
 	return body, nil
 }
+
+// A statusError is a reply that says that the request failed.
+type statusError struct {
+	code        any // an int32, from a Signalbox router
+	description string
+}
+
+func (e *statusError) Error() string { return fmt.Sprintf("%s (status %v)", e.description, e.code) }
+
+// An unansweredError says that a request may or may not have arrived.
+type unansweredError struct{ error }
 
 func (m *Manager) exchange(ctx context.Context, properties map[string]any) (*amqp.Message, error) {
 	m.lastID++
@@ -142,10 +159,15 @@ func (e Entity) Get(attribute string) any {
 //
 // The connection's own traces are left out: the asking is not what was asked about.
 func (m *Manager) Query(ctx context.Context, entityType string) iter.Seq2[Entity, error] {
+	return m.query(ctx, entityType, QueueName{}, map[QueueName]gap{})
+}
+
+// query is Query for the entities of some queues. It notes each queue that the router does not list in full.
+func (m *Manager) query(ctx context.Context, entityType string, only QueueName, gaps map[QueueName]gap) iter.Seq2[Entity, error] {
 	return func(yield func(Entity, error) bool) {
-		request := map[string]any{"operation": "QUERY", "entityType": entityType, "count": int32(pageSize)}
+		request := only.addTo(map[string]any{"operation": "QUERY", "entityType": entityType, "count": int32(pageSize)})
 		for {
-			page, err := m.page(ctx, request)
+			page, err := m.page(ctx, request, gaps)
 			if err != nil {
 				yield(Entity{}, err)
 				return
@@ -166,7 +188,7 @@ func (m *Manager) Query(ctx context.Context, entityType string) iter.Seq2[Entity
 	}
 }
 
-func (m *Manager) page(ctx context.Context, request map[string]any) ([]Entity, error) {
+func (m *Manager) page(ctx context.Context, request map[string]any, gaps map[QueueName]gap) ([]Entity, error) {
 	body, err := m.call(ctx, request)
 	if err != nil {
 		return nil, err
@@ -176,6 +198,7 @@ func (m *Manager) page(ctx context.Context, request map[string]any) ([]Entity, e
 	if !hasAttributes || !hasRows {
 		return nil, m.foreignReply()
 	}
+	readGaps(body["partial"], gaps)
 	page := make([]Entity, len(rows))
 	for i, values := range rows {
 		if len(values) != len(attributes) {

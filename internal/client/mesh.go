@@ -38,7 +38,7 @@ func (m *Manager) Mesh(ctx context.Context) (*Mesh, error) {
 		id, _ := route.Get("id").(string)
 		mesh.ids, mesh.reachable[id] = append(mesh.ids, id), route.Get("reachable") == true
 		if route.Get("self") == true {
-			mesh.self, mesh.isEdge = id, route.Get("role") == management.RoleEdge
+			m.router, mesh.self, mesh.isEdge = id, id, route.Get("role") == management.RoleEdge
 		}
 	}
 	return mesh, nil
@@ -61,7 +61,7 @@ func (m *Mesh) Ask(ctx context.Context, id string, use func(*Manager) error) err
 		return err
 	}
 	defer manager.Close(ctx)
-	manager.action, manager.relayed = "ask router "+quote(id), true
+	manager.router, manager.action, manager.relayed = id, "ask router "+quote(id), true
 	return use(manager)
 }
 
@@ -143,10 +143,15 @@ func (m *Mesh) QueryAll(ctx context.Context, entityType string) (Census, error) 
 	}
 	for i, listing := range listings {
 		for j, e := range listing {
-			listing[j] = Entity{append(slices.Clip(e.Attributes), RouterAttribute), append(e.Values, m.ids[i])}
+			listing[j] = e.from(m.ids[i])
 		}
 	}
 	return Census{listings, len(m.ids), slices.DeleteFunc(errs, func(err error) bool { return err == nil })}, nil
+}
+
+// from returns e with the id of the router that listed it.
+func (e Entity) from(router string) Entity {
+	return Entity{append(slices.Clip(e.Attributes), RouterAttribute), append(e.Values, router)}
 }
 
 // An Explanation says in plain words what an address does with messages.
@@ -157,7 +162,7 @@ type Explanation struct {
 }
 
 // Explain tells what becomes of the messages that are sent to an address at one
-// router. The routers that have its consumers are asked too, as far as they answer.
+// router. The routers that have its consumers, or a part in its queues, are asked too, as far as they answer.
 func (m *Mesh) Explain(ctx context.Context, at *Manager, address string) (Explanation, error) {
 	report, err := at.report(ctx, address)
 	if err != nil {

@@ -71,6 +71,8 @@ type AddressInfo struct {
 	Rule                     *Rule // never changed
 	Senders, Consumers, Taps int   // links; consumers and taps in the whole mesh
 	RemoteConsumers          int   // of those, on other routers
+	Queues, Members          int   // in the whole mesh
+	Tasks                    int   // of this router's senders, in all queues
 	Waiting                  int   // deliveries
 	Memory                   int   // bytes
 	Counts
@@ -86,6 +88,10 @@ func (a *address) info() AddressInfo {
 		ID: a.id, Name: a.name, Rule: a.rule,
 		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(),
 		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
+	}
+	for _, q := range a.queues {
+		members, tasks := q.Size()
+		info.Queues, info.Members, info.Tasks = info.Queues+1, info.Members+members, info.Tasks+tasks
 	}
 	if a.remote != nil {
 		info.Memory += a.remote.account.used

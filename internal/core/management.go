@@ -60,9 +60,10 @@ func requesterAt(remote string) Requester {
 }
 
 // A Request is a message for [ManagementAddress]. Its sender waits until it is
-// passed to [Core.Answer] or [Core.Reject], which must happen once.
+// passed to [Core.Answer], [Core.Forward] or [Core.Reject], which must happen once.
 type Request struct {
 	Message  []byte
+	From     Requester
 	delivery *delivery
 }
 
@@ -77,7 +78,7 @@ func (c *Core) NextRequest() (Request, bool) {
 	d := c.management.any.open.pop()
 	c.management.lastMoved = c.now()
 	body := d.message.body
-	return Request{body.AppendPrefix(nil, body.Len()), d}, true
+	return Request{body.AppendPrefix(nil, body.Len()), d.message.requester, d}, true
 }
 
 // Answer accepts a request, and sends the reply to an address if it has a consumer.
@@ -90,14 +91,36 @@ func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})
 			return
 		}
-		a.counts.In++
-		m := c.newMessage(&a.account, a, content{borrowed: reply}, 0)
-		m.mode, m.presettled = a.rule.Mode, true
-		a.route(m, nil)
-		m.routed()
+		a.post(reply, Requester{})
 	}
 	r.delivery.conclude(resultAccepted)
 }
+
+// Forward accepts a request, and sends a message in its requester's name to the
+// management of another router. If it cannot just now, it reports false and does nothing.
+func (c *Core) Forward(r Request, router string, message []byte, now time.Time) bool {
+	c.begin(now)
+	defer c.end()
+	a := c.find([]byte(routerPrefix + router + "/" + ManagementAddress))
+	if a == nil || a.consumers.Len() == 0 || !c.memory.admitsWhole(&a.account, len(message)) {
+		return false
+	}
+	a.post(message, r.From)
+	r.delivery.conclude(resultAccepted)
+	return true
+}
+
+// post sends a message of the router's own, pre-settled.
+func (a *address) post(message []byte, from Requester) {
+	a.counts.In++
+	m := a.core.newMessage(&a.account, a, content{borrowed: message}, 0)
+	m.mode, m.presettled, m.requester = a.rule.Mode, true, from
+	a.route(m, nil)
+	m.routed()
+}
+
+// IsEdge reports whether the router is an edge, whose clients cannot manage others.
+func (c *Core) IsEdge() bool { return c.mesh != nil && c.settings.Mesh.Edge }
 
 // Reject rejects a request that is too malformed to be answered.
 func (c *Core) Reject(r Request, cause *wire.Error, now time.Time) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -29,6 +30,122 @@ func (c *Core) OperateQueue(address, name string, command queue.Command, now tim
 		return queue.Effect{}, err
 	}
 	return q.Operate(command)
+}
+
+// QueueInfo describes a queue.
+type QueueInfo struct {
+	ID            int64
+	Address, Name string
+	queue.Info
+	Counts // of this router's senders
+}
+
+// Queues lists the queues of the whole mesh.
+func (c *Core) Queues(p Page) []QueueInfo { return listPage(&c.queues.all, p, nil, (*taskQueue).info) }
+
+// DescribeQueue describes the queue that [Core.Queue] finds, or says why there is none.
+func (c *Core) DescribeQueue(address, name string) (QueueInfo, error) {
+	q, err := c.namedQueue(address, name)
+	if err != nil {
+		return QueueInfo{}, err
+	}
+	return q.info(), nil
+}
+
+func (q *taskQueue) info() QueueInfo {
+	return QueueInfo{q.id, q.address.name, q.name, q.Info(), q.counts}
+}
+
+// A QueueRef is a queue, to be looked at only while the core is locked.
+type QueueRef struct {
+	ID            int64
+	Address, Name string
+	*queue.Queue
+}
+
+// NextQueue returns the queue with the least id from the given one on. If the
+// normalised address is not empty, only its queues count.
+func (c *Core) NextQueue(from int64, address string) (QueueRef, bool) {
+	if address == "" {
+		for _, q := range c.queues.all.From(from) {
+			return q.ref(), true
+		}
+	} else if a := c.addresses[address]; a != nil {
+		if i, _ := slices.BinarySearchFunc(a.queues, from, func(q *taskQueue, id int64) int { return cmp.Compare(q.id, id) }); i < len(a.queues) {
+			return a.queues[i].ref(), true
+		}
+	}
+	return QueueRef{}, false
+}
+
+func (q *taskQueue) ref() QueueRef { return QueueRef{q.id, q.address.name, q.name, q.Queue} }
+
+// UnixNow returns the clock of the queues: the time since the Unix epoch.
+func (c *Core) UnixNow() time.Duration { return c.queues.pool.Now }
+
+// A QueueExplanation holds the facts that tell what a queue does with its tasks.
+type QueueExplanation struct {
+	QueueInfo // with only what its rule says, unless it is InUse
+	InUse     bool
+	Open      bool // it takes tasks
+
+	MemberList []queue.MemberInfo // all of them
+	KeyList    []queue.KeyInfo    // at most 50
+	Oldest     []queue.TaskInfo   // likewise, of this router's senders
+	Routers    []string           // the others that have a part in it
+
+	Refused      int // tasks of this router's senders, by every member
+	FirstRefused string
+}
+
+// QueuesExplanation holds the facts about all queues of an address.
+type QueuesExplanation struct {
+	Queues []QueueExplanation // at most 50
+	Total  int
+	Now    time.Duration // since the Unix epoch
+
+	LedgerFailure error
+	LoneSenders   []LinkInfo // that have sent several tasks, and never had two in flight
+}
+
+// ExplainQueues describes the queues of a normalised address, be they in use or only declared.
+func (c *Core) ExplainQueues(address string) QueuesExplanation {
+	names, a := c.queueNames(address), c.addresses[address]
+	e := QueuesExplanation{Total: len(names), Now: c.queues.pool.Now, LedgerFailure: c.ledger.failure}
+	for _, name := range names[:min(len(names), maxExplained)] {
+		if q := c.findQueue([]byte(address), []byte(name)); q != nil {
+			e.Queues = append(e.Queues, q.explain())
+			continue
+		}
+		declared := c.declaredQueues(address)
+		rule := declared[slices.IndexFunc(declared, func(r QueueRule) bool { return r.Name == name })]
+		info := queue.Info{Settings: rule.Settings, IsStored: rule.Stored, MaxStored: rule.MaxStored}
+		info.Status.Status.Lanes = rule.Settings.Lanes
+		e.Queues = append(e.Queues, QueueExplanation{QueueInfo: QueueInfo{Address: address, Name: name, Info: info}, Open: rule.Stored})
+	}
+	if a != nil && len(a.queues) > 0 {
+		for _, s := range a.senders.From(0) {
+			if s.sendsOneAtATime() && len(e.LoneSenders) < maxExplained {
+				e.LoneSenders = append(e.LoneSenders, s.info())
+			}
+		}
+	}
+	return e
+}
+
+func (q *taskQueue) explain() QueueExplanation {
+	e := QueueExplanation{
+		QueueInfo: q.info(), InUse: true, Open: q.open,
+		MemberList: q.Members(), KeyList: q.Keys(maxExplained), Oldest: q.Tasks(0, maxExplained), Routers: q.OtherRouters(),
+	}
+	e.Refused, e.FirstRefused = q.Refused()
+	return e
+}
+
+// sendsOneAtATime reports whether the sender seems to await each outcome before it sends again.
+func (s *sender) sendsOneAtATime() bool {
+	const enoughToTell = 3
+	return s.held == 1 && s.mostHeld == 1 && s.counts.In >= enoughToTell && s.link.Credit() > 0
 }
 
 // A NoQueueError says why an address and a name lead to no queue.

@@ -15,9 +15,14 @@ const (
 	AddressType    = "signalbox.address"
 	ConnectionType = "signalbox.connection"
 	LinkType       = "signalbox.link"
+	QueueType      = "signalbox.queue"
+	MemberType     = "signalbox.member"
+	TaskType       = "signalbox.task"
+	LaneType       = "signalbox.lane"
+	KeyType        = "signalbox.key"
 )
 
-var entityTypes = []entityType{routers, routes, addresses, connections, links}
+var entityTypes = []entityType{routers, routes, addresses, connections, links, queues, members, tasks, lanes, keys}
 
 var routers = &routerTable[core.RouterInfo]{
 	list: func(c *core.Core) []core.RouterInfo { return []core.RouterInfo{c.Router()} },
@@ -83,6 +88,9 @@ var addresses = &table[core.AddressInfo]{
 		{"consumers", func(a *core.AddressInfo) cell { return number(a.Consumers) }},
 		{"remote_consumers", func(a *core.AddressInfo) cell { return number(a.RemoteConsumers) }},
 		{"taps", func(a *core.AddressInfo) cell { return number(a.Taps) }},
+		{"queues", func(a *core.AddressInfo) cell { return number(a.Queues) }},
+		{"members", func(a *core.AddressInfo) cell { return number(a.Members) }},
+		{"tasks", func(a *core.AddressInfo) cell { return number(a.Tasks) }},
 		{"waiting", func(a *core.AddressInfo) cell { return number(a.Waiting) }},
 		{"memory_bytes", func(a *core.AddressInfo) cell { return number(a.Memory) }},
 	}, counters(func(a *core.AddressInfo) *core.Counts { return &a.Counts })...)},
@@ -112,12 +120,15 @@ var links = &table[core.LinkInfo]{
 		{"address", func(l *core.LinkInfo) cell { return textOrNull(l.Address) }},
 		{"name", func(l *core.LinkInfo) cell { return text(displayName(l)) }},
 		{"group", func(l *core.LinkInfo) cell { return textOrNull(l.Group) }},
+		{"queue", func(l *core.LinkInfo) cell { return textOrNull(l.Queue) }},
 		{"credit", func(l *core.LinkInfo) cell { return number(l.Credit) }},
 		{"no_credit_ms", func(l *core.LinkInfo) cell { return milliseconds(l.NoCreditFor).when(l.Credit == 0) }},
 		{"unsettled", func(l *core.LinkInfo) cell { return number(l.Unsettled) }},
 		{"capacity", func(l *core.LinkInfo) cell { return number(l.Capacity).when(l.Role == core.RoleSender) }},
 		{"paused_ms", func(l *core.LinkInfo) cell { return milliseconds(l.PausedFor).when(l.Paused) }},
-		{"waiting", func(l *core.LinkInfo) cell { return number(l.Waiting).when(l.Role != core.RoleSender) }},
+		{"waiting", func(l *core.LinkInfo) cell {
+			return number(l.Waiting).when(l.Role == core.RoleConsumer || l.Role == core.RoleTap)
+		}},
 		{"blocked", func(l *core.LinkInfo) cell { return flag(l.Blocked).when(l.Role == core.RoleConsumer) }},
 	}, counters(func(l *core.LinkInfo) *core.Counts { return &l.Counts })...)},
 }

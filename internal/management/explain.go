@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/signalbox-router/signalbox/internal/core"
 )
 
 // A script is lines of the form "topic: words". Names are quoted, so a line never holds a control character.
@@ -32,6 +34,8 @@ type story struct {
 func (r *Report) Tell(others []*Report, missing map[string]error) (lines []string, heldUp bool) {
 	s := story{Report: r, others: others}
 	switch home := s.home(); {
+	case s.Address == core.ControlAddress:
+		s.say("built in: the router itself takes the start, renew and leave that a queue's members send to %q, and never holds them up", s.Address)
 	case home.Builtin && home != r:
 		s.say("built in: router %s itself answers the requests that are sent to %q", routerName(home.Router), s.Address)
 	case home.Builtin:
@@ -42,6 +46,7 @@ func (r *Report) Tell(others []*Report, missing map[string]error) (lines []strin
 		s.lines = slices.Clone(r.Rule)
 		s.tellOtherRules()
 		s.tellLinks()
+		s.tellQueues()
 		s.tellGaps(missing)
 		s.tellNext()
 		heldUp = s.tellHoldUps()
@@ -96,7 +101,13 @@ func (s *story) tellOtherRules() {
 }
 
 func (s *story) tellLinks() {
-	s.say("links: %s%s, %s, %s", count(s.Senders, "sender"), on(s.Router), count(s.Consumers, "consumer"), count(s.Taps, "tap"))
+	receivers := count(s.Consumers, "consumer")
+	if s.QueueCount > 0 {
+		if receivers = count(s.memberCount(), "member"); s.Consumers > 0 {
+			receivers += ", " + count(s.Consumers, "other consumer")
+		}
+	}
+	s.say("links: %s%s, %s, %s", count(s.Senders, "sender"), on(s.Router), receivers, count(s.Taps, "tap"))
 	for _, l := range s.consumers() {
 		group, unsettled := "", count(l.Unsettled, "unsettled message")
 		if l.Group != "" {
@@ -147,7 +158,8 @@ func (s *story) tellGaps(missing map[string]error) {
 }
 
 func (s *story) tellNext() {
-	if s.Consumers == 0 {
+	s.tellNextTasks()
+	if s.Consumers == 0 && s.QueueCount == 0 {
 		s.say("next message: %s", s.WithoutConsumer)
 	}
 	for _, next := range s.Next {

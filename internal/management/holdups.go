@@ -12,6 +12,7 @@ func (s *story) tellHoldUps() bool {
 	before := len(s.lines)
 	s.tellMissingConsumer()
 	s.tellAwaitedConsumers()
+	s.tellQueueHoldUps()
 	s.tellHeldSenders()
 	if len(s.lines) == before {
 		s.say("nothing holds traffic up")
@@ -26,12 +27,13 @@ func (s *story) tellHoldUps() bool {
 }
 
 func (s *story) tellMissingConsumer() {
-	if s.Consumers > 0 || !s.NeedsConsumer {
+	switch {
+	case s.Consumers > 0 || !s.NeedsConsumer:
 		return
-	}
-	if s.Taps > 0 {
+	case s.QueueCount > 0: // each speaks for itself
+	case s.Taps > 0:
 		s.say("held up: there is no consumer (a tap is not one), so senders get no credit")
-	} else {
+	default:
 		s.say("held up: there is no consumer, so senders get no credit")
 	}
 	if s.Lingering > 0 {

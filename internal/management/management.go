@@ -1,55 +1,93 @@
 // Package management answers the requests that clients send to $management.
 //
-// The model is a few tables of entities (entities.go) and the sentences that
-// explain an address (report.go, explain.go); neither knows of AMQP. State is copied from
-// the core a page at a time, and encoded while the core is unlocked.
+// The model is a few tables of entities (entities.go, queues.go) and the sentences that
+// explain an address (report.go, explain.go, and queuereport.go and queuestory.go for its
+// queues); neither knows of AMQP. State is copied from the core a page at a time, and
+// encoded while the core is unlocked. Only the commands for queues (commands.go) change anything.
 package management
 
 import (
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// Inspect calls look with the core locked and up to date. Look must be brief.
+// Do calls f with the core locked and up to date. F must be brief.
+type Do func(f func(c *core.Core, now time.Time))
+
+// Inspect is a [Do] for what has no use for the time.
 type Inspect func(look func(*core.Core))
+
+func (do Do) inspect(look func(*core.Core)) { do(func(c *core.Core, _ time.Time) { look(c) }) }
 
 // A Reply is an encoded message, and the address that it is for.
 type Reply struct {
 	To      string // empty if the request named none
 	Message []byte
+
+	// If only another router can answer, Forward is the request for it. The reply is for when that cannot be sent.
+	Router  string
+	Forward []byte
 }
 
-// Handle answers a request. It returns an error only for one that is too malformed to have a reply.
-func Handle(message []byte, inspect Inspect) (Reply, *wire.Error) {
+// Handle answers a request. It returns an error for one that is too malformed to
+// have a reply, and for a change that failed and names no address to say so to.
+func Handle(message []byte, from core.Requester, do Do) (Reply, *wire.Error) {
 	r, err := parseRequest(message)
 	if err != nil {
 		return Reply{}, wire.Errorf(wire.DecodeError, "the management request is malformed: %v", err)
 	}
-	if r.replyTo == "" {
-		return Reply{}, nil // no operation changes anything, so there is nothing to do
+	r.from = from
+	op, failed := requestedOperation(r)
+	if r.replyTo == "" && !op.changes {
+		return Reply{}, nil
 	}
-	reply, failed := perform(r.appendReplyHead(nil, statusOK), r, inspect)
-	if failed != nil {
-		reply = wire.EndCompound(wire.BeginMap(r.appendReplyHead(nil, *failed)))
+	reply := Reply{To: r.replyTo}
+	if failed == nil {
+		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, do)
 	}
-	return Reply{To: r.replyTo, Message: reply}, nil
+	switch {
+	case failed == nil:
+		return reply, nil
+	case failed.elsewhere != "":
+		reply.Router, reply.Forward = failed.elsewhere, r.appendForwarded(nil)
+	case r.replyTo == "":
+		return Reply{}, failed.rejection()
+	}
+	reply.Message = wire.EndCompound(wire.BeginMap(r.appendReplyHead(nil, *failed)))
+	return reply, nil
 }
 
 // A status says how a request went, with the codes of HTTP. As a result, nil means success.
 type status struct {
 	code        int32
 	description string
+	elsewhere   string // the id of a router that may do better
 }
 
-var statusOK = status{http.StatusOK, "OK"}
+var statusOK = status{code: http.StatusOK, description: "OK"}
 
 func statusf(code int32, format string, args ...any) *status {
-	return &status{code, fmt.Sprintf(format, args...)}
+	return &status{code: code, description: fmt.Sprintf(format, args...)}
 }
 
 func badRequest(format string, args ...any) *status {
 	return statusf(http.StatusBadRequest, format, args...)
+}
+
+// rejection puts a failure as the outcome of its request.
+func (s *status) rejection() *wire.Error {
+	condition := wire.NotAllowed
+	switch s.code {
+	case http.StatusBadRequest:
+		condition = wire.InvalidField
+	case http.StatusForbidden:
+		condition = wire.UnauthorizedAccess
+	case http.StatusNotFound:
+		condition = wire.NotFound
+	}
+	return wire.Errorf(condition, "%s", s.description)
 }

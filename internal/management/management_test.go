@@ -28,7 +28,7 @@ type unheard struct{}
 func (unheard) Wake() {}
 
 // routerWith returns a router that has been up for 90 s, with one client that receives from each source.
-func routerWith(tb testing.TB, container string, sources ...string) Inspect {
+func routerWith(tb testing.TB, container string, sources ...string) Do {
 	tb.Helper()
 	settings := core.Settings{ID: "A", Version: "1.2.3", MemoryLimit: 1 << 30, MaxMessageSize: 1 << 20, MaxConnections: 1, MaxLinks: 1 << 20}
 	all, err := addr.ParsePattern("#")
@@ -56,7 +56,7 @@ func routerWith(tb testing.TB, container string, sources ...string) Inspect {
 	}
 	c.Advance(start.Add(90 * time.Second))
 	require.Equal(tb, len(sources), c.Router().Links)
-	return func(look func(*core.Core)) { look(c) }
+	return func(f func(*core.Core, time.Time)) { f(c, start) }
 }
 
 func encodeRequest(tb testing.TB, correlationID any, properties props, body any) []byte {
@@ -71,9 +71,9 @@ func encodeRequest(tb testing.TB, correlationID any, properties props, body any)
 }
 
 // answer handles a request, and reads the reply with a decoder that is not ours.
-func answer(t *testing.T, inspect Inspect, request []byte) *amqp.Message {
+func answer(t *testing.T, do Do, request []byte) *amqp.Message {
 	t.Helper()
-	reply, fault := Handle(request, inspect)
+	reply, fault := Handle(request, core.Requester{}, do)
 	require.Nil(t, fault)
 	assert.Equal(t, "back", reply.To)
 	var m amqp.Message
@@ -81,9 +81,9 @@ func answer(t *testing.T, inspect Inspect, request []byte) *amqp.Message {
 	return &m
 }
 
-func ask(t *testing.T, inspect Inspect, properties props, body any) props {
+func ask(t *testing.T, do Do, properties props, body any) props {
 	t.Helper()
-	m := answer(t, inspect, encodeRequest(t, "id", properties, body))
+	m := answer(t, do, encodeRequest(t, "id", properties, body))
 	require.Equal(t, props{"statusCode": int32(200), "statusDescription": "OK"}, m.ApplicationProperties)
 	return m.Value.(props)
 }
@@ -91,20 +91,20 @@ func ask(t *testing.T, inspect Inspect, properties props, body any) props {
 func attributes(names ...any) props { return props{"attributeNames": names} }
 
 func TestCorrelationIDIsEchoedInItsOwnType(t *testing.T) {
-	inspect := routerWith(t, "app")
+	do := routerWith(t, "app")
 	for _, id := range []any{"text", uint64(7), uint64(1 << 40), amqp.UUID{1, 2}, []byte{0xff}, nil} {
 		for _, operation := range []string{"GET-TYPES", "nonsense"} {
-			reply := answer(t, inspect, encodeRequest(t, id, props{"operation": operation}, nil))
+			reply := answer(t, do, encodeRequest(t, id, props{"operation": operation}, nil))
 			assert.Equal(t, &amqp.MessageProperties{To: new("back"), CorrelationID: id}, reply.Properties)
 		}
 	}
 }
 
 func TestQuery(t *testing.T) {
-	inspect := routerWith(t, "app", "a?name=first&group=g", "b", "c?tap=true")
+	do := routerWith(t, "app", "a?name=first&group=g", "b", "c?tap=true")
 	query := func(extra props, body any) any {
 		extra["operation"] = "query"
-		return ask(t, inspect, extra, body)["results"]
+		return ask(t, do, extra, body)["results"]
 	}
 	assert.Equal(t, []any{
 		[]any{"a", "first", "g", "consumer", int64(90_000), nil, false},
@@ -130,9 +130,9 @@ func TestQuery(t *testing.T) {
 }
 
 func TestRead(t *testing.T) {
-	inspect := routerWith(t, "app", "a", "b")
+	do := routerWith(t, "app", "a", "b")
 	read := func(entityType, by string, key any) props {
-		return ask(t, inspect, props{"operation": "Read", "type": entityType, by: key}, nil)
+		return ask(t, do, props{"operation": "Read", "type": entityType, by: key}, nil)
 	}
 	b := read(AddressType, "name", "/b")
 	assert.Subset(t, b, props{"address": "b", "rule": "#", "fanout": "multiple", "consumers": int64(1), "senders": int64(0)})
@@ -162,14 +162,18 @@ func TestExplainOperation(t *testing.T) {
 }
 
 func TestSelfDescription(t *testing.T) {
-	inspect := routerWith(t, "app")
+	do := routerWith(t, "app")
 	var none []any
-	assert.Equal(t, props{RouterType: none, RouteType: none, AddressType: none, ConnectionType: none, LinkType: none},
-		ask(t, inspect, props{"operation": "GET-TYPES", "type": nodeType, "name": "self"}, nil))
+	assert.Equal(t, props{
+		RouterType: none, RouteType: none, AddressType: none, ConnectionType: none, LinkType: none,
+		QueueType: none, MemberType: none, TaskType: none, LaneType: none, KeyType: none,
+	}, ask(t, do, props{"operation": "GET-TYPES", "type": nodeType, "name": "self"}, nil))
+	assert.Equal(t, props{QueueType: []any{"QUERY", "READ", "LANES", "CLEAR-STOPS", "HOLD", "RESUME", "RETRY", "SKIP"}},
+		ask(t, do, props{"operation": "GET-OPERATIONS", "entityType": QueueType}, nil))
 	assert.Equal(t, props{AddressType: []any{"QUERY", "READ", "EXPLAIN"}},
-		ask(t, inspect, props{"operation": "get-operations", "entityType": AddressType}, nil))
+		ask(t, do, props{"operation": "get-operations", "entityType": AddressType}, nil))
 	assert.Equal(t, props{ConnectionType: []any{"id", "container", "peer", "links", "uptime_ms"}},
-		ask(t, inspect, props{"operation": "GET-ATTRIBUTES", "entityType": ConnectionType}, nil))
+		ask(t, do, props{"operation": "GET-ATTRIBUTES", "entityType": ConnectionType}, nil))
 }
 
 func TestEveryAttributeIsDocumented(t *testing.T) {
@@ -216,9 +220,9 @@ var refusals = []struct {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	inspect := routerWith(t, "app", "a")
+	do := routerWith(t, "app", "a")
 	for _, tt := range refusals {
-		reply := answer(t, inspect, encodeRequest(t, "id", tt.properties, tt.body))
+		reply := answer(t, do, encodeRequest(t, "id", tt.properties, tt.body))
 		assert.Equal(t, tt.code, reply.ApplicationProperties["statusCode"], tt.cause)
 		assert.Contains(t, reply.ApplicationProperties["statusDescription"], tt.cause)
 	}
@@ -226,19 +230,19 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 func TestOversizeReplyIsRefusedRatherThanCut(t *testing.T) {
 	long := strings.Repeat("x", 1000)
-	inspect := routerWith(t, long, slices.Repeat([]string{long}, 6000)...)
-	reply := answer(t, inspect, encodeRequest(t, "id", props{"operation": "QUERY", "type": LinkType}, nil))
+	do := routerWith(t, long, slices.Repeat([]string{long}, 6000)...)
+	reply := answer(t, do, encodeRequest(t, "id", props{"operation": "QUERY", "type": LinkType}, nil))
 	assert.Contains(t, reply.ApplicationProperties["statusDescription"], "would exceed 16 MiB")
 }
 
 func TestRequestsWithoutAReply(t *testing.T) {
 	noReplyTo, err := (&amqp.Message{ApplicationProperties: props{"operation": "GET-TYPES"}}).MarshalBinary()
 	require.NoError(t, err)
-	reply, fault := Handle(noReplyTo, nil)
+	reply, fault := Handle(noReplyTo, core.Requester{}, nil)
 	assert.Nil(t, fault)
 	assert.Zero(t, reply)
 
-	_, fault = Handle(noReplyTo[:len(noReplyTo)-1], nil)
+	_, fault = Handle(noReplyTo[:len(noReplyTo)-1], core.Requester{}, nil)
 	require.NotNil(t, fault)
 	assert.Equal(t, wire.DecodeError, fault.Condition)
 }
@@ -250,9 +254,9 @@ func FuzzHandle(f *testing.F) {
 	for _, op := range operations {
 		f.Add(encodeRequest(f, amqp.UUID{}, props{"operation": op.name, "type": AddressType, "name": "a", "count": 2, "offset": 1}, attributes("id")))
 	}
-	inspect := routerWith(f, "app", "a", "a?group=g", "b?tap=true")
+	do := routerWith(f, "app", "a", "a?group=g", "b?tap=true")
 	f.Fuzz(func(t *testing.T, message []byte) {
-		reply, fault := Handle(message, inspect)
+		reply, fault := Handle(message, core.Requester{Loopback: true}, do)
 		if fault != nil || reply.To == "" {
 			require.Zero(t, reply)
 			return

@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // A request is a message to $management. Its values are valid, and alias the message.
 type request struct {
+	from          core.Requester
 	replyTo       string
 	correlationID wire.Value
 	properties    wire.Value // the application properties: a map
@@ -94,16 +96,46 @@ func (r *request) number(key string, fallback int64) (int64, *status) {
 	return n, nil
 }
 
-// appendReplyHead appends all of a reply but the value that is its body.
-func (r *request) appendReplyHead(b []byte, s status) []byte {
+// flag returns an application property that is a boolean, or false if it is absent.
+func (r *request) flag(key string) (bool, *status) {
+	v := r.property(key)
+	value, ok := v.Bool()
+	if !ok && !v.IsNull() {
+		return false, badRequest("the application property %q must be a boolean", key)
+	}
+	return value, nil
+}
+
+// forwardedProperty marks a request that a router has passed on, so that none does again.
+const forwardedProperty = "signalbox:forwarded"
+
+func (r *request) wasForwarded() bool { return !r.property(forwardedProperty).IsNull() }
+
+// appendForwarded appends a copy of the request that is so marked. No command has a body.
+func (r *request) appendForwarded(b []byte) []byte {
+	b = r.appendProperties(b, "", r.replyTo)
+	b, start := wire.BeginMap(wire.AppendDescriptor(b, wire.CodeApplicationProperties))
+	b = wire.AppendBool(wire.AppendString(b, forwardedProperty), true)
+	for entries := r.properties.Map(); entries.More(); {
+		b = wire.AppendValue(b, entries.Next())
+	}
+	return wire.AppendNull(wire.AppendDescriptor(wire.EndCompound(b, start), wire.CodeValue))
+}
+
+// appendProperties appends that section, with the request's correlation-id.
+func (r *request) appendProperties(b []byte, to, replyTo string) []byte {
 	b, start := wire.BeginComposite(b, wire.CodeProperties)
 	b = wire.AppendNull(wire.AppendNull(b)) // message-id, user-id
-	b = appendText(b, r.replyTo)
-	b = wire.AppendNull(wire.AppendNull(b)) // subject, reply-to
-	b = wire.AppendValue(b, r.correlationID)
-	b = wire.EndComposite(b, start)
+	b = appendCell(b, textOrNull(to))
+	b = wire.AppendNull(b) // subject
+	b = appendCell(b, textOrNull(replyTo))
+	return wire.EndComposite(wire.AppendValue(b, r.correlationID), start)
+}
 
-	b, start = wire.BeginMap(wire.AppendDescriptor(b, wire.CodeApplicationProperties))
+// appendReplyHead appends all of a reply but the value that is its body.
+func (r *request) appendReplyHead(b []byte, s status) []byte {
+	b = r.appendProperties(b, r.replyTo, "")
+	b, start := wire.BeginMap(wire.AppendDescriptor(b, wire.CodeApplicationProperties))
 	b = wire.AppendInt(wire.AppendString(b, "statusCode"), s.code)
 	b = appendText(wire.AppendString(b, "statusDescription"), s.description)
 	b = wire.EndCompound(b, start)

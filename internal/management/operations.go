@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/spell"
@@ -23,41 +24,60 @@ const maxReplySize = 16 << 20
 // An operation appends the body of its reply to b.
 type operation struct {
 	name    string
-	perform func(b []byte, r *request, inspect Inspect) ([]byte, *status)
+	changes bool
+	perform func(b []byte, r *request, do Do) ([]byte, *status)
 }
 
-var operations = []operation{
-	{"QUERY", query},
-	{"READ", read},
-	{"EXPLAIN", explain},
-	{"GET-TYPES", describeTypes(func(entityType) []string { return nil })}, // none extends another
-	{"GET-ATTRIBUTES", describeTypes(entityType.attributeNames)},
-	{"GET-OPERATIONS", describeTypes(operationsOn)},
+var operations = slices.Concat([]operation{
+	reading("QUERY", query),
+	reading("READ", read),
+	reading("EXPLAIN", explain),
+	reading("GET-TYPES", describeTypes(func(entityType) []string { return nil })), // none extends another
+	reading("GET-ATTRIBUTES", describeTypes(entityType.attributeNames)),
+	reading("GET-OPERATIONS", describeTypes(operationsOn)),
+}, queueOperations)
+
+func reading(name string, perform func([]byte, *request, Inspect) ([]byte, *status)) operation {
+	return operation{name: name, perform: func(b []byte, r *request, do Do) ([]byte, *status) { return perform(b, r, do.inspect) }}
 }
 
 func operationsOn(t entityType) []string {
-	if t.typeName() == AddressType {
-		return []string{"QUERY", "READ", "EXPLAIN"}
+	names := []string{"QUERY", "READ"}
+	switch t.typeName() {
+	case AddressType:
+		names = append(names, "EXPLAIN")
+	case QueueType:
+		for _, op := range queueOperations {
+			names = append(names, op.name)
+		}
 	}
-	return []string{"QUERY", "READ"}
+	return names
 }
 
-func perform(b []byte, r *request, inspect Inspect) ([]byte, *status) {
+func requestedOperation(r *request) (operation, *status) {
 	name, failed := r.text("operation")
 	if failed != nil {
-		return nil, failed
+		return operation{}, failed
 	}
 	if name == "" {
-		return nil, badRequest(`the request has no application property "operation"`)
+		return operation{}, badRequest(`the request has no application property "operation"`)
 	}
 	var names []string
 	for _, op := range operations {
 		if spell.Equal(name, op.name) {
-			return op.perform(b, r, inspect)
+			return op, nil
 		}
 		names = append(names, op.name)
 	}
-	return nil, statusf(http.StatusNotImplemented, "unknown operation %s; %s", spell.Quote(name), spell.Hint(name, names))
+	return operation{}, statusf(http.StatusNotImplemented, "unknown operation %s; %s", spell.Quote(name), spell.Hint(name, names))
+}
+
+// run performs the operation if its requester may ask for it. This is the one place that decides so.
+func (op operation) run(b []byte, r *request, do Do) ([]byte, *status) {
+	if op.changes && !r.from.Loopback {
+		return nil, statusf(http.StatusForbidden, "changes are taken only from loopback: connect to a router from its own machine, as at 127.0.0.1")
+	}
+	return op.perform(b, r, do)
 }
 
 // optionalType returns the entity type that a request is about, or nil if it names none.
@@ -117,6 +137,8 @@ func query(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	if failed != nil {
 		return nil, failed
 	}
+	var gaps []gap
+	selected.noteGap = func(g gap) { gaps = append(gaps, g) }
 	b, body := wire.BeginMap(b)
 	b = appendTexts(wire.AppendString(b, "attributeNames"), names)
 	b, results := wire.BeginList(wire.AppendString(b, "results"))
@@ -126,7 +148,34 @@ func query(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 			return nil, badRequest(`the reply would exceed %d MiB: ask for fewer rows at a time with "count"`, maxReplySize>>20)
 		}
 	}
-	return wire.EndCompound(wire.EndCompound(b, results), body), nil
+	return wire.EndCompound(appendGaps(wire.EndCompound(b, results), gaps), body), nil
+}
+
+// appendGaps appends the entry "partial" of a reply, if there are any.
+func appendGaps(b []byte, gaps []gap) []byte {
+	if len(gaps) == 0 {
+		return b
+	}
+	b, list := wire.BeginList(wire.AppendString(b, "partial"))
+	for _, g := range gaps {
+		b = appendFields(b, field{"address", text(g.address)}, field{"queue", text(g.queue)}, field{"scheduler_router", textOrNull(g.router)},
+			field{"cut_short", flag(g.cutShort)}, field{"scattered", flag(g.scattered)})
+	}
+	return wire.EndCompound(b, list)
+}
+
+type field struct {
+	name  string
+	value cell
+}
+
+// appendFields appends a map.
+func appendFields(b []byte, fields ...field) []byte {
+	b, start := wire.BeginMap(b)
+	for _, f := range fields {
+		b = appendCell(wire.AppendString(b, f.name), f.value)
+	}
+	return wire.EndCompound(b, start)
 }
 
 func appendRow(b []byte, r row, columns []int) []byte {
@@ -175,8 +224,26 @@ func requestedRows(r *request, t entityType) (s selection, failed *status) {
 	if s.offset, failed = r.number("offset", 0); failed != nil {
 		return s, failed
 	}
-	s.count, failed = r.number("count", everyRow.count)
+	if s.count, failed = r.number("count", everyRow.count); failed != nil {
+		return s, failed
+	}
+	s.address, s.queue, failed = requestedQueue(r)
+	if failed == nil && (s.address != "" || s.queue != "") && !t.isOfQueues() {
+		failed = badRequest(`"address" and "queue" select only among queues and their parts, not among %s`, t.typeName())
+	}
 	return s, failed
+}
+
+// requestedQueue returns a normalised address and a queue's name. Either may be empty.
+func requestedQueue(r *request) (address, name string, failed *status) {
+	if address, failed = r.text("address"); failed != nil {
+		return "", "", failed
+	}
+	if address, _ = linkopt.Split(address); address != "" {
+		address = addr.Normalize(address)
+	}
+	name, failed = r.text("queue")
+	return address, name, failed
 }
 
 func read(b []byte, r *request, inspect Inspect) ([]byte, *status) {
@@ -233,16 +300,19 @@ func explain(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	}
 	name, _ = linkopt.Split(name)
 	var facts core.Explanation
+	var ofQueues core.QueuesExplanation
 	var routes []core.RouteInfo
 	var err error
 	inspect(func(c *core.Core) {
-		facts, err = c.Explain(name)
-		routes = c.Routers()
+		if facts, err = c.Explain(name); err == nil {
+			ofQueues, routes = c.ExplainQueues(facts.Name), c.Routers()
+		}
 	})
 	if err != nil {
 		return nil, badRequest("%v", err)
 	}
 	report := newReport(&facts, routes)
+	report.addQueues(&facts, &ofQueues)
 	lines, heldUp := report.Tell(nil, nil)
 	b, start := wire.BeginMap(b)
 	b = appendText(wire.AppendString(b, "address"), facts.Name)

@@ -41,8 +41,13 @@ type Report struct {
 	Lingering  int           `json:"lingering,omitzero"`
 	LingerLeft time.Duration `json:"linger_left,omitzero"`
 
+	Queues        []queueReport `json:"queues,omitzero"`
+	QueueCount    int           `json:"queue_count,omitzero"`
+	LoneSenders   []link        `json:"lone_senders,omitzero"` // never have two tasks in flight
+	LedgerFailure string        `json:"ledger_failure,omitzero"`
+
 	// Other routers, by id.
-	Hosts       []string `json:"hosts,omitzero"` // have consumers or taps, and can tell more of them
+	Hosts       []string `json:"hosts,omitzero"` // have consumers, taps or a part in a queue, and can tell more of them
 	Unreachable []string `json:"unreachable,omitzero"`
 	RulesDiffer []string `json:"rules_differ,omitzero"`
 	NoUplink    bool     `json:"no_uplink,omitzero"` // this one is an edge, and alone
@@ -101,6 +106,9 @@ func newReport(e *core.Explanation, routes []core.RouteInfo) *Report {
 		Senders: e.Senders, Consumers: e.Consumers, Taps: e.Taps, NextCopies: e.NextCopies,
 		Waiting: e.Waiting, Memory: e.Memory, MemoryFull: e.MemoryFull, Lingering: e.Lingering, LingerLeft: e.LingerLeft,
 		Hosts: e.Routers,
+	}
+	if e.Name == core.EventsAddress {
+		r.Rule, r.WithoutConsumer = eventsLines, "is not kept, since nobody listens"
 	}
 	r.noteRoutes(routes)
 	r.ConsumerLinks, r.TapLinks = r.links(e.ConsumerLinks), r.links(e.TapLinks)

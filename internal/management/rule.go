@@ -19,18 +19,27 @@ var biasMeanings = map[fanout.Bias]string{
 	fanout.Sorted:     "the one whose name sorts first, waiting for it if it has no credit",
 }
 
-// ruleLines says which rule an address follows, and what that means.
-func ruleLines(e *core.Explanation) []string {
-	var s script
-	rule := e.Rule
-	switch pattern := rule.Pattern.String(); pattern {
+// eventsLines take the place of a rule for [core.EventsAddress].
+var eventsLines = []string{
+	`built in: the routers send each consumer of "` + core.EventsAddress + `" a JSON message for each event; no client may send to it`,
+	"slow consumers: lose their oldest events when they fall far behind",
+}
+
+// patternLine says which rule an address follows.
+func patternLine(e *core.Explanation) string {
+	switch pattern := e.Rule.Pattern.String(); pattern {
 	case "": // the management of a router that is out of reach
-		s.say("rule: %q is built in, so no rule applies", e.Name)
+		return fmt.Sprintf("rule: %q is built in, so no rule applies", e.Name)
 	case "#":
-		s.say("rule: %q follows the defaults, as no rule more specific than \"#\" matches it", e.Name)
+		return fmt.Sprintf("rule: %q follows the defaults, as no rule more specific than \"#\" matches it", e.Name)
 	default:
-		s.say("rule: %q matches the pattern %q", e.Name, pattern)
+		return fmt.Sprintf("rule: %q matches the pattern %q", e.Name, pattern)
 	}
+}
+
+// ruleLines says which rule an address follows, and what that means for its consumers.
+func ruleLines(e *core.Explanation) []string {
+	s, rule := script{[]string{patternLine(e)}}, e.Rule
 	s.tellMode(rule.Mode, slices.ContainsFunc(e.ConsumerLinks, func(l core.LinkInfo) bool { return l.Group != "" }))
 	for _, subject := range slices.Sorted(maps.Keys(rule.ModeBySubject)) {
 		s.say("mode: %v for messages with the subject %q", rule.ModeBySubject[subject], subject)

@@ -20,6 +20,8 @@ type entityType interface {
 	attributeNames() []string
 	// hasTextIDs reports whether ids are strings, and not numbers.
 	hasTextIDs() bool
+	// isOfQueues reports whether a selection may name an address and a queue.
+	isOfQueues() bool
 	// rows yields the selected entities, in the order of their ids.
 	rows(Inspect, selection) iter.Seq[row]
 	// named returns the entity with a name, or nil. It reports whether names tell its entities apart.
@@ -38,6 +40,10 @@ const idColumn = 0
 type selection struct {
 	after, offset, count int64
 	afterText            string // in place of after, where ids are strings
+
+	// Among queues and their parts.
+	address, queue string    // empty: any
+	noteGap        func(gap) // may be nil
 }
 
 var everyRow = selection{count: math.MaxInt64}
@@ -54,6 +60,8 @@ type attribute[Info any] struct {
 }
 
 func (t *schema[Info]) typeName() string { return t.name }
+
+func (t *schema[Info]) isOfQueues() bool { return false }
 
 func (t *schema[Info]) attributeNames() []string {
 	names := make([]string, len(t.attributes))

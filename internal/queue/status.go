@@ -9,11 +9,11 @@ import (
 	"github.com/signalbox-router/signalbox/dq"
 )
 
-// The most that a flooded status lists. The scheduler's own router lists all.
+// The most that a flooded status lists, and that the scheduler's own router does.
 const (
 	floodedLanes = 1024
 	floodedKeys  = 256
-	listedRows   = 100_000
+	listedRows   = 10_000 // the core is locked while they are copied
 )
 
 // A Status is what only the leader knows of a queue.
@@ -37,6 +37,7 @@ type KeyInfo struct {
 	Task              string // the id of the first message
 	Messages          int
 	Since             time.Duration // since the Unix epoch
+	Label                           // of the first message, if this router has that in memory
 }
 
 // StateFailed is the State of a [KeyInfo] that describes a task.
