@@ -124,20 +124,23 @@ func (r *Router) Connect() *amqp.Conn {
 }
 
 // WaitForConsumers waits until this router knows of exactly n receiving links
-// that consume the address, on itself or anywhere in its mesh.
+// that consume the address, on itself or anywhere in its mesh. The members of
+// the address's queues count; taps do not.
 func (r *Router) WaitForConsumers(address string, n int) {
 	r.t.Helper()
-	var explanation core.Explanation
+	var seen int
 	var err error
 	arrived := eventually(func() bool {
+		var explanation core.Explanation
 		r.inspect(func(c *core.Core) { explanation, err = c.Explain(address) })
-		return err != nil || explanation.Consumers == n
+		seen = explanation.Consumers + explanation.Members
+		return err != nil || seen == n
 	})
 	switch {
 	case err != nil:
 		r.t.Fatalf("routertest: %v", err)
 	case !arrived:
-		r.t.Fatalf("routertest: after %v, %s sees %d consumers of %q, not %d", patience, r.ID(), explanation.Consumers, address, n)
+		r.t.Fatalf("routertest: after %v, %s sees %d consumers of %q, not %d", patience, r.ID(), seen, address, n)
 	}
 }
 

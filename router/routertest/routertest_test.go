@@ -2,6 +2,7 @@ package routertest_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +22,8 @@ func wantDelivery(t *testing.T, from *routertest.Router, to *amqp.Receiver) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	sender := must(must(from.Connect().NewSession(ctx, nil)).NewSender(ctx, to.Address(), nil))
+	address, _, _ := strings.Cut(to.Address(), "?")
+	sender := must(must(from.Connect().NewSession(ctx, nil)).NewSender(ctx, address, nil))
 	receipt := must(sender.SendWithReceipt(ctx, amqp.NewMessage([]byte(from.ID())), nil))
 	message := must(to.Receive(ctx, nil))
 	assert.Equal(t, from.ID(), string(message.GetData()))
@@ -41,6 +43,17 @@ func TestStartTakesAProductionFile(t *testing.T) {
 	wantDelivery(t, r, receiver)
 	require.NoError(t, receiver.Close(t.Context()))
 	r.WaitForConsumers("a", 0)
+}
+
+func TestMembersCountAsConsumers(t *testing.T) {
+	mesh := routertest.StartMesh(t, "", "")
+	a, b := mesh.Routers[0], mesh.Routers[1]
+	member := consume(t, b, "jobs?queue=q")
+	a.WaitForConsumers("jobs", 1)
+	wantDelivery(t, a, member)
+	consume(t, a, "jobs")
+	consume(t, a, "jobs?tap")
+	b.WaitForConsumers("jobs", 2)
 }
 
 func TestBadTextFailsTheTestWithItsLine(t *testing.T) {
