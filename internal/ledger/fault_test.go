@@ -221,12 +221,15 @@ func TestFailingDiskCollectsNoFiles(t *testing.T) {
 	require.NoError(t, l.Commit(adds(1, 2, 100)))
 	disk.SetFault(ledgertest.FailSyncs)
 	require.Error(t, l.Commit(nil))
-	used := disk.Used()
+	before, err := disk.List(testDir)
+	require.NoError(t, err)
 	for range 20 {
 		require.Error(t, l.Commit(nil))
 		require.Error(t, l.Commit(removes(1, 1)))
 	}
-	assert.Equal(t, used, disk.Used())
+	after, err := disk.List(testDir)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
 }
 
 // fillUp adds tasks until they are refused, and returns the last position.
