@@ -1,6 +1,7 @@
 package router
 
 import (
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -26,16 +27,19 @@ type clerk struct {
 }
 
 // openLedger gives the core what the ledger in dir holds.
-func (e *engine) openLedger(dir, id string, log *slog.Logger) error {
-	l, held, err := ledger.Open(dir, id, &ledger.Options{Logger: log})
+func (e *engine) openLedger(dir, id string, options *ledger.Options) error {
+	l, held, err := ledger.Open(dir, id, options)
 	if err != nil {
 		return err
 	}
 	e.do(func(c *core.Core, now time.Time) {
-		e.clerk = &clerk{engine: e, ledger: l, log: log}
+		e.clerk = &clerk{engine: e, ledger: l, log: options.Logger}
 		err = c.Recover(held, now)
 	})
-	return err
+	if err != nil {
+		return fmt.Errorf("ledger %q: %w; run the release that wrote it, or restore the folder from a backup", dir, err)
+	}
+	return nil
 }
 
 // poll starts whichever goroutine has work. The engine must be locked.

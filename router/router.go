@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/ledger"
 	"github.com/signalbox-router/signalbox/internal/testhook"
 )
 
@@ -69,16 +70,22 @@ func New(config Config, options *Options) (*Router, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newOn(ledger.Options{}, config, options)
+}
+
+// newOn takes an effective configuration, and a choice of the ledger's file system.
+func newOn(disk ledger.Options, config Config, options *Options) (*Router, error) {
 	r := &Router{inMemory: inMemorySettings(config), stopping: make(chan struct{})}
 	r.log = slog.New(queuedHandler{newHandler(config.Log, options), &r.logQueue})
-	if err := r.init(config); err != nil {
+	if err := r.init(config, disk); err != nil {
 		r.closeListeners()
+		r.logQueue.wait()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Router) init(config Config) (err error) {
+func (r *Router) init(config Config, disk ledger.Options) (err error) {
 	for _, l := range config.Listeners {
 		bound, err := listen(l.Listen)
 		if err != nil {
@@ -98,7 +105,8 @@ func (r *Router) init(config Config) (err error) {
 	settings := config.coreSettings()
 	r.engine = newEngine(settings, r.log.Handler())
 	if config.Router.DataDir != "" {
-		err = r.engine.openLedger(config.Router.DataDir, r.id, r.log)
+		disk.Logger = r.log
+		err = r.engine.openLedger(config.Router.DataDir, r.id, &disk)
 	}
 	if err == nil && settings.Mesh != nil {
 		r.mesh, err = newMeshNode(config, settings.Mesh.Boot, r.meshListener, r.engine, r.log)
@@ -223,8 +231,8 @@ func (r *Router) Dial() (net.Conn, error) {
 }
 
 // Shutdown stops listening, leaves the mesh, settles each message that is under
-// way as undelivered or in doubt, and closes every connection. It gives peers two
-// seconds to hang up. If ctx is done before then, it cuts them off and returns ctx's error.
+// way as undelivered or in doubt, and closes every connection and the ledger. It gives peers
+// two seconds to hang up. If ctx is done before then, it cuts them off and returns ctx's error.
 func (r *Router) Shutdown(ctx context.Context) error {
 	r.stopOnce.Do(func() {
 		r.turning.Lock()
