@@ -157,11 +157,12 @@ func (m *message) merge(r result) {
 	if !m.presettled { // else its losses were counted copy by copy
 		m.address.counts.add(m.result.verdict, false)
 	}
-	if m.from != nil {
+	switch {
+	case m.from != nil:
 		m.from.settle(m, m.result)
-	} else if m.intake != nil {
+	case m.intake != nil:
 		m.intake.pass(m.number, m.result)
-	} else if m.letter != nil {
+	case m.letter != nil:
 		m.letter.conclude(m.result)
 	}
 }
