@@ -110,7 +110,7 @@ func ExampleOptions_inMemory() {
 		return nil
 	}, &worker.Options{Connect: connect, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 	// Output: hello
 }

@@ -57,21 +57,17 @@ func (m *membership) serve(ctx context.Context) error {
 
 // takeTasks starts a job for each task or package, until intake has ended and none is buffered.
 func (m *membership) takeTasks(intake context.Context) error {
-	if err := m.link.IssueCredit(m.credit()); err != nil {
-		return err
-	}
-	for task, err := m.receive(intake); ; {
-		switch {
-		case err != nil:
-			return err
-		case task == nil && intake.Err() != nil:
-			return nil
-		case task == nil:
-			task, err = m.receive(intake)
-		default:
-			task, err = m.startJob(intake, task)
+	var task *Task
+	err := m.link.IssueCredit(m.credit())
+	for err == nil {
+		if task == nil {
+			if task, err = m.receive(intake); task == nil {
+				break
+			}
 		}
+		task, err = m.startJob(intake, task)
 	}
+	return err
 }
 
 // receive returns the next task, or nil if ctx has ended and none is buffered.

@@ -106,8 +106,8 @@ func (r *rig) work(address string, handler worker.Handler) *member {
 	return r.start(func(ctx context.Context, o *worker.Options) error { return worker.Run(ctx, address, handler, o) })
 }
 
-func (r *rig) workOnPackages(handler worker.PackageHandler) *member {
-	return r.start(func(ctx context.Context, o *worker.Options) error { return worker.RunPackages(ctx, "jobs", handler, o) })
+func (r *rig) workOnPackages(handler worker.PackageHandler) {
+	r.start(func(ctx context.Context, o *worker.Options) error { return worker.RunPackages(ctx, "jobs", handler, o) })
 }
 
 func (r *rig) start(run func(context.Context, *worker.Options) error) *member {

@@ -97,16 +97,15 @@ func TestLeavingFinishesEvenTheTasksOnTheirWay(t *testing.T) {
 		time.Sleep(time.Second)
 		resume()
 		require.NoError(t, m.wait())
-		r.wantAccepted(sent[:2])
+		r.wantAccepted(sent[:3])
 
 		r.work("jobs", func(_ context.Context, task *worker.Task) error {
 			second.add(label(task))
 			return nil
 		})
 		r.wantAccepted(sent)
-		assert.Subset(t, first.all(), []string{"running#1", "sent#1"})
-		assert.ElementsMatch(t, []string{"running#1", "sent#1", "waiting#1", "later#1"}, append(first.all(), second.all()...))
-		assert.Contains(t, second.all(), "later#1")
+		assert.ElementsMatch(t, []string{"running#1", "sent#1", "waiting#1"}, first.all())
+		assert.Equal(t, []string{"later#1"}, second.all())
 	})
 }
 
