@@ -227,9 +227,13 @@ func (o *origin) abandon(why string, tasks []*Task) {
 		if t.isOrdered() && !o.stopped {
 			t.message.CutOff(gap)
 		}
-		if t.stage == failed && o.hasDeadLetter(t) {
+		switch {
+		case t.stage == failed && o.hasDeadLetter(t):
 			o.discard(t, false)
-		} else {
+		case t.stage == running && t.isOrdered():
+			// Its member may still work on it. When this router has gone, the leader asks the crews, as after a crash.
+			o.release(t)
+		default:
 			o.toLeader(o.ended(t, nextGone))
 			o.release(t)
 		}
