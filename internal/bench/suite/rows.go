@@ -52,6 +52,7 @@ func allRows() []row {
 		row{"uneven-workers", "99th percentile at half load, bias latency against balanced", atMost(0.25, times), unevenWorkers},
 	)
 	rows = append(rows, queueRows()...)
+	rows = append(rows, storedRows()...)
 	return append(rows, faultRows()...)
 }
 
