@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build test lint fuzz bench clean
+.PHONY: build test lint fuzz bench soak-queues clean
 
 # The static binary, bin/signalbox.
 build:
@@ -32,6 +32,10 @@ fuzz:
 bench: build
 	go run ./internal/bench/suite $(BENCHFLAGS)
 	go test -run '^$$' -bench . -benchmem ./internal/core
+
+# 200,000 ordered messages on three routers, through kills and switches. "make test" runs a short form.
+soak-queues:
+	go test -count=1 -v -timeout 30m ./interop -run '^TestOrderSurvives' -soak-queues
 
 clean:
 	rm -rf bin interop/node_modules

@@ -19,7 +19,11 @@ const patience = 30 * time.Second
 var binary string
 
 func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
+	run := func() error { return buildAndRun(m) }
+	if orders := os.Getenv(witnessVariable); orders != "" {
+		run = func() error { return runWitness(orders) }
+	}
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
