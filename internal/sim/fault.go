@@ -9,11 +9,13 @@ import (
 	"github.com/signalbox-router/signalbox/internal/overlay"
 )
 
-// A fault takes some cables or a router out for a while. No two at once touch the same.
+// A fault takes some cables, a router or a disk out for a while. No two at once touch the same cable or router.
 type fault struct {
 	name   string
 	cables []*cable
 	router *coretest.Router // may be nil
+	kills  bool             // the router starts afresh
+	silent bool             // others notice it only by a timeout
 
 	begin, heal func()
 	healed      bool
@@ -23,11 +25,14 @@ func (f *fault) String() string {
 	if f.router != nil {
 		return f.name + " of " + f.router.Config.ID
 	}
+	if f.cables == nil {
+		return f.name
+	}
 	return fmt.Sprint(f.name, " of ", f.cables)
 }
 
 func (s *run) drawFaults() {
-	if s.class == calm || s.inStorm(8) {
+	if s.class == calm || s.class == targeted || s.inStorm(8) {
 		return
 	}
 	for range 1 + s.IntN(6) {
@@ -54,6 +59,7 @@ func (s *run) apply(f *fault) {
 	}
 	s.tracef("FAULT: %v, for %v", f, lasts)
 	s.faults, s.disturbed = append(s.faults, f), s.class == stormy
+	s.recordOutage(f, lasts)
 	f.begin()
 	s.after(lasts, func() {
 		s.tracef("HEALED: %v", f)
@@ -81,7 +87,7 @@ func (s *run) cableFault() *fault {
 		delay *= 15
 	}
 	return &fault{
-		name: fmt.Sprint("delay by ", delay), cables: []*cable{c},
+		name: fmt.Sprint("delay by ", delay), cables: []*cable{c}, silent: true,
 		begin: func() { c.Set(coretest.Delay(delay)) }, heal: func() { c.Set(coretest.Delay(c.delay)) },
 	}
 }
@@ -101,7 +107,7 @@ func (s *run) cablesWhere(match func(*cable) bool) []*cable {
 func (s *run) sever(cables []*cable) *fault {
 	f := &fault{name: "cut", cables: cables, begin: each(cables, (*cable).Cut), heal: each(cables, (*cable).Restore)}
 	if s.oneIn(2) {
-		f.name, f.begin = "black hole", each(cables, (*cable).BlackHole)
+		f.name, f.begin, f.silent = "black hole", each(cables, (*cable).BlackHole), true
 	}
 	return f
 }
@@ -114,20 +120,25 @@ func each(cables []*cable, do func(*cable)) func() {
 	}
 }
 
-func (s *run) routerFault() *fault {
-	r := pick(s, s.routers...)
+func (s *run) routerFault() *fault { return s.faultOf(pick(s, s.routers...)) }
+
+func crash(r *coretest.Router) *fault {
+	return &fault{name: "crash", router: r, kills: true, begin: r.Crash, heal: r.Restart}
+}
+
+func (s *run) faultOf(r *coretest.Router) *fault {
 	switch s.IntN(6) {
 	case 0, 1:
-		return &fault{name: "crash", router: r, begin: r.Crash, heal: r.Restart}
+		return crash(r)
 	case 2, 3:
-		return &fault{name: "freeze", router: r, begin: r.Freeze, heal: r.Thaw}
+		return &fault{name: "freeze", router: r, silent: true, begin: r.Freeze, heal: r.Thaw}
 	case 4:
-		return &fault{name: "shutdown", router: r, begin: r.Shutdown, heal: r.Restart}
+		return &fault{name: "shutdown", router: r, kills: true, begin: r.Shutdown, heal: r.Restart}
 	}
 	cables := s.cablesWhere(func(c *cable) bool { return c.touches(r) })
 	silence, restore := each(cables, (*cable).BlackHole), each(cables, (*cable).Restore)
 	return &fault{
-		name: "power cut", router: r, cables: cables,
+		name: "power cut", router: r, cables: cables, kills: true, silent: true,
 		begin: func() { silence(); r.Crash() }, heal: func() { r.Restart(); restore() },
 	}
 }

@@ -65,7 +65,7 @@ func tangle(s *run, n int) (pairs [][2]int) {
 func (s *run) drawGraph() {
 	timeout := s.drawTimeout()
 	interior, shapes := pick(s, 2, 3, 3, 4, 4, 5, 6), []shape{chain, star, ring, full, tangle, tangle}
-	if s.class == sheltered {
+	if s.class == sheltered || s.class == targeted {
 		interior, shapes = max(interior, 3), shapes[2:] // with paths to spare
 	}
 	for range interior {
@@ -101,10 +101,7 @@ func (s *run) addRouter(role coretest.Option, timeout time.Duration) *coretest.R
 	if !s.roomy {
 		options = append(options, coretest.MemoryLimit(pick(s, mib, mib, 2*mib)))
 	}
-	for _, load := range s.loads {
-		options = append(options, load.rules()...)
-	}
-	r := s.world.NewRouter(options...)
+	r := s.world.NewRouter(append(options, s.load.rules()...)...)
 	s.routers = append(s.routers, r)
 	s.tracef("%s: %+v, memory limit %d", r.Config.ID, *r.Config.Mesh, r.Config.MemoryLimit)
 	return r

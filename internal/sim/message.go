@@ -55,10 +55,12 @@ var filler = func() string {
 
 const numberMark = "<message "
 
+func bodyOf(number, size int) string {
+	return numberMark + strconv.Itoa(number) + ">" + filler[number*61%maxFillerSize:][:size]
+}
+
 func (m *message) encode() []byte {
-	content := coretest.Message{
-		Body: numberMark + strconv.Itoa(m.number) + ">" + filler[m.number*61%maxFillerSize:][:m.size], TTL: m.ttl,
-	}
+	content := coretest.Message{Body: bodyOf(m.number, m.size), TTL: m.ttl}
 	if m.sender.address == nil {
 		content.To = m.address.name
 	}

@@ -5,6 +5,9 @@
 // the faults are over, the mesh must converge (truth.go), finish its work, carry
 // fresh traffic between every pair (probe.go), and hold nothing once the clients
 // have gone. The same seed always gives the same run.
+//
+// [Run] has plain senders and receivers (traffic.go, promise.go), and [RunQueues]
+// has distributed queues (jobs.go, taskpromise.go, keypromise.go).
 package sim
 
 import (
@@ -30,6 +33,8 @@ const (
 	sheltered class = "sheltered"
 	// In a stormy run anything fails, and clients stall, refuse and leave.
 	stormy class = "stormy"
+	// In a targeted run one router crashes at the worst moment. With no other fault, little can be excused.
+	targeted class = "targeted"
 )
 
 const (
@@ -45,7 +50,7 @@ const (
 
 // A workload is a kind of client, and the invariants that it is owed.
 type workload interface {
-	// rules returns what every router is to be configured with.
+	// rules returns what a router is to be configured with.
 	rules() []coretest.Option
 	// start is called once the mesh has converged. It puts the clients' doings on the agenda.
 	start()
@@ -58,9 +63,6 @@ type workload interface {
 	// check runs once nothing is pending, and the mesh is at rest.
 	check()
 }
-
-// workloads draws all that run side by side.
-func (s *run) workloads() []workload { return []workload{newTraffic(s)} }
 
 // A run is the simulation of one seed.
 type run struct {
@@ -77,16 +79,35 @@ type run struct {
 	routers []*coretest.Router
 	hosts   []*coretest.Router // those that may have clients
 	cables  []*cable
-	loads   []workload
+	load    workload
 
 	faults    []*fault // that have begun and are not yet forgotten
 	disturbed bool     // a fault has begun that clients may notice
+	history   history
 	crossings map[crossing]int
 }
 
-// Run simulates a seed, and returns the first invariant that it finds broken.
-// If trace is not nil, all that happens is written there.
-func Run(seed uint64, trace io.Writer) (err error) {
+// Run simulates a seed with plain senders and receivers, and returns the first
+// invariant that it finds broken. If trace is not nil, all that happens is written there.
+func Run(seed uint64, trace io.Writer) error {
+	return simulate(seed, trace, []class{calm, sheltered, sheltered, stormy, stormy, stormy}, func(s *run) {
+		s.play(newTraffic(s))
+		s.settle()
+		s.probe()
+	})
+}
+
+// RunQueues is [Run] for distributed queues.
+func RunQueues(seed uint64, trace io.Writer) error {
+	return simulate(seed, trace, []class{calm, sheltered, stormy, stormy, stormy, targeted, targeted, targeted}, func(s *run) {
+		j := newJobs(s)
+		s.play(j)
+		s.settle()
+		j.windDown()
+	})
+}
+
+func simulate(seed uint64, trace io.Writer, classes []class, script func(*run)) (err error) {
 	t := &tester{}
 	s := &run{Rand: rand.New(rand.NewPCG(seed, 0)), world: coretest.NewWorld(t), trace: trace, crossings: map[crossing]int{}}
 	s.began = s.world.Now()
@@ -100,29 +121,25 @@ func Run(seed uint64, trace io.Writer) (err error) {
 		}
 	}()
 	s.world.Seed(seed)
-	s.draw()
-	s.play()
-	s.settle()
-	s.probe()
+	s.draw(classes)
+	script(s)
 	t.cleanUp()
 	return nil
 }
 
-func (s *run) draw() {
-	s.class = pick(s, calm, sheltered, sheltered, stormy, stormy, stormy)
+func (s *run) draw(classes []class) {
+	s.class = pick(s, classes...)
 	s.span, s.roomy = pick(s, 300*time.Millisecond, 2*time.Second, 6*time.Second), s.oneIn(2)
 	s.tracef("a %s run of %v", s.class, s.span)
-	s.loads = s.workloads()
-	s.world.Add(s)
-	s.drawGraph()
 }
 
-func (s *run) play() {
+func (s *run) play(load workload) {
+	s.load = load
+	s.world.Add(s)
+	s.drawGraph()
 	s.world.Sleep(warmUp)
 	s.checkRoutes()
-	for _, load := range s.loads {
-		load.start()
-	}
+	s.load.start()
 	s.drawFaults()
 	s.world.Sleep(warmUp + s.span)
 	for slices.ContainsFunc(s.faults, func(f *fault) bool { return !f.healed }) {
@@ -132,23 +149,17 @@ func (s *run) play() {
 
 func (s *run) settle() {
 	s.tracef("all is healed")
-	for _, load := range s.loads {
-		load.ease()
-	}
+	s.load.ease()
 	s.world.Sleep(healTime)
 	s.checkRoutes()
 	s.await(s.pending)
 	s.world.Sleep(warmUp)
-	for _, load := range s.loads {
-		load.check()
-	}
+	s.load.check()
 }
 
 func (s *run) pending() string {
-	for _, load := range s.loads {
-		if what := load.pending(); what != "" {
-			return what
-		}
+	if what := s.load.pending(); what != "" {
+		return what
 	}
 	for _, r := range s.routers {
 		if used := r.Info().MemoryUsed; used != 0 {
@@ -174,10 +185,7 @@ func (s *run) Step() (moved bool) {
 		s.watch(r)
 	}
 	moved = s.agenda.doDue(s.now())
-	for _, load := range s.loads {
-		moved = load.step() || moved
-	}
-	return moved
+	return s.load.step() || moved
 }
 
 // Deadline implements [coretest.Actor].
@@ -212,6 +220,9 @@ func (s *run) sometime(do func()) {
 	from, end := max(s.now(), spanBegins), spanBegins+s.span
 	s.agenda.add(from+s.upTo(max(end-from, 0)), do)
 }
+
+// inSpan reports whether clients still act, and faults still begin.
+func (s *run) inSpan() bool { return s.now() < spanBegins+s.span }
 
 func (s *run) tracef(format string, args ...any) {
 	if s.trace != nil {

@@ -142,11 +142,36 @@ func describeControl(kind record.Kind, body []byte) string {
 		parsed = new(record.Delta)
 	case record.KindSnapshot:
 		parsed = new(record.Snapshot)
+	case record.KindBulletin:
+		return describeBulletin(body)
 	default:
 		return fmt.Sprintf("%q", body)
 	}
 	must(parsed.Parse(body))
 	return fmt.Sprintf("%q", fmt.Sprintf("%+v", parsed))
+}
+
+func describeBulletin(body []byte) string {
+	var bulletin record.Bulletin
+	must(bulletin.Parse(body))
+	text := fmt.Sprint("number ", bulletin.Seq)
+	for payload := range bulletin.Payloads() {
+		text += " beat(" + describeQueueLabel(payload) + ")"
+	}
+	return text
+}
+
+func describeQueueLabel(label []byte) string {
+	address, queue, payload, err := record.CutQueueLabel(label)
+	must(err)
+	return fmt.Sprintf("%s/%s %x", address, queue, payload)
+}
+
+func describeNote(note record.Note) string {
+	if note.Kind == record.NoteQueue {
+		return describeQueueLabel(note.Data)
+	}
+	return fmt.Sprintf("%d %d %.8q", note.Subject, note.Number, note.Data)
 }
 
 var (
@@ -157,6 +182,7 @@ var (
 		record.NoteOpen: "open", record.NoteClose: "close", record.NoteWant: "want", record.NotePoll: "poll",
 		record.NoteRecall: "recall", record.NoteStalled: "stalled", record.NoteGiveUp: "give-up",
 		record.NoteGrant: "grant", record.NoteReady: "ready", record.NoteResult: "result", record.NoteParcel: "parcel",
+		record.NoteQueue: "queue",
 	}
 )
 
@@ -171,7 +197,7 @@ func (w *wiretap) describeStops(stops []byte) string {
 			fmt.Fprintf(&text, " flow=%d size=%d targets=%v", parcel.Flow, parcel.Size, parcel.Targets)
 		}
 		for note := range notesOf(it) {
-			fmt.Fprintf(&text, " %s(%d %d %.8q)", noteNames[note.Kind], note.Subject, note.Number, note.Data)
+			fmt.Fprintf(&text, " %s(%s)", noteNames[note.Kind], describeNote(note))
 		}
 	}
 	return text.String()

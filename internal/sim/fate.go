@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/queue"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// checkFate compares, when all is over, what a task's producer was told with what the members did.
+// That it was told only once, its peer has checked.
+func (j *jobs) checkFate(t *task) {
+	outcome := t.sent.Outcome
+	switch {
+	case outcome == nil:
+		j.checkUntold(t)
+	case outcome.Kind == wire.CodeAccepted:
+		for _, q := range j.queues {
+			if q.isOwed(t) && !q.isCompleted(t) && (!q.Stored || !q.wasDisposedOf(t)) {
+				fail("what is accepted is completed: %v is not, by %v (%v)", t, q, t.attempts[q.index])
+			}
+		}
+	case outcome.Error == nil || !slices.ContainsFunc(j.queues, func(q *taskQueue) bool { return q.explains(t, outcome.Error.Condition) }):
+		fail("a task fails only for a cause: %v is %s after %v", t, describe(outcome), t.attempts)
+	case j.isDeadLettered(outcome) && !slices.ContainsFunc(t.original.copies, (*task).isBuried):
+		fail("a dead letter is accepted only by its consumer: %v is not", t)
+	}
+}
+
+// checkUntold is for a task that was pre-settled, or whose producer has gone.
+func (j *jobs) checkUntold(t *task) {
+	// A link that is detached takes along what the router had not read.
+	if t.producer.link.Error != nil || t.producer.left && !t.prompt {
+		return
+	}
+	for _, q := range j.queues {
+		if q.wasStaffedFor(t) && !q.isCompleted(t) && !q.mayHaveFailed(t) && !q.mayNotStore(t) && !j.mayBeCutOff(t) {
+			fail("no task is lost: %v is, by %v (%v)", t, q, t.attempts[q.index])
+		}
+	}
+}
+
+// mayBeCutOff reports whether an ordered queue may have given up all that t's link had sent.
+func (j *jobs) mayBeCutOff(t *task) bool {
+	return t.producer.left && slices.ContainsFunc(j.queues, func(q *taskQueue) bool {
+		return q.Settings.Ordered && (q.mayNotStore(t) || !q.Stored && !q.wasStaffedFor(t))
+	})
+}
+
+func (t *task) isBuried() bool { return slices.Contains(t.letters, wire.Accepted) }
+
+func (j *jobs) isDeadLettered(outcome *wire.State) bool {
+	return coretest.DecodeMap(&tester{}, outcome.Error.Info)["dead-lettered"] == true
+}
+
+// wasDisposedOf reports whether a stored task may have left the ledger without being completed.
+func (q *taskQueue) wasDisposedOf(t *task) bool {
+	return q.mayHaveFailed(t) && (slices.ContainsFunc(q.twinsOf(t), (*task).isBuried) || q.wasTold(t.key, t.sentAt, queue.Skip))
+}
+
+func (q *taskQueue) mayNotStore(t *task) bool {
+	return q.Stored && (q.MaxStored < mib || len(q.jobs.history.since(t.sentAt)) > 0)
+}
+
+func (j *jobs) isRefusedForSpace(t *task) bool {
+	cause := t.sent.Outcome.Error
+	return cause != nil && cause.Condition == wire.ResourceLimitExceeded
+}
+
+// explains reports whether the queue may have rejected t with a condition.
+func (q *taskQueue) explains(t *task, condition wire.Condition) bool {
+	attempts, troubled := t.attempts[q.index], len(q.jobs.history.since(t.sentAt)) > 0
+	cutOff := t.producer.link.Error != nil
+	switch condition {
+	case "signalbox:not-stored", wire.ResourceLimitExceeded:
+		return q.mayNotStore(t)
+	case "amqp:connection:forced":
+		return q.jobs.history.since(t.sentAt).kills(t.origin()) && len(attempts) == 0
+	case "signalbox:key-blocked":
+		return !q.Stored && q.mayBeBlocked(t)
+	case "signalbox:undelivered":
+		// It must be safe to send again.
+		mayBeDone := func(a *attempt) bool { return a.outcome == nil || a.isAccepted() }
+		return (!q.wasStaffedFor(t) || cutOff) && !slices.ContainsFunc(attempts, mayBeDone) && (!q.Stored || cutOff || troubled)
+	case "signalbox:in-doubt":
+		return !q.wasStaffedFor(t) || cutOff || len(q.jobs.queues) > 1 && q.mayNotStore(t)
+	}
+	return slices.Contains(q.failuresOf(t), condition) && (!q.Stored || condition == "signalbox:expired")
+}
