@@ -58,7 +58,11 @@ func (m *membership) serve(ctx context.Context) error {
 // takeTasks starts a job for each task or package, until intake has ended and none is buffered.
 func (m *membership) takeTasks(intake context.Context) error {
 	var task *Task
-	err := m.link.IssueCredit(m.credit())
+	credit := m.credit()
+	if m.wary.Load() {
+		credit = 1
+	}
+	err := m.link.IssueCredit(credit)
 	for err == nil {
 		if task == nil {
 			if task, err = m.receive(intake); task == nil {
@@ -80,8 +84,24 @@ func (m *membership) receive(ctx context.Context) (*Task, error) {
 	if message == nil {
 		return nil, err
 	}
-	_ = m.link.IssueCredit(1) // it fails only during the drain, after which credit is of no use
+	if !m.wary.Load() {
+		m.issue(1)
+	}
 	return newTask(message), nil
+}
+
+// issue fails only during the drain, after which credit is of no use.
+func (m *membership) issue(credit uint32) { _ = m.link.IssueCredit(credit) }
+
+// goOnWarily asks for the task after one that is settled. Retried ones come first,
+// so one that is new shows that the message which could not be decoded is gone.
+func (m *membership) goOnWarily(settled *Task) {
+	if settled.Attempt > 1 {
+		m.issue(1)
+	} else {
+		m.wary.Store(false)
+		m.issue(m.credit())
+	}
 }
 
 // startJob gathers the package that first begins, and starts work on it. The router

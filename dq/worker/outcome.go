@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/Azure/go-amqp"
 )
@@ -10,8 +11,9 @@ import (
 const (
 	conditionFailed amqp.ErrCond = "signalbox:task-failed"
 
-	// maxDescription keeps a rejection within any router's largest frame.
+	// These keep a rejection within a frame.
 	maxDescription = 400
+	maxInfo        = 4 << 10
 )
 
 // An outcome is what the router is told of a task.
@@ -30,7 +32,7 @@ var errGivenBack = Release(nil)
 
 // Reject returns a handler's result for a task that can never succeed. It fails for good, and its
 // sender sees the condition "signalbox:task-failed" with the start of the reason's text. A reason that
-// is itself an [*amqp.Error] gives the condition, the description and the info.
+// is itself an [*amqp.Error] gives the condition, the description and, if that encodes in 4 KiB, the info.
 //
 // Like those of [Refuse] and [Release], the result may be wrapped further, and the reason may be nil.
 func Reject(reason error) error { return &outcomeError{rejected, reason} }
@@ -84,6 +86,8 @@ func (m *membership) settle(task *Task, result error) {
 	}
 	if err != nil {
 		m.log.Debug("cannot settle a task", "task", task.ID, "error", err)
+	} else if m.wary.Load() {
+		m.goOnWarily(task)
 	}
 }
 
@@ -95,7 +99,13 @@ func rejection(result error) *amqp.Error {
 			e = *own
 		}
 	}
-	// Go-amqp ends the connection over a string that is not UTF-8.
+	// Go-amqp ends the connection over a value that it cannot encode, and a string that is not UTF-8.
+	if info, err := (&amqp.Message{ApplicationProperties: e.Info}).MarshalBinary(); err != nil || len(info) > maxInfo {
+		e.Info = nil
+	}
+	if e.Condition == "" || len(e.Condition) > maxDescription || !utf8.ValidString(string(e.Condition)) {
+		e.Condition = conditionFailed
+	}
 	e.Description = strings.ToValidUTF8(e.Description, "\uFFFD")
 	if len(e.Description) > maxDescription {
 		e.Description = strings.ToValidUTF8(e.Description[:maxDescription], "") + "..."

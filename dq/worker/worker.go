@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/go-amqp"
@@ -91,6 +92,9 @@ type PackageHandler func(ctx context.Context, tasks []*Task) (completed int, err
 // Run returns an error only if trying again would not help: the options are
 // invalid, or the router refuses the member. A refusal wraps an [*amqp.Error].
 func Run(ctx context.Context, address string, handler Handler, options *Options) error {
+	if handler == nil {
+		return RunPackages(ctx, address, nil, options)
+	}
 	return RunPackages(ctx, address, func(ctx context.Context, tasks []*Task) (int, error) {
 		if err := handler(ctx, tasks[0]); err != nil {
 			return 0, err
@@ -117,9 +121,16 @@ type worker struct {
 	connect func(context.Context) (*amqp.Conn, error)
 	handler PackageHandler
 	log     *slog.Logger
+
+	// wary follows a message that go-amqp could not decode, and ended the link over. The worker
+	// then takes one task at a time, so that this message uses up no attempts but its own.
+	wary atomic.Bool
 }
 
 func newWorker(address string, handler PackageHandler, o Options) (w *worker, err error) {
+	if handler == nil {
+		return nil, errors.New("the handler is nil")
+	}
 	w = &worker{connect: o.Connect, handler: handler, log: cmp.Or(o.Logger, slog.Default())}
 	if w.connect == nil {
 		if w.connect, err = connector(cmp.Or(o.URL, defaultURL)); err != nil {
@@ -150,6 +161,9 @@ func (w *worker) run(ctx context.Context) error {
 			joined := time.Now()
 			if err := m.serve(ctx); err != nil {
 				w.log.Warn("lost the queue; tasks without an outcome will be repeated", "error", err)
+				if ended, ok := errors.AsType[*amqp.LinkError](err); ok && ended.RemoteErr == nil {
+					w.wary.Store(true)
+				}
 			}
 			// A membership that ends at once, again and again, must not spin.
 			if lastProblem = ""; time.Since(joined) > longestPause {
