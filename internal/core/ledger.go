@@ -155,7 +155,7 @@ func (c *Core) commitFailed(w *LedgerWork, err error) {
 	l.next = &LedgerWork{Scans: slices.Concat(w.Scans, l.next.Scans)}
 	for i, by := range writers {
 		if writes[i].Op == stored.Add {
-			by.queue.NotStored(by.task, err)
+			by.queue.NotStored(by.task)
 		} else {
 			l.next.Writes, l.next.writers = append(l.next.Writes, writes[i]), append(l.next.writers, by)
 		}
@@ -212,7 +212,7 @@ func (q *taskQueue) Scan(s stored.Scan) {
 	next.Scans = append(next.Scans, LedgerScan{Scan: s, queue: q})
 }
 
-func (q *taskQueue) LedgerFailure() error { return q.address.core.ledger.failure }
+func (q *taskQueue) LedgerFails() bool { return q.address.core.ledger.failure != nil }
 
 func (q *taskQueue) Charge(bytes int) { q.address.core.memory.charge(&q.account, bytes) }
 

@@ -123,6 +123,7 @@ func (o *origin) discard(t *Task, asked bool) {
 	case !o.hasDeadLetter(t) && (asked || !t.isStored):
 		o.retire(t)
 	case t.isStored:
+		t.noteFailure(t.outcome) // anew, or an earlier command for the whole shelf would take it in
 		o.stock.shelve(t)
 	default:
 		t.stage, t.outcome = leaving, compact(t.outcome)

@@ -38,8 +38,8 @@ type Host interface {
 
 	// Write queues a change to the ledger. With a task, [Queue.Written] follows.
 	Write(w stored.Write, t *Task)
-	// LedgerFailure returns why no task can be added just now, if none can.
-	LedgerFailure() error
+	// LedgerFails reports whether no task can be added just now.
+	LedgerFails() bool
 	// Scan queues a scan behind the writes. [Queue.Scanned] follows.
 	Scan(s stored.Scan)
 	// Load asks for a task's message. [Queue.Loaded] follows.

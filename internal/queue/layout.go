@@ -107,7 +107,7 @@ func (n *tally) walk(c *codec) {
 	moment(c, &n.horizon)
 }
 
-// A mark is also kept in the ledger in this form, which must therefore stay readable.
+// This is also a mark's form in the ledger, and so is fixed for ever: a new field needs a new notice.
 func (n *mark) walk(c *codec) {
 	number(c, &n.Kind)
 	c.text(&n.Name)

@@ -91,8 +91,8 @@ func (q *Queue) Space() (bytes int64, stores bool) {
 
 func (s *stock) add(t *Task) {
 	t.isStored, t.stage = true, storing
-	if err := s.host.LedgerFailure(); err != nil {
-		s.refuse(t, notStored(err))
+	if s.host.LedgerFails() {
+		s.refuse(t, errNotStored)
 		return
 	}
 	if space, _ := s.Space(); space <= 0 {
@@ -119,16 +119,15 @@ func (s *stock) write(t *Task, w stored.Write) {
 
 // NotStored says that a task's message could not be added to the ledger.
 // No later one may have been added either.
-func (q *Queue) NotStored(t *Task, cause error) {
+func (q *Queue) NotStored(t *Task) {
 	s := q.origin.stock
 	s.count--
 	s.bytes -= int64(t.record.Size)
-	s.refuse(t, notStored(cause))
+	s.refuse(t, errNotStored)
 }
 
-func notStored(cause error) *wire.Error {
-	return wire.Errorf(conditionNotStored, "the task could not be stored: %v", cause)
-}
+// errNotStored leaves the details, which have the router's paths, to its log.
+var errNotStored = wire.Errorf(conditionNotStored, "the task could not be stored, since the router's disk is full or failing")
 
 // Written says that the oldest of a task's writes is on disk.
 func (q *Queue) Written(t *Task) {
