@@ -58,7 +58,9 @@ func (l *Ledger) admit(grows bool, growth int64) error {
 		return err
 	}
 	// Removals go on without a durable index, since they are what makes room for it.
-	if l.state.index.failure() != nil && l.space.free >= l.space.segmentSize {
+	if l.space.cramped() {
+		l.state.index.fs.stop(errCramped)
+	} else if l.state.index.failure() != nil {
 		if err := l.reopenIndex(); err != nil && !l.space.short() {
 			return fmt.Errorf("writing the index: %w", err)
 		}

@@ -30,6 +30,7 @@ const (
 	indexCreate indexMode = iota
 	indexInspect
 	indexWrite
+	indexCramped // as indexWrite, but with changes only in memory
 )
 
 // openIndex opens the index of the ledger in f. A disk that cannot be written is no error: see failure.
@@ -38,8 +39,11 @@ func openIndex(f folder, mode indexMode, log *slog.Logger) (*index, error) {
 	x.options = pebbleOptions(x.fs, log)
 	x.options.ErrorIfNotExists = mode != indexCreate
 	x.options.ReadOnly = mode == indexInspect
-	if mode == indexWrite {
+	if mode == indexWrite || mode == indexCramped {
 		x.fs.stop(rewriteManifest(x.folder))
+	}
+	if mode == indexCramped {
+		x.fs.stop(errCramped)
 	}
 	var err error
 	if x.db, err = pebble.Open(x.folder.dir, x.options); err != nil {

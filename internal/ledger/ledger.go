@@ -15,6 +15,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -39,7 +40,8 @@ type Ledger struct {
 	journal *journal
 	seal    *sealFile
 	space   *space
-	changes []change // reused by each Commit
+	changes []change             // reused by each Commit
+	warned  map[string]time.Time // when each failure was last logged
 
 	reading sync.Mutex // held from finding a message to having read it, and to delete a segment
 	bodies  *bodyReader
@@ -57,6 +59,7 @@ func Open(dir, routerID string, options *Options) (*Ledger, []stored.Inventory, 
 	l := &Ledger{
 		folder: folder{fs: cmp.Or[vfs.FS](options.FS, privateFS{vfs.Default}), dir: dir},
 		log:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		warned: map[string]time.Time{},
 	}
 	l.bodies = newBodyReader(l.folder)
 	inventories, err := l.open(routerID)
@@ -118,9 +121,13 @@ func (l *Ledger) explain(err error) error {
 	return fmt.Errorf("ledger %q: %w", l.folder.dir, err)
 }
 
+// warnInterval keeps a failure that each commit meets again from flooding the log.
+const warnInterval = time.Minute
+
 // warn logs err, if there is one. It is for failures that lose nothing.
 func (l *Ledger) warn(what string, err error) {
-	if err != nil {
+	if err != nil && time.Since(l.warned[what]) >= warnInterval {
+		l.warned[what] = time.Now()
 		l.log.Warn("ledger upkeep failed", "what", what, "error", l.explain(err))
 	}
 }

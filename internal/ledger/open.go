@@ -24,10 +24,21 @@ func (l *Ledger) open(routerID string) ([]stored.Inventory, error) {
 	if err := l.resume(sealed); err != nil {
 		return nil, err
 	}
+	l.logTornTail()
 	if err := l.state.settle(time.Now().UnixNano()); err != nil {
 		return nil, err
 	}
 	return l.state.inventories()
+}
+
+// logTornTail tells of what follows the last intact record, which the next segment will disown.
+func (l *Ledger) logTornTail() {
+	end := l.journal.end
+	name := segmentName(end.segment)
+	if info, err := l.folder.fs.Stat(l.folder.path(name)); err == nil && info.Size() > end.offset {
+		l.log.Warn("discarded an unfinished write at the end of the ledger",
+			"folder", l.folder.dir, "segment", name, "offset", end.offset, "bytes", info.Size()-end.offset)
+	}
 }
 
 // claimFolder locks the folder, and sees that it holds a ledger of this version and router.
@@ -52,6 +63,7 @@ func (l *Ledger) claimFolder(routerID string) error {
 	if err := l.create(routerID); err != nil {
 		return fmt.Errorf("creating it: %w", err)
 	}
+	l.log.Info("created a new ledger", "folder", l.folder.dir)
 	return nil
 }
 
@@ -153,7 +165,11 @@ func (l *Ledger) resume(sealed seal) (err error) {
 	if err != nil {
 		return err
 	}
-	if l.state.index, err = openIndex(l.folder, indexWrite, l.log); err != nil {
+	mode := indexWrite
+	if l.space.cramped() {
+		mode = indexCramped
+	}
+	if l.state.index, err = openIndex(l.folder, mode, l.log); err != nil {
 		l.state.index = inspected
 		return err
 	}
@@ -164,7 +180,7 @@ func (l *Ledger) resume(sealed seal) (err error) {
 	if got != want {
 		return errors.New("the index changed while it was being opened; check the disk, and start again")
 	}
-	if l.state.index.failure() == nil {
+	if err := l.state.index.failure(); err == nil || errors.Is(err, errCramped) {
 		l.seal.index = got
 	}
 	l.seal.write()

@@ -42,6 +42,13 @@ func (s *space) headroom() int64 { return 2 * s.segmentSize }
 // short reports whether there is too little room to invite more tasks.
 func (s *space) short() bool { return s.free < s.needed(s.segmentSize) }
 
+// errCramped is the failure of an index that was stopped on purpose. What it has on disk is durable.
+var errCramped = fmt.Errorf("%w: what room is left is for the journal", ErrFull)
+
+// cramped reports whether what room is left must be kept for the journal.
+// One compaction of the index could take it all, and then no backlog could drain.
+func (s *space) cramped() bool { return s.free < s.segmentSize }
+
 // needed returns the free space that adding growth bytes calls for.
 func (s *space) needed(growth int64) int64 {
 	if !s.reserved {
