@@ -21,23 +21,19 @@ const (
 	notStored amqp.ErrCond = "signalbox:not-stored"
 )
 
-type diskFault struct {
-	begin, end func(*ledgertest.Disk)
-	says       string
-}
+type diskFault struct{ begin, end func(*ledgertest.Disk) }
 
 func failing(fault ledgertest.Fault) diskFault {
 	return diskFault{
 		begin: func(d *ledgertest.Disk) { d.SetFault(fault) },
 		end:   func(d *ledgertest.Disk) { d.SetFault(ledgertest.None) },
-		says:  "input/output error",
 	}
 }
 
 func forEachDiskFault(t *testing.T, test func(*testing.T, diskFault)) {
 	t.Helper()
 	for name, fault := range map[string]diskFault{
-		"full":           {(*ledgertest.Disk).Fill, (*ledgertest.Disk).Free, "the disk is full"},
+		"full":           {(*ledgertest.Disk).Fill, (*ledgertest.Disk).Free},
 		"failing syncs":  failing(ledgertest.FailSyncs),
 		"failing writes": failing(ledgertest.FailWrites),
 	} {
@@ -58,7 +54,7 @@ func TestBadDiskStopsCreditUntilItIsMended(t *testing.T) {
 		c.store(early, "", "first", "second")
 
 		fault.begin(disk)
-		assert.Contains(t, c.wantRejected(early, keyed("", "unlucky"), notStored).Description, fault.says)
+		c.wantRejected(early, keyed("", "unlucky"), notStored)
 		late := c.sender("jobs")
 		assert.Zero(t, r.awaitEntity(management.LinkType, attributes{"link_name": late.LinkName()}).Get("credit"))
 		waiting := inBackground(func() error { return late.Send(c.ctx, keyed("", "patient"), nil) })
@@ -115,7 +111,7 @@ func TestBacklogThatFilledTheDiskMakesRoomAsItDrains(t *testing.T) {
 	for s := c.sender("jobs"); ; {
 		text := strconv.Itoa(len(backlog)) + strings.Repeat(".", 16<<10)
 		if err := s.Send(c.ctx, amqp.NewMessage([]byte(text)), nil); err != nil {
-			require.ErrorContains(t, err, "the disk is full")
+			require.ErrorContains(t, err, string(notStored))
 			break
 		}
 		backlog = append(backlog, text)

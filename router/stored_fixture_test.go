@@ -51,7 +51,7 @@ func TestWriteFixture(t *testing.T) {
 		t.Skip("needs -write-fixture")
 	}
 	config := storing(t, t.TempDir(), fixtureRules)
-	config.Addresses[1].Queues[0].DedupeWindow = 200 * 365 * 24 * time.Hour // more than a file may say, so that the fixture does not age
+	config.Addresses[1].Queues[0].DedupeWindow = 80 * 365 * 24 * time.Hour // more than a file may say, so that the fixture does not age
 	r := startStoring(t, ledger.Options{}, config)
 	c := r.client()
 	orders, member := c.sender("orders"), c.receiver("orders", 10)

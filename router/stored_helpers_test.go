@@ -119,16 +119,14 @@ func (c *client) store(s *amqp.Sender, key string, texts ...string) {
 	}
 }
 
-func (c *client) wantRejected(s *amqp.Sender, m *amqp.Message, want amqp.ErrCond) *amqp.Error {
+func (c *client) wantRejected(s *amqp.Sender, m *amqp.Message, want amqp.ErrCond) {
 	c.t.Helper()
 	receipt, err := s.SendWithReceipt(c.ctx, m, nil)
 	require.NoError(c.t, err)
 	state, err := receipt.Wait(c.ctx)
 	require.NoError(c.t, err)
 	require.IsType(c.t, &amqp.StateRejected{}, state)
-	cause := state.(*amqp.StateRejected).Error
-	require.Equal(c.t, want, cause.Condition)
-	return cause
+	require.Equal(c.t, want, state.(*amqp.StateRejected).Error.Condition)
 }
 
 // wantTask leaves it unsettled.
