@@ -102,12 +102,18 @@ func (c *Core) Forward(r Request, router string, message []byte, now time.Time) 
 	c.begin(now)
 	defer c.end()
 	a := c.find([]byte(routerPrefix + router + "/" + ManagementAddress))
-	if a == nil || a.consumers.Len() == 0 || !c.memory.admitsWhole(&a.account, len(message)) {
+	if !c.reaches(router) || a == nil || a.consumers.Len() == 0 || !c.memory.admitsWhole(&a.account, len(message)) {
 		return false
 	}
 	a.post(message, r.From)
 	r.delivery.conclude(resultAccepted)
 	return true
+}
+
+// reaches reports whether there is a route to a router. One that has lost it stays present for a while.
+func (c *Core) reaches(router string) bool {
+	p := c.mesh.peer(router)
+	return router == c.settings.ID || p != nil && p.Reachable()
 }
 
 // post sends a message of the router's own, pre-settled.

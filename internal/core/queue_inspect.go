@@ -37,7 +37,6 @@ type QueueInfo struct {
 	ID            int64
 	Address, Name string
 	queue.Info
-	Counts // of this router's senders
 }
 
 // Queues lists the queues of the whole mesh.
@@ -52,15 +51,21 @@ func (c *Core) DescribeQueue(address, name string) (QueueInfo, error) {
 	return q.info(), nil
 }
 
-func (q *taskQueue) info() QueueInfo {
-	return QueueInfo{q.id, q.address.name, q.name, q.Info(), q.counts}
-}
+func (q *taskQueue) info() QueueInfo { return QueueInfo{q.id, q.address.name, q.name, q.ref().Info()} }
 
 // A QueueRef is a queue, to be looked at only while the core is locked.
 type QueueRef struct {
 	ID            int64
 	Address, Name string
 	*queue.Queue
+	core *Core
+}
+
+// Info is [queue.Queue.Info], with what only the core knows.
+func (q QueueRef) Info() queue.Info {
+	info := q.Queue.Info()
+	info.OutOfReach = info.SchedulerRouter != "" && !q.core.reaches(info.SchedulerRouter)
+	return info
 }
 
 // NextQueue returns the queue with the least id from the given one on. If the
@@ -78,7 +83,9 @@ func (c *Core) NextQueue(from int64, address string) (QueueRef, bool) {
 	return QueueRef{}, false
 }
 
-func (q *taskQueue) ref() QueueRef { return QueueRef{q.id, q.address.name, q.name, q.Queue} }
+func (q *taskQueue) ref() QueueRef {
+	return QueueRef{q.id, q.address.name, q.name, q.Queue, q.address.core}
+}
 
 // UnixNow returns the clock of the queues: the time since the Unix epoch.
 func (c *Core) UnixNow() time.Duration { return c.queues.pool.Now }

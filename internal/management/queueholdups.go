@@ -49,7 +49,7 @@ func (s *story) withoutMember(q *queueStory) string {
 func (q *queueStory) tellScheduling() {
 	switch q.State {
 	case stateFailover:
-		q.say("held up: %v is failing over: it has no scheduler until a member takes over, within the activation time", q)
+		q.say("held up: %v is failing over: its scheduler is gone or out of reach, and a member takes over within the activation time", q)
 	case stateRecovering:
 		q.say("held up: the new scheduler of %v is recovering: it waits for the other routers' reports, at most for the activation time", q)
 	case stateNoQuorum:

@@ -23,7 +23,7 @@ func stateOf(q *queue.Info) string {
 	switch {
 	case q.Members == 0:
 		return stateNoMember
-	case q.SchedulerRouter == "":
+	case q.SchedulerRouter == "" || q.OutOfReach:
 		return stateFailover
 	case q.Recovering:
 		return stateRecovering

@@ -18,6 +18,7 @@ type Info struct {
 	Settings        dq.Settings
 	Scheduler       string // the member's name; empty during a failover, or with no member
 	SchedulerRouter string
+	OutOfReach      bool  // that router is, and has not been replaced yet; only the queue's owner can tell
 	Epoch           int64 // the last that is known
 	Members         int
 	LingerLeft      time.Duration // if there is no member
@@ -56,7 +57,7 @@ func (q *Queue) Info() Info {
 		info.Status = q.ownStatus()
 	case q.last.status != nil:
 		info.Status, info.Age = *q.last.status, q.now()-q.last.at
-		info.Status.Lanes, info.Keys, info.loads = nil, nil, nil
+		info.Lanes, info.Keys, info.loads = nil, nil, nil
 	default:
 		info.Status.Status.Lanes = q.settings.Lanes
 	}
@@ -329,10 +330,12 @@ func (q *Queue) Tasks(after int64, limit int) (infos []TaskInfo) {
 			Serial: t.serial, ID: t.id(), Key: r.Key, State: t.state(), Member: q.memberName(t.handout.Member), Attempts: r.Attempts,
 			Size: r.Size, Stored: t.isStored, Age: max(q.clock()-time.Duration(r.Position), 0), Label: t.label(),
 		}
-		if t.stage == waiting {
+		switch t.stage {
+		case waiting:
 			info.PauseLeft = max(t.notBefore-q.now(), 0)
-		} else if t.stage == failed || t.stage == shelved {
+		case failed, shelved:
 			info.Cause = describe(t.outcome)
+		default:
 		}
 		infos = append(infos, info)
 	}
