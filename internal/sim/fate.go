@@ -23,6 +23,8 @@ func (j *jobs) checkFate(t *task) {
 		}
 	case outcome.Error == nil || !slices.ContainsFunc(j.queues, func(q *taskQueue) bool { return q.explains(t, outcome.Error.Condition) }):
 		fail("a task fails only for a cause: %v is %s after %v", t, describe(outcome), t.attempts)
+	case j.leavesGap(t) && t.producer.isLive():
+		fail("a key has no gaps: %v is %s, and its link lives on", t, describe(outcome))
 	case j.isDeadLettered(outcome) && !slices.ContainsFunc(t.original.copies, (*task).isBuried):
 		fail("a dead letter is accepted only by its consumer: %v is not", t)
 	}
@@ -46,6 +48,13 @@ func (j *jobs) mayBeCutOff(t *task) bool {
 	return t.producer.left && slices.ContainsFunc(j.queues, func(q *taskQueue) bool {
 		return q.Settings.Ordered && (q.mayNotStore(t) || !q.Stored && !q.wasStaffedFor(t))
 	})
+}
+
+// leavesGap reports whether t, which was rejected, is missing from its key's order without having failed.
+func (j *jobs) leavesGap(t *task) bool {
+	givenUp := []wire.Condition{"signalbox:undelivered", "signalbox:in-doubt", "signalbox:not-stored"}
+	return t.key != "" && slices.Contains(givenUp, t.sent.Outcome.Error.Condition) &&
+		!slices.ContainsFunc(j.queues, func(q *taskQueue) bool { return !q.Settings.Ordered })
 }
 
 func (t *task) isBuried() bool { return slices.Contains(t.letters, wire.Accepted) }
@@ -75,7 +84,7 @@ func (q *taskQueue) explains(t *task, condition wire.Condition) bool {
 	switch condition {
 	case "signalbox:not-stored", wire.ResourceLimitExceeded:
 		return q.mayNotStore(t)
-	case "amqp:connection:forced":
+	case wire.ConnectionForced:
 		return q.jobs.history.since(t.sentAt).kills(t.origin()) && len(attempts) == 0
 	case "signalbox:key-blocked":
 		return !q.Stored && q.mayBeBlocked(t)
@@ -85,6 +94,7 @@ func (q *taskQueue) explains(t *task, condition wire.Condition) bool {
 		return (!q.wasStaffedFor(t) || cutOff) && !slices.ContainsFunc(attempts, mayBeDone) && (!q.Stored || cutOff || troubled)
 	case "signalbox:in-doubt":
 		return !q.wasStaffedFor(t) || cutOff || len(q.jobs.queues) > 1 && q.mayNotStore(t)
+	default:
+		return slices.Contains(q.failuresOf(t), condition) && (!q.Stored || condition == "signalbox:expired")
 	}
-	return slices.Contains(q.failuresOf(t), condition) && (!q.Stored || condition == "signalbox:expired")
 }

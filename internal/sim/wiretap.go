@@ -154,11 +154,11 @@ func describeControl(kind record.Kind, body []byte) string {
 func describeBulletin(body []byte) string {
 	var bulletin record.Bulletin
 	must(bulletin.Parse(body))
-	text := fmt.Sprint("number ", bulletin.Seq)
+	var beats []string
 	for payload := range bulletin.Payloads() {
-		text += " beat(" + describeQueueLabel(payload) + ")"
+		beats = append(beats, describeQueueLabel(payload))
 	}
-	return text
+	return fmt.Sprintf("number %d with the heartbeats %v", bulletin.Seq, beats)
 }
 
 func describeQueueLabel(label []byte) string {
