@@ -29,6 +29,7 @@ type Election struct {
 	self       RouterID
 	candidates map[MemberID]Candidate
 	own        Claim
+	ownSince   int64 // the epoch from which our claims have followed each other undisputed
 	rivals     []*rival
 	silent     map[RouterID]bool // their members are passed over
 	epoch      int64             // the greatest that is known
@@ -145,6 +146,10 @@ func (e *Election) Decide(now, activation time.Duration) (own Claim, again time.
 	return e.own, again
 }
 
+// FirstEpoch returns the epoch since which this router has scheduled undisputed, for
+// whichever of its members. While that stays the same, nothing needs to be recovered.
+func (e *Election) FirstEpoch() int64 { return e.ownSince }
+
 // Scheduler returns the best claim that stands, this router's included.
 func (e *Election) Scheduler() (Claim, bool) {
 	best, found := e.own, e.stands(e.own)
@@ -188,19 +193,23 @@ func (e *Election) count() {
 // is made, so that a newcomer which is slow to take over stops nothing.
 func (e *Election) review(now time.Duration) {
 	scheduler, scheduled := e.Scheduler()
-	renew := e.outdated || e.best.ID != e.own.Member
+	disputed := e.outdated || e.own == Claim{}
 	for _, r := range e.rivals {
-		renew = renew || !r.met && e.stands(r.Claim)
+		disputed = disputed || !r.met && e.stands(r.Claim)
 		r.met = e.stands(r.Claim)
 	}
-	switch e.outdated = false; {
+	e.outdated = false
+	switch {
 	case e.best.ID.Router != e.self:
 		if e.own != (Claim{}) && (!scheduled || scheduler != e.own) {
 			e.own = Claim{}
 		}
-	case renew:
+	case disputed || e.best.ID != e.own.Member:
 		e.epoch = max(now.Milliseconds(), e.epoch+1)
 		e.own = Claim{e.best.ID, e.epoch}
+		if disputed {
+			e.ownSince = e.epoch
+		}
 	}
 }
 

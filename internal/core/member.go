@@ -62,6 +62,10 @@ func (a *address) queueFor(options *linkopt.Receiver) (string, *wire.Error) {
 // newMember joins a link to a queue, and says in the attach's reply with what settings.
 func newMember(base outlet, name string, options *linkopt.Receiver, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
 	a, c := base.address, base.conn
+	// A queue outlives its members for the linger time.
+	if limit := c.core.settings.MaxLinks; c.core.queues.all.Len() >= limit && a.findQueue(name) == nil {
+		return nil, wire.Errorf(wire.ResourceLimitExceeded, "the router has as many queues as its max_links of %d", limit)
+	}
 	var settings dq.MemberSettings
 	err := usePriority(options, r.Properties)
 	if err == nil {

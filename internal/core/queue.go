@@ -22,9 +22,9 @@ type queues struct {
 	parcels  buffer.FreeList[taskParcel]
 
 	// Scratch, for one task.
-	submission         queue.Submission
-	handout            queue.Handout
-	annotations, bytes []byte
+	submission                queue.Submission
+	handout                   queue.Handout
+	annotations, label, bytes []byte
 }
 
 // A taskQueue is a distributed queue as the core sees it, and its [queue.Host].
@@ -36,7 +36,6 @@ type taskQueue struct {
 	name    string
 	account account // for the stored tasks that are resident, without their messages
 	timer   timer
-	counts  Counts // of this router's senders
 
 	open, woken, ended bool
 
@@ -84,7 +83,7 @@ func (a *address) queue(name string) *taskQueue {
 	c.queues.all.Append(q.id, q)
 	options := queue.Options{
 		Self: c.self(), Alone: c.mesh == nil, ID: q.storedAs(), Settings: rule.Settings, Member: rule.Member,
-		Stored: rule.Stored, MaxStored: rule.MaxStored,
+		Stored: rule.Stored, MaxStored: rule.MaxStored, LetterBytes: c.memory.limit / 64,
 	}
 	// A package is handed over only when it is whole, so it must fit well within its address's share.
 	options.Settings.PackageBytes = min(rule.Settings.PackageBytes, c.memory.limit/16)

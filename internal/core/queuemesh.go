@@ -145,8 +145,8 @@ func (f *flow) packTask(parcel *record.Parcel) {
 	d, qs := f.queue.pop(), &f.peer.core.queues
 	q := d.parcel.queue
 	qs.bytes = q.AppendHandout(qs.bytes[:0], &d.parcel.handout)
-	qs.annotations = record.AppendQueueLabel(qs.annotations[:0], "", q.name, qs.bytes)
-	parcel.Task, parcel.Presettled, parcel.TTL, parcel.Anonymous = qs.annotations, false, 0, 0
+	qs.label = record.AppendQueueLabel(qs.label[:0], "", q.name, qs.bytes)
+	parcel.Task, parcel.Presettled, parcel.TTL, parcel.Anonymous = qs.label, false, 0, 0
 	f.address.counts.Out++
 	d.endParcel()
 }

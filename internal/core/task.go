@@ -61,7 +61,6 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 			}
 			m.open++
 			m.handedOver++
-			q.counts.In++
 			s.Key, s.Identity, s.Message = key, identity, q.newTask(m, taskOverhead+len(key))
 			q.Submit(s)
 		}
@@ -121,7 +120,6 @@ func (qs *queues) keepScratch(b []byte) {
 func (t *task) Dispatch(h *queue.Handout) {
 	q, m := t.queue, t.message
 	q.address.lastMoved = m.core.now()
-	q.counts.Out++
 	if h.Member.Router == h.Origin.ID {
 		q.Arrive(h, m.core.newAttempt(m))
 	} else {
@@ -148,7 +146,7 @@ func (t *task) Settle(o queue.Outcome) {
 	} else {
 		r, m.missesQueue = result{taskVerdicts[o.Fate], o.State}, true
 	}
-	if t.queue.counts.add(r.verdict, m.presettled); m.presettled && r.verdict != accepted {
+	if m.presettled && r.verdict != accepted {
 		m.address.counts.Lost++
 		m.core.journal.lost(m.address.name, r)
 	}

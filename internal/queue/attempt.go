@@ -18,6 +18,9 @@ const (
 
 	// returnPause gives the leader time to hear why a task could not be handed over.
 	returnPause = 10 * time.Millisecond
+
+	// maxUnfitAtOnce keeps a task that is too large for all from visiting every member in one batch.
+	maxUnfitAtOnce = 8
 )
 
 // An ending is how an attempt ended.
@@ -128,7 +131,8 @@ func (o *origin) conclude(t *Task) {
 
 // endAttempt follows the end of the attempt that runs.
 func (o *origin) endAttempt(t *Task, e ending) {
-	if t.stage, t.awaitsMessage = waiting, false; t.outcome != nil {
+	t.stage, t.awaitsMessage = waiting, false
+	if t.outcome != nil {
 		o.conclude(t)
 		return
 	}
@@ -140,7 +144,8 @@ func (o *origin) endAttempt(t *Task, e ending) {
 			doublings = r.Releases - 1
 		}
 	}
-	if t.inDoubt = t.inDoubt || c.inDoubt; c.usesAttempt {
+	t.inDoubt = t.inDoubt || c.inDoubt
+	if c.usesAttempt {
 		if r.Attempts++; t.hasUsedItsAttempts() {
 			o.exhaust(t, c.cause)
 			return
@@ -149,10 +154,11 @@ func (o *origin) endAttempt(t *Task, e ending) {
 	if c.refuses {
 		o.addRefusal(t, t.handout.Member)
 	}
-	switch t.notBefore = o.now(); {
+	t.notBefore = o.now()
+	switch {
 	case c.pauses:
 		t.notBefore += pause(o.settings.RetryDelay, doublings)
-	case e == returned:
+	case e == returned || e == unfit && len(t.refused) > maxUnfitAtOnce:
 		t.notBefore += returnPause
 	}
 	if e != returned {

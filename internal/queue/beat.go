@@ -41,6 +41,10 @@ func (l *leader) beat() {
 		return
 	}
 	p, now := &l.pulse, l.now()
+	if now >= p.beatAt && l.term.precedes(l.follower.term) { // what other followers answer to a beat
+		l.election.Outdated(l.follower.term.Epoch)
+		l.wake()
+	}
 	b := beat{term: l.term, clock: l.clock()}
 	if now >= p.quietUntil && (p.changed || now >= p.beatAt && now >= p.toldAt+statusRepeat) {
 		b.status = l.encodeStatus()
@@ -61,7 +65,7 @@ func (l *leader) beat() {
 // encodeStatus cuts the lists short where they would not fit a flood.
 func (l *leader) encodeStatus() []byte {
 	const maxSize = 192 << 10
-	s := l.status(false)
+	s := l.status()
 	for {
 		if b := encode(nil, s); len(b) <= maxSize {
 			return b

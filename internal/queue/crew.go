@@ -34,7 +34,7 @@ type Member struct {
 	timer    timer
 
 	jobs     idlist.List[*job] // each takes one of its tasks
-	unsent   []*job            // of them, in order: those that are whole, and not all sent
+	unsent   idlist.List[*job] // of them, in order: those that are whole, and not all sent
 	partial  []*job            // of them: packages of which messages are still to come
 	strays   int               // of them: those that the leader does not count
 	messages int               // of the others, without an outcome
@@ -120,11 +120,12 @@ func (m *Member) Supply() (waiting bool) {
 }
 
 func (m *Member) send() {
-	sent := 0
-	for sent < len(m.unsent) && m.unsent[sent].send() {
-		sent++
+	for turn, j := range m.unsent.From(0) {
+		if !j.send() {
+			return
+		}
+		m.unsent.Remove(turn)
 	}
-	m.unsent = slices.Delete(m.unsent, 0, sent)
 }
 
 // returnUnsent gives back whole jobs, the newest first, while it must.
@@ -132,8 +133,17 @@ func (m *Member) returnUnsent(must func() bool) {
 	for len(m.partial) > 0 && must() {
 		m.partial[len(m.partial)-1].returnRest()
 	}
-	for len(m.unsent) > 0 && m.unsent[len(m.unsent)-1].sent == 0 && must() {
-		m.unsent[len(m.unsent)-1].returnRest()
+	if !must() {
+		return
+	}
+	var unsent []*job
+	for _, j := range m.unsent.From(0) {
+		unsent = append(unsent, j)
+	}
+	for _, j := range slices.Backward(unsent) {
+		if j.sent == 0 && must() {
+			j.returnRest()
+		}
 	}
 }
 
@@ -204,7 +214,7 @@ func (m *Member) room() room {
 		return r
 	}
 	r.credit = min(m.messages+free, tasks)
-	if !m.full && len(m.unsent) == 0 && (free <= 0 || m.link.Ready()) {
+	if !m.full && m.unsent.Len() == 0 && (free <= 0 || m.link.Ready()) {
 		// Credit beyond any use is left out, so that it is not news.
 		r.capacity.Messages = int(min(int64(m.messages+free), int64(tasks)*int64(m.crew.PackageMessages())))
 	}

@@ -20,11 +20,15 @@
 //	queue.go, roster.go    the queue's life; its members and routers, from the directory
 //	origin.go, attempt.go  a task from its sender to its member, and what each ending means
 //	failure.go             dead letters, expiry, and giving up
-//	stock.go, paging.go    the tasks that are in the ledger
+//	stock.go, paging.go    the tasks that are in the ledger; which of them are in memory
+//	shelf.go, letters.go   those that have failed; their dead letters
+//	recovery.go            those that ran elsewhere while this router was down
 //	leader.go, session.go  scheduling; what each router has told the leader
+//	twins.go, command.go   tasks that repeat others; what operators ask for
+//	beat.go, status.go     the heartbeat, and what it tells; inspect.go shows that
 //	follower.go            reporting to the leader
 //	crew.go, job.go        members and their capacity; the time limits of what they hold
 //	debt.go                outcomes that an origin has not had yet
 //	marks.go, memory.go    what outlives a leader: holds, blocks and lanes; accepted ids
-//	notice.go, codec.go    what the roles say to each other, and its bytes
+//	notice.go, layout.go   what the roles say to each other, and its bytes (codec.go)
 package queue

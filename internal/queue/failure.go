@@ -135,9 +135,9 @@ func (o *origin) discard(t *Task, asked bool) {
 // DeadLettered says whether a consumer accepted the dead letter of a task.
 func (q *Queue) DeadLettered(position int64, accepted bool) {
 	switch o, t := &q.origin, q.origin.tasks.Get(position); {
-	case t == nil:
-	case t.isStored:
-		o.stock.deadLettered(t, accepted)
+	case t == nil && o.stock == nil:
+	case t == nil || t.isStored:
+		o.stock.deadLettered(position, accepted)
 	case t.stage == leaving:
 		t.message.Settle(Outcome{Failed, withDeadLettered(t.outcome, accepted)})
 		o.release(t)

@@ -21,6 +21,7 @@ const (
 type job struct {
 	member   *Member
 	id       int64
+	turn     int64      // its id in member.unsent, if it has been there
 	attempts []*Attempt // in order, once it is whole; nil where one has ended
 	size     int        // that it has when it is whole
 	sent     int
@@ -47,7 +48,7 @@ func (m *Member) newJob(h *Handout) *job {
 	c, never := m.crew, deadline.Never
 	j := c.pool.jobs.Get()
 	c.lastJob++
-	j.member, j.id, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, h.Size, 0, false, false, false
+	j.member, j.id, j.turn, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, 0, h.Size, 0, false, false, false
 	j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = never, never, never, never
 	m.jobs.Append(j.id, j)
 	m.reserved += j.size
@@ -93,8 +94,10 @@ func (j *job) add(h *Handout, message Copy) {
 	if m.HasTimeLimit() {
 		j.acceptBy, j.completeBy = j.deadlineIn(m.settings.AcceptTime), j.deadlineIn(m.settings.CompleteTime)
 	}
-	if len(m.unsent) > 0 || !j.send() {
-		m.unsent = append(m.unsent, j)
+	if m.unsent.Len() > 0 || !j.send() {
+		m.crew.lastJob++
+		j.turn = m.crew.lastJob
+		m.unsent.Append(j.turn, j)
 		m.markChanged()
 	}
 }
@@ -123,7 +126,8 @@ func (j *job) dropUnsent(tooLarge *Attempt) {
 	if j.sent == j.size {
 		return
 	}
-	m.partial, m.unsent = without(m.partial, j), without(m.unsent, j)
+	m.partial = without(m.partial, j)
+	m.unsent.Remove(j.turn)
 	m.reserved -= j.size - j.sent
 	if !j.stray {
 		m.messages -= j.size - len(j.attempts) // those that have not come

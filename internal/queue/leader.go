@@ -8,7 +8,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// The leader schedules for the member that was elected.
+// The leader schedules for the member that was elected, and goes on for another of the same router.
 type leader struct {
 	*Queue
 	claim     dq.Claim
@@ -37,8 +37,8 @@ type addressed struct {
 	verdict
 }
 
-func newLeader(q *Queue, claim dq.Claim) *leader {
-	l := &leader{Queue: q, claim: claim, term: Term{Epoch: claim.Epoch, Router: q.self.ID}}
+func newLeader(q *Queue, epoch int64) *leader {
+	l := &leader{Queue: q, term: Term{Epoch: epoch, Router: q.self.ID}}
 	l.hasQuorum = q.reachesQuorum()
 	l.startRound()
 	return l
@@ -69,7 +69,7 @@ func (l *leader) dropSessions() {
 }
 
 func (l *leader) stop() {
-	l.last.keep(l.term.Epoch, l.status(false), l.now())
+	l.last.keep(l.term.Epoch, l.status(), l.now())
 	l.dropSessions()
 	l.timers.Disarm(&l.timer)
 }

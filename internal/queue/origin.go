@@ -233,7 +233,8 @@ func (o *origin) dispatch(t *Task, n *assign, index int) {
 	h := &t.handout
 	h.Origin, h.Position, h.Stored, h.DeadLetter = o.self.Router, r.Position, t.isStored, r.DeadLetter
 	h.Member, h.Term, h.Number, h.Attempt = n.member, o.follower.term, n.number, r.Attempts+1
-	if h.Lane, h.Index, h.Size = n.lane, index, len(n.positions); t.isOrdered() {
+	h.Lane, h.Index, h.Size = n.lane, index, len(n.positions)
+	if t.isOrdered() {
 		h.Key = r.Key
 	}
 	if t.isStored {

@@ -75,22 +75,32 @@ func (s *stock) perKey() int {
 }
 
 func (s *stock) page() {
-	if !s.scanning && !s.isCaughtUp() && s.spare <= wantedSpare-scanSize {
-		if s.scanning = s.hasMemory(); s.scanning {
-			s.host.Scan(stored.Scan{Line: stored.Main, After: s.cursor, Limit: scanSize})
-		} else {
-			s.timers.Arm(&s.memoryTimer, s, s.now()+time.Second)
-		}
+	if !s.scanning && !s.isCaughtUp() && s.wantsMore() {
+		s.scanning = true
+		s.host.Scan(stored.Scan{Line: stored.Main, After: s.cursor, Limit: scanSize})
 	}
 	for _, l := range s.hungry {
 		s.host.Scan(stored.Scan{Line: stored.OfKey, Key: l.key, After: l.after, Limit: max(s.perKey()-l.resident, 1)})
 	}
 	clear(s.hungry)
 	s.hungry = s.hungry[:0]
-	if !s.scanningShelf && s.shelved > s.onShelf && s.onShelf <= maxOnShelf/2 && s.shelfCursor < s.synced {
+	// What is revived enters the line, so it must wait for room there.
+	if !s.scanningShelf && s.shelved > s.onShelf && s.onShelf <= maxOnShelf/2 && s.shelfCursor < s.synced && (!s.sweepRevives || s.wantsMore()) {
 		s.scanningShelf = true
 		s.host.Scan(stored.Scan{Line: stored.Shelf, After: s.shelfCursor, Limit: maxOnShelf / 2})
 	}
+}
+
+// wantsMore reports whether the line has use and memory for another scan's tasks.
+func (s *stock) wantsMore() bool {
+	if s.spare > wantedSpare-scanSize {
+		return false
+	}
+	if !s.hasMemory() {
+		s.timers.Arm(&s.memoryTimer, s, s.now()+time.Second)
+		return false
+	}
+	return true
 }
 
 // onTimer only has the queue flushed, to look for memory again.

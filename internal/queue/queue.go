@@ -21,8 +21,9 @@ type Options struct {
 	Member   dq.MemberSettings // likewise, for the heartbeat and activation
 	Linger   time.Duration
 
-	Stored    bool // new tasks go to the ledger
-	MaxStored int64
+	Stored      bool // new tasks go to the ledger
+	MaxStored   int64
+	LetterBytes int // of stored tasks' dead letters that may be in memory, beyond one
 }
 
 // A Pool is what the queues of one router share. Its zero value is ready.
@@ -114,7 +115,8 @@ func (q *Queue) wake() {
 // ended, after which it must not be used.
 func (q *Queue) Flush() (next time.Duration, ended bool) {
 	now := q.now()
-	for q.woken = true; q.timers.Next() <= now; {
+	q.woken = true
+	for q.timers.Next() <= now {
 		q.timers.Pop().onTimer()
 	}
 	for q.woken {
@@ -152,7 +154,8 @@ func (q *Queue) isBusy() bool {
 func (q *Queue) reviewPart() {
 	switch {
 	case q.isBusy():
-		if q.lastBusy = deadline.Never; q.self.entry == 0 {
+		q.lastBusy = deadline.Never
+		if q.self.entry == 0 {
 			q.self.entry = q.host.NewID()
 			q.publish()
 			q.rosterChanged()
@@ -178,11 +181,15 @@ func (q *Queue) elect() {
 	if q.leader != nil && q.leader.claim == claim || q.leader == nil && claim.Epoch == 0 {
 		return
 	}
-	if q.leader != nil {
+	if q.leader != nil && (claim.Epoch == 0 || q.leader.term.Epoch != q.election.FirstEpoch()) {
 		q.leader.stop()
+		q.leader = nil
 	}
-	if q.leader = nil; claim.Epoch != 0 {
-		q.settingsEpoch, q.leader = claim.Epoch, newLeader(q, claim)
+	if claim.Epoch != 0 {
+		if q.leader == nil {
+			q.leader = newLeader(q, q.election.FirstEpoch())
+		}
+		q.settingsEpoch, q.leader.claim = claim.Epoch, claim
 		q.host.Report(Event{Kind: SchedulerChanged, Member: q.memberName(claim.Member), Epoch: claim.Epoch})
 	}
 	q.publish()

@@ -15,7 +15,7 @@ const meshSettling = 250 * time.Millisecond
 // on other routers still hold, or have finished meanwhile.
 type recovery struct {
 	recoverBy time.Duration // until when the crews are waited for; 0 once they are not
-	quietAt time.Duration
+	quietAt   time.Duration
 	timer     timer
 	early     map[int64]early // by position
 }

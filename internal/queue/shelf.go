@@ -1,10 +1,6 @@
 package queue
 
-import (
-	"time"
-
-	"github.com/signalbox-router/signalbox/internal/stored"
-)
+import "github.com/signalbox-router/signalbox/internal/stored"
 
 // The shelf holds stored tasks that have failed and left the line, until the
 // dead letter's consumer accepts them or an operator retries or skips them.
@@ -12,9 +8,6 @@ import (
 
 // maxOnShelf is how many shelved tasks are resident.
 const maxOnShelf = 1000
-
-// firstLetterPause is the first before a dead letter that was not accepted is sent again.
-const firstLetterPause = time.Second
 
 func (s *stock) shelve(t *Task) {
 	t.stage = shelved
@@ -53,25 +46,6 @@ func (s *stock) takeOffShelf(t *Task) {
 	}
 }
 
-func (s *stock) sendDeadLetter(t *Task) {
-	if t.onShelf && !t.lettering && s.hasDeadLetter(t) {
-		t.lettering, t.awaitsMessage = true, true
-		s.host.Load(&t.record)
-	}
-}
-
-func (s *stock) deadLettered(t *Task, accepted bool) {
-	switch t.lettering = false; {
-	case t.stage != shelved:
-	case accepted:
-		s.remove(t)
-	default:
-		s.timers.Arm(&t.timer, t, s.now()+pause(firstLetterPause, t.letters))
-		t.letters++
-		s.wake()
-	}
-}
-
 // ruleOnShelved does what an operator has asked.
 func (s *stock) ruleOnShelved(t *Task, r ruling) {
 	switch {
@@ -82,7 +56,7 @@ func (s *stock) ruleOnShelved(t *Task, r ruling) {
 		s.toLeader(s.ended(t, nextGone))
 		s.takeOffShelf(t)
 		s.shelved--
-		t.awaitsMessage, t.lettering, t.letters = false, false, 0
+		s.cancelLetter(t)
 		s.revive(t)
 		s.join(t)
 		s.offer(t)

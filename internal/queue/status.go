@@ -78,14 +78,10 @@ func (l *leader) summary() *Status {
 	return s
 }
 
-func (l *leader) status(whole bool) *Status {
-	lanes, keys := floodedLanes, floodedKeys
-	if whole {
-		lanes, keys = listedRows, listedRows
-	}
+func (l *leader) status() *Status {
 	s := l.summary()
-	s.Lanes, s.Keys, s.loads = l.scheduler.Lanes(lanes), l.keys(keys), l.loads()
-	s.Partial = len(s.Lanes) == lanes || len(s.Keys) == keys
+	s.Lanes, s.Keys, s.loads = l.scheduler.Lanes(floodedLanes), l.keys(floodedKeys), l.loads()
+	s.Partial = len(s.Lanes) == floodedLanes || len(s.Keys) == floodedKeys
 	return s
 }
 

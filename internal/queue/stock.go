@@ -24,6 +24,7 @@ type stock struct {
 	outgoing       []departure
 	departed       int // of them
 
+	letters letters
 	paging
 	recovery
 }
@@ -38,8 +39,7 @@ type shelving struct {
 	inLine        bool // it counts in paging.resident, and in its key's line
 	onShelf       bool // it counts in paging.onShelf
 
-	letters   int  // dead letters that were sent in vain
-	lettering bool // one is on its way
+	lettersInVain int // its dead letters that no consumer accepted
 }
 
 // RecordOverhead is what a task counts against max_stored beside its message.
@@ -225,12 +225,12 @@ func (q *Queue) Loaded(position int64, message Message) {
 	case t.stage == running:
 		t.message = message
 	case message == nil:
-		o.stock.deadLettered(t, false)
+		o.stock.deadLettered(position, false)
 	case o.hasDeadLetter(t):
 		message.DeadLetter(position, o.settings.DeadLetter, causeOf(t.outcome))
 		message.Release()
 	default:
-		o.stock.deadLettered(t, false)
+		o.stock.deadLettered(position, false)
 		message.Release()
 	}
 	o.stock.sendLoaded()
@@ -268,6 +268,7 @@ func (s *stock) leaveLine(t *Task) {
 
 func (s *stock) remove(t *Task) {
 	if t.record.Stage == stored.Shelved {
+		s.cancelLetter(t)
 		s.shelved--
 	}
 	s.count--
@@ -290,6 +291,7 @@ func (s *stock) flush() {
 	s.sendLoaded()
 	if !s.stopped && s.isRecovered() {
 		s.page()
+		s.loadLetters()
 	}
 	now := tally{tasks: s.count, shelved: s.shelved, bytes: s.bytes}
 	if !s.isCaughtUp() || s.spilled > 0 {
