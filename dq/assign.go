@@ -18,6 +18,7 @@ type adoption struct {
 
 // assign makes the next hand-out, if there is one, and fills d with its first decision.
 func (s *Scheduler) assign(d *Decision) bool {
+	s.reviewRelieved()
 	for !s.suspended && s.members.available > 0 {
 		t := s.oldestReady()
 		if s.stranded.recheck && s.rescue(t) {
@@ -108,7 +109,10 @@ func (s *Scheduler) stopRunning(t *task) {
 	if h.running--; h.running == 0 {
 		s.endHandOut(h)
 	}
-	s.reviewMember(m)
+	if m != s.relieved {
+		s.reviewRelieved()
+		s.relieved = m
+	}
 }
 
 func (s *Scheduler) endHandOut(h *handOut) {

@@ -18,6 +18,7 @@ func (s *Scheduler) SetMember(id MemberID, c Capacity) {
 	if id == (MemberID{}) {
 		return
 	}
+	s.reviewRelieved()
 	m := s.members.get(id)
 	if m.tier == nil || m.capacity.Weight != c.Weight {
 		s.members.leaveTier(m)
@@ -29,6 +30,7 @@ func (s *Scheduler) SetMember(id MemberID, c Capacity) {
 
 // RemoveMember removes a member. Its tasks stay running until they are ended one by one.
 func (s *Scheduler) RemoveMember(id MemberID) {
+	s.reviewRelieved()
 	if m := s.members.byID[id]; m != nil {
 		s.members.leaveTier(m)
 		s.reviewMember(m)
@@ -41,6 +43,14 @@ func (s *Scheduler) Running(id MemberID) int {
 		return m.handOuts
 	}
 	return 0
+}
+
+// reviewRelieved must precede any other use of the members.
+func (s *Scheduler) reviewRelieved() {
+	if m := s.relieved; m != nil {
+		s.relieved = nil
+		s.reviewMember(m)
+	}
 }
 
 // reviewMember must follow every change to m.

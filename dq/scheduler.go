@@ -19,6 +19,7 @@ type Scheduler struct {
 	decided   decisionQueue
 
 	members     memberPool
+	relieved    *member // its review is put off, since its tasks mostly end in runs
 	tasks       taskIndex
 	running     int // messages
 	lastHandOut int64

@@ -51,6 +51,7 @@ func (s *Scheduler) Add(t Task, now time.Duration) {
 // member may be zero or unknown; one that is set later is counted as holding the
 // task. Adoption may put several hand-outs on a lane or a key for a while.
 func (s *Scheduler) Adopt(t Task, member MemberID, handOut int64) {
+	s.reviewRelieved()
 	adopted := s.tasks.find(t.ID)
 	switch {
 	case adopted == nil:

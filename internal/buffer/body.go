@@ -7,6 +7,7 @@ const maxKeptChunks = 32
 // without being copied. It is shared by counting references.
 type Body struct {
 	chunks    [][]byte
+	first     [1][]byte // holds chunks, until there are more
 	size      int
 	footprint int
 	refs      int
@@ -16,7 +17,21 @@ type Body struct {
 // NewBody returns an empty body with one reference.
 func (p *Pool) NewBody() *Body {
 	b := p.bodies.Get()
-	b.pool, b.refs = p, 1
+	if b.pool, b.refs = p, 1; b.chunks == nil {
+		b.chunks = b.first[:0]
+	}
+	return b
+}
+
+// CopyOf returns a body with one reference that holds a copy of data.
+func (p *Pool) CopyOf(data []byte) *Body {
+	b := p.NewBody()
+	if len(data) == 0 || len(data) > MaxChunk {
+		b.Append(data, true)
+		return b
+	}
+	chunk := append(p.Get(len(data)), data...)
+	b.chunks, b.size, b.footprint = append(b.chunks, chunk), len(chunk), cap(chunk)
 	return b
 }
 
@@ -73,10 +88,11 @@ func (b *Body) Release() {
 	if b.refs--; b.refs > 0 {
 		return
 	}
-	for _, chunk := range b.chunks {
+	for i, chunk := range b.chunks {
 		b.pool.Put(chunk)
+		b.chunks[i] = nil
 	}
-	clear(b.chunks)
+	b.first[0] = nil
 	if cap(b.chunks) > maxKeptChunks {
 		b.chunks = nil
 	}

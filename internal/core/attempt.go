@@ -8,22 +8,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// The annotations that the router puts on tasks and dead letters, in place of any that their sender did.
-const (
-	annotationPrefix = "x-opt-signalbox-"
-
-	taskAnnotation            = annotationPrefix + "task"
-	attemptAnnotation         = annotationPrefix + "attempt"
-	fenceAnnotation           = annotationPrefix + "fence"
-	laneAnnotation            = annotationPrefix + "lane"
-	packageIndexAnnotation    = annotationPrefix + "package-index"
-	packageSizeAnnotation     = annotationPrefix + "package-size"
-	failureAnnotation         = annotationPrefix + "failure"
-	originalAddressAnnotation = annotationPrefix + "original-address"
-)
-
-var deadLetterAnnotations = []string{failureAnnotation, originalAddressAnnotation}
-
 // An attempt is a task's message at its member's router, from its arrival until it has been
 // both written and settled. It implements [queue.Copy] and [endpoint.Delivery].
 type attempt struct {
@@ -81,42 +65,7 @@ func (a *attempt) stamp(h *queue.Handout) (head []byte, replaced int) {
 	if a.message.format != 0 {
 		return nil, 0
 	}
-	qs := &a.core.queues
-	s := wire.Stamp{Count: 2, DropPrefix: annotationPrefix, Redeliveries: uint32(h.Attempt - 1)}
-	var text [128]byte
-	b := wire.AppendStringBytes(wire.AppendSymbol(qs.annotations[:0], taskAnnotation), h.AppendTaskID(text[:0]))
-	b = wire.AppendLong(wire.AppendSymbol(b, attemptAnnotation), int64(h.Attempt))
-	if h.Key != "" {
-		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), h.AppendFence(text[:0]))
-		b = wire.AppendLong(wire.AppendSymbol(b, packageIndexAnnotation), int64(h.Index))
-		b = wire.AppendLong(wire.AppendSymbol(b, packageSizeAnnotation), int64(h.Size))
-		if s.Count += 3; h.Lane > 0 {
-			b = wire.AppendLong(wire.AppendSymbol(b, laneAnnotation), int64(h.Lane-1))
-			s.Count++
-		}
-	}
-	if qs.annotations, s.Annotations = b, b; h.DeadLetter {
-		s.Keep = deadLetterAnnotations
-	}
-	return a.core.stamp(&s, a.message.content)
-}
-
-// stamp changes nothing of a malformed message, which only a faulty router would have passed on.
-func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int) {
-	var err error
-	if whole, ok := content.contiguous(); ok {
-		head, replaced, err = s.Append(c.queues.bytes[:0], whole, true)
-	} else {
-		err = c.readHead(content, func(start []byte, whole bool) (err error) {
-			head, replaced, err = s.Append(c.queues.bytes[:0], start, whole)
-			return err
-		})
-	}
-	if err != nil {
-		return nil, 0
-	}
-	c.queues.keepScratch(head)
-	return head, replaced
+	return a.core.stamp(a.core.queues.stamper.stampFor(h), a.message.content)
 }
 
 // readMessageID keeps what a member without access to annotations names the task by.

@@ -29,7 +29,7 @@
 //	task.go       is a task at its sender's router
 //	ledger.go     is written to disk if the queue is stored, and load.go reads it back
 //	queuemesh.go  travels to its member's router
-//	attempt.go    is annotated and sent to its member (member.go)
+//	attempt.go    is annotated (stamp.go) and sent to its member (member.go)
 //	deadletter.go goes elsewhere, if it fails for good
 package core
 

@@ -37,6 +37,11 @@ func (c content) contiguous() ([]byte, bool) {
 //
 // Until [message.routed], the routing counts as a delivery in all three counts.
 type message struct {
+	messageState
+	first delivery // most messages have no other, and tasks not even that
+}
+
+type messageState struct {
 	core    *Core
 	account *account
 	address *address // nil for a tap's copy, whose fate concerns nobody
@@ -75,8 +80,6 @@ type message struct {
 	handedOver int32 // that a consumer has, or may have had
 	result     result
 	resultCost int // charged for keeping the result
-
-	first delivery // most messages have no other
 }
 
 // newMessage returns a message that the caller routes, and then calls routed on.
@@ -125,8 +128,7 @@ func (m *message) routed() {
 func (m *message) addReader() {
 	m.readers++
 	if m.body == nil {
-		m.body = m.core.host.Pool.NewBody()
-		m.body.Append(m.borrowed, true)
+		m.body = m.core.host.Pool.CopyOf(m.borrowed)
 		m.core.memory.charge(m.account, m.body.Footprint())
 	}
 }
@@ -188,7 +190,10 @@ func (m *message) dropDelivery() {
 	if m.address != nil {
 		m.address.release()
 	}
-	*m = message{}
+	if m.firstUsed {
+		m.first = delivery{}
+	}
+	m.messageState = messageState{}
 	c.messages.Put(m)
 }
 

@@ -22,9 +22,10 @@ type queues struct {
 	parcels  buffer.FreeList[taskParcel]
 
 	// Scratch, for one task.
-	submission                queue.Submission
-	handout                   queue.Handout
-	annotations, label, bytes []byte
+	submission   queue.Submission
+	handout      queue.Handout
+	stamper      stamper
+	label, bytes []byte
 }
 
 // A taskQueue is a distributed queue as the core sees it, and its [queue.Host].

@@ -30,9 +30,10 @@ type slot[T any] struct {
 // Len returns the number of values in t.
 func (t *Table[T]) Len() int { return t.len }
 
+// home keeps four consecutive ids in one cache line, since they come and go together.
 func (t *Table[T]) home(id int64) int {
-	high, low := bits.Mul64(uint64(id)^t.seed, 0x9e3779b97f4a7c15)
-	return int(high^low) & (len(t.slots) - 1)
+	high, low := bits.Mul64(uint64(id>>2)^t.seed, 0x9e3779b97f4a7c15)
+	return (int(high^low)<<2 | int(id&3)) & (len(t.slots) - 1)
 }
 
 // find returns the slot that has the id, or else the one where it belongs. There must be slots.

@@ -83,7 +83,7 @@ func (o *origin) takeResult(t *Task, from dq.RouterID, n *result) {
 	if n.ending.isFinal() && from != o.self.ID {
 		t.debtors = append(t.debtors, from)
 	}
-	current := t.stage == running && t.handout.Member.Router == from && t.handout.attemptID() == n.attempt
+	current := t.stage == running && t.last.member.Router == from && t.last.id() == n.attempt
 	if n.ending.isFinal() && t.takesOutcome(n.ending) {
 		o.decide(t, n.outcome())
 		if t.stage != running {
@@ -136,6 +136,7 @@ func (o *origin) endAttempt(t *Task, e ending) {
 		o.conclude(t)
 		return
 	}
+	t.needDelays()
 	r, c := &t.record, consequences[e]
 	doublings := r.Attempts
 	if e == released {
@@ -152,7 +153,7 @@ func (o *origin) endAttempt(t *Task, e ending) {
 		}
 	}
 	if c.refuses {
-		o.addRefusal(t, t.handout.Member)
+		o.addRefusal(t, t.last.member)
 	}
 	t.notBefore = o.now()
 	switch {
@@ -163,7 +164,7 @@ func (o *origin) endAttempt(t *Task, e ending) {
 	}
 	if e != returned {
 		o.host.Report(Event{
-			Kind: TaskReassigned, Task: t.id(), Key: t.handout.Key, Member: o.memberName(t.handout.Member), Attempt: t.handout.Attempt, Cause: c.cause,
+			Kind: TaskReassigned, Task: t.id(), Key: r.Key, Member: o.memberName(t.last.member), Attempt: t.last.count, Cause: c.cause,
 		})
 	}
 	if t.isStored {
@@ -204,7 +205,7 @@ func (o *origin) retry(t *Task, othersAtOnce bool) {
 
 // Stranded says that a task's message could not be sent on its way.
 func (q *Queue) Stranded(h *Handout) {
-	if t := q.origin.tasks.Get(h.Position); t != nil && t.stage == running && t.handout == *h {
+	if t := q.origin.tasks.Get(h.Position); t != nil && t.stage == running && t.last.id() == h.attemptID() {
 		q.origin.endAttempt(t, returned)
 	}
 }
@@ -212,7 +213,7 @@ func (q *Queue) Stranded(h *Handout) {
 // loseCrew ends the attempts on a router whose results may never come.
 func (o *origin) loseCrew(router dq.RouterID) {
 	for _, t := range o.inOrder.From(0) {
-		if t.stage == running && t.handout.Member.Router == router {
+		if t.stage == running && t.last.member.Router == router {
 			o.endAttempt(t, vanished)
 		}
 	}
@@ -235,9 +236,7 @@ func (n *holding) apply(q *Queue, from *peer) {
 // adopt makes an attempt that was given up for lost, or forgotten in a restart, the one that runs.
 func (t *Task) adopt(router dq.RouterID, n *holding) {
 	t.stage, t.adopted, t.record.Attempts = running, true, max(n.count, 1)-1
-	t.handout = Handout{
-		Member: dq.MemberID{Router: router, Link: n.attempt.link}, Term: Term{Epoch: n.attempt.epoch}, Number: n.attempt.number, Attempt: n.count,
-	}
+	t.last = turn{dq.MemberID{Router: router, Link: n.attempt.link}, n.attempt.epoch, n.attempt.number, n.count}
 }
 
 func (*greeted) apply(_ *Queue, from *peer) { from.greeted = true }

@@ -80,7 +80,7 @@ func (t *Task) noteFailure(cause *wire.State) {
 // fail follows a failure for good. Where later tasks depend on it, the leader has the next word.
 func (o *origin) fail(t *Task, cause *wire.State) {
 	t.noteFailure(cause)
-	o.host.Report(Event{Kind: TaskFailed, Task: t.id(), Key: t.record.Key, Member: o.memberName(t.handout.Member), Cause: describe(cause)})
+	o.host.Report(Event{Kind: TaskFailed, Task: t.id(), Key: t.record.Key, Member: o.memberName(t.last.member), Cause: describe(cause)})
 	if !t.isOrdered() || o.settings.OnError == dq.Skip || !o.IsOpen() && !t.isStored {
 		o.discard(t, false)
 		return
@@ -161,6 +161,7 @@ func withDeadLettered(outcome *wire.State, accepted bool) *wire.State {
 
 // revive gives a failed task a fresh start, at an operator's word.
 func (o *origin) revive(t *Task) {
+	t.needDelays()
 	t.stage, t.outcome, t.notBefore = waiting, nil, 0
 	t.record.Progress, t.record.Expires = stored.Progress{Since: t.record.Since}, 0
 	o.clearRefusals(t)

@@ -74,6 +74,9 @@ func (q *Queue) ParseHandout(h *Handout, from Router, b []byte) error {
 // AppendTaskID appends the id that users know the task by.
 func (h *Handout) AppendTaskID(b []byte) []byte { return appendTaskID(b, h.Origin.Name, h.Position) }
 
+// ReplaceTaskID changes the id that b ends with, of another task of the same origin, to this one's.
+func (h *Handout) ReplaceTaskID(b []byte) { putHex((*[16]byte)(b[len(b)-16:]), uint64(h.Position)) }
+
 // appendTaskID uses the router's name, so a stored task keeps its id through a restart.
 func appendTaskID(b []byte, origin string, position int64) []byte {
 	return appendHex(append(append(b, origin...), '/'), uint64(position), 8)
@@ -92,9 +95,13 @@ func (h *Handout) AppendFence(b []byte) []byte {
 // appendHex appends the given number of n's low bytes.
 func appendHex(b []byte, n uint64, size int) []byte {
 	var digits [16]byte
+	putHex(&digits, n)
+	return append(b, digits[16-2*size:]...)
+}
+
+func putHex(digits *[16]byte, n uint64) {
 	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
 	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
-	return append(b, digits[16-2*size:]...)
 }
 
 // hexDigits makes all eight at once, since each task has an id: encoding/hex takes five times as long.

@@ -51,7 +51,7 @@ type Host interface {
 
 // A Message is a task's, at its origin.
 type Message interface {
-	// Dispatch takes a copy to [Queue.Arrive] at the member's router.
+	// Dispatch takes a copy to [Queue.Arrive] at the member's router, with a borrowed hand-out.
 	// If it cannot, it calls [Queue.Stranded].
 	Dispatch(h *Handout)
 	// SetAside gives its sender the credit back.

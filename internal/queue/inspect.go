@@ -327,12 +327,14 @@ func (q *Queue) Tasks(after int64, limit int) (infos []TaskInfo) {
 		}
 		r := &t.record
 		info := TaskInfo{
-			Serial: t.serial, ID: t.id(), Key: r.Key, State: t.state(), Member: q.memberName(t.handout.Member), Attempts: r.Attempts,
+			Serial: t.serial, ID: t.id(), Key: r.Key, State: t.state(), Member: q.memberName(t.last.member), Attempts: r.Attempts,
 			Size: r.Size, Stored: t.isStored, Age: max(q.clock()-time.Duration(r.Position), 0), Label: t.label(),
 		}
 		switch t.stage {
 		case waiting:
-			info.PauseLeft = max(t.notBefore-q.now(), 0)
+			if t.delays != nil {
+				info.PauseLeft = max(t.notBefore-q.now(), 0)
+			}
 		case failed, shelved:
 			info.Cause = describe(t.outcome)
 		default:
@@ -361,6 +363,7 @@ func (t *Task) state() string {
 	switch {
 	case t.stage != waiting:
 		return [...]string{running: "running", failed: StateFailed, shelved: StateFailed, storing: "storing", leaving: "leaving"}[t.stage]
+	case t.delays == nil:
 	case t.refusedSince != 0:
 		return "refused"
 	case t.notBefore > t.origin.now():

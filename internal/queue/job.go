@@ -21,9 +21,10 @@ const (
 type job struct {
 	member   *Member
 	id       int64
-	turn     int64      // its id in member.unsent, if it has been there
-	attempts []*Attempt // in order, once it is whole; nil where one has ended
-	size     int        // that it has when it is whole
+	turn     int64       // its id in member.unsent, if it has been there
+	one      [1]*Attempt // holds attempts, unless it is a package
+	attempts []*Attempt  // in order, once it is whole; nil where one has ended
+	size     int         // that it has when it is whole
 	sent     int
 	open     int // attempts that have not ended
 
@@ -50,6 +51,9 @@ func (m *Member) newJob(h *Handout) *job {
 	c.lastJob++
 	j.member, j.id, j.turn, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, 0, h.Size, 0, false, false, false
 	j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = never, never, never, never
+	if j.attempts == nil {
+		j.attempts = j.one[:0]
+	}
 	m.jobs.Append(j.id, j)
 	m.reserved += j.size
 	m.messages += j.size

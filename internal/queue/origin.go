@@ -25,27 +25,49 @@ type origin struct {
 
 // A Task is a message that one of the queue's members must complete.
 type Task struct {
-	record  stored.Task // as the ledger has it, if it is stored
 	origin  *origin
 	serial  int64
 	message Message // nil while it is only on disk
 	sender  int64
-	stage   stage
-	isAside bool // its sender has had the credit back
-	timer   timer
+	last    turn
+	outcome *wire.State // the first from any attempt, or why it failed
 
-	handout   Handout // the last
-	adopted   bool    // it was found running, and its member's crew counts it
+	stage    stage
+	isAside  bool // its sender has had the credit back
+	adopted  bool // it was found running, and its member's crew counts it
+	inDoubt  bool // an attempt has ended without an outcome
+	shelving      // if it is stored
+
+	record  stored.Task   // as the ledger has it, if it is stored
+	debtors []dq.RouterID // that keep a result of it for us
+	*delays               // nil until it is stored, may expire, or has had to wait again
+}
+
+// A turn is an attempt, as its task's origin knows it.
+type turn struct {
+	member        dq.MemberID
+	epoch, number int64 // of its hand-out
+	count         int   // from 1; 0 if there has been none
+}
+
+func (t *turn) id() attemptID { return attemptID{t.member.Link, t.epoch, t.number} }
+
+// delays are what few tasks have. Kept apart, they leave room in the processor's cache for more that do not.
+type delays struct {
+	timer     timer
 	notBefore time.Duration
-	outcome   *wire.State   // the first from any attempt, or why it failed
-	inDoubt   bool          // an attempt has ended without an outcome
-	debtors   []dq.RouterID // that keep a result of it for us
 
 	refused      []dq.MemberID
 	refusal      int64         // its id in origin.refusals
 	refusedSince time.Duration // by every member; 0 if some may take it
 
-	shelving // if it is stored
+	lettersInVain int // its dead letters that no consumer accepted
+}
+
+func (t *Task) needDelays() {
+	if t.delays == nil {
+		t.delays = t.origin.pool.delays.Get()
+	}
 }
 
 // A stage is where a task stands at its origin.
@@ -119,15 +141,22 @@ func (o *origin) newTask(position int64) *Task {
 // enter puts a task in the line.
 func (o *origin) enter(t *Task) {
 	o.offer(t)
-	t.armTimer()
+	if t.record.Expires != 0 {
+		t.needDelays()
+		t.armTimer()
+	}
 }
 
 // forget ends a task's life in memory.
 func (o *origin) forget(t *Task) {
-	o.timers.Disarm(&t.timer)
+	if t.delays != nil {
+		o.timers.Disarm(&t.timer)
+		o.clearRefusals(t)
+		*t.delays = delays{}
+		o.pool.delays.Put(t.delays)
+	}
 	o.tasks.Remove(t.record.Position)
 	o.inOrder.Remove(t.serial)
-	o.clearRefusals(t)
 	t.dropMessage()
 	debtors := t.debtors[:0]
 	*t = Task{}
@@ -158,21 +187,21 @@ func (o *origin) offer(t *Task) {
 	}
 	n := &o.pool.offer
 	n.position, n.key, n.size, n.identity, n.stored = r.Position, r.Key, r.Size, r.Identity, t.isStored
-	n.stage, n.untried, n.member = t.stage, t.stage == waiting && t.handout.Attempt == 0 && r.Attempts == 0, dq.MemberID{}
+	n.stage, n.untried, n.member = t.stage, t.stage == waiting && t.last.count == 0 && r.Attempts == 0, dq.MemberID{}
 	switch {
 	case t.stage == storing || t.stage == leaving && !t.holdsLine:
 		return
 	case t.holdsLine: // its key must wait, as if it still ran
 		n.stage, n.number = running, t.serial
 	case t.stage == running && t.adopted:
-		n.number = t.handout.Number
+		n.number = t.last.number
 	case t.stage == running:
-		n.member, n.number = t.handout.Member, t.handout.Number
+		n.member, n.number = t.last.member, t.last.number
 	case t.stage != waiting:
 		n.cause, n.since = describe(t.outcome), time.Duration(r.Since)
 	}
 	o.tell(leader, n)
-	if t.stage == waiting && (t.notBefore != 0 && t.notBefore > o.now() || len(t.refused) > 0) {
+	if t.stage == waiting && t.delays != nil && (t.notBefore > o.now() || len(t.refused) > 0) {
 		o.tellRetry(t, false)
 	}
 }
@@ -192,7 +221,7 @@ func (q *Queue) toLeader(n notice) {
 
 func (o *origin) tellRetry(t *Task, othersAtOnce bool) {
 	n := o.ended(t, nextRetry)
-	n.pause, n.avoid, n.othersAtOnce, n.refused = t.notBefore-o.now(), t.handout.Member, othersAtOnce, t.refused
+	n.pause, n.avoid, n.othersAtOnce, n.refused = t.notBefore-o.now(), t.last.member, othersAtOnce, t.refused
 	o.toLeader(n)
 }
 
@@ -221,6 +250,7 @@ func (n *assign) apply(q *Queue, from *peer) {
 		case whole && !t.hasExpired():
 			o.dispatch(t, n, i)
 		default:
+			t.needDelays()
 			t.notBefore = q.now() + returnPause
 			o.retry(t, false)
 		}
@@ -230,17 +260,18 @@ func (n *assign) apply(q *Queue, from *peer) {
 func (o *origin) dispatch(t *Task, n *assign, index int) {
 	r := &t.record
 	t.stage, t.adopted = running, false
-	h := &t.handout
+	t.last = turn{n.member, o.follower.term.Epoch, n.number, r.Attempts + 1}
+	h := &o.pool.handout
 	h.Origin, h.Position, h.Stored, h.DeadLetter = o.self.Router, r.Position, t.isStored, r.DeadLetter
-	h.Member, h.Term, h.Number, h.Attempt = n.member, o.follower.term, n.number, r.Attempts+1
-	h.Lane, h.Index, h.Size = n.lane, index, len(n.positions)
+	h.Member, h.Term, h.Number, h.Attempt = n.member, o.follower.term, n.number, t.last.count
+	h.Key, h.Lane, h.Index, h.Size = "", n.lane, index, len(n.positions)
 	if t.isOrdered() {
 		h.Key = r.Key
 	}
 	if t.isStored {
-		o.stock.dispatch(t)
+		o.stock.dispatch(t, h)
 	} else {
-		t.message.Dispatch(&t.handout)
+		t.message.Dispatch(h)
 	}
 }
 

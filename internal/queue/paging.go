@@ -212,6 +212,7 @@ func (s *stock) admitFound(r *stored.Task) {
 func (s *stock) load(r *stored.Task) *Task {
 	t := s.newTask(r.Position)
 	t.record, t.isStored = *r, true
+	t.needDelays()
 	s.host.Charge(residentCost + len(r.Key))
 	if r.Since != 0 {
 		t.record.Expires = 0

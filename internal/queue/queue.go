@@ -32,6 +32,7 @@ type Pool struct {
 	Now time.Duration
 
 	tasks    buffer.FreeList[Task]
+	delays   buffer.FreeList[delays]
 	attempts buffer.FreeList[Attempt]
 	jobs     buffer.FreeList[job]
 	serial   int64 // of the last task
@@ -47,6 +48,8 @@ type Pool struct {
 	forget forget
 	room   room
 	codec  codec
+
+	handout Handout // scratch
 }
 
 type (

@@ -21,8 +21,8 @@ type stock struct {
 	count, shelved int
 	bytes          int64 // those on their way to the ledger included
 	told           tally
-	outgoing       []departure
-	departed       int // of them
+	outgoing       []Handout // whose messages have not all been sent yet
+	departed       int       // of them
 
 	letters letters
 	paging
@@ -32,14 +32,12 @@ type stock struct {
 // shelving is what a task has if it is stored.
 type shelving struct {
 	isStored      bool
-	writes        int  // that it waits for
-	holdsLine     bool // it has ended or failed, but the leader must not hear of that yet
-	awaitsMessage bool // it is being loaded
-	isSpare       bool // it counts in paging.spare
-	inLine        bool // it counts in paging.resident, and in its key's line
-	onShelf       bool // it counts in paging.onShelf
-
-	lettersInVain int // its dead letters that no consumer accepted
+	writes        int32 // that it waits for
+	holdsLine     bool  // it has ended or failed, but the leader must not hear of that yet
+	awaitsMessage bool  // it is being loaded
+	isSpare       bool  // it counts in paging.spare
+	inLine        bool  // it counts in paging.resident, and in its key's line
+	onShelf       bool  // it counts in paging.onShelf
 }
 
 // RecordOverhead is what a task counts against max_stored beside its message.
@@ -91,6 +89,7 @@ func (q *Queue) Space() (bytes int64, stores bool) {
 
 func (s *stock) add(t *Task) {
 	t.isStored, t.stage = true, storing
+	t.needDelays()
 	if s.host.LedgerFails() {
 		s.refuse(t, errNotStored)
 		return
@@ -170,29 +169,23 @@ func (s *stock) proceed(t *Task) {
 	}
 }
 
-func (s *stock) dispatch(t *Task) {
+func (s *stock) dispatch(t *Task, h *Handout) {
 	s.spend(t)
 	s.update(t, t.record.Attempts+1) // as it stands if this router dies
 	if t.message == nil {
 		t.awaitsMessage = true
 		s.host.Load(&t.record)
 	}
-	s.outgoing = append(s.outgoing, departure{t.record.Position, t.handout.attemptID()})
+	s.outgoing = append(s.outgoing, *h)
 	s.sendLoaded()
-}
-
-// A departure is a hand-out whose message has not been sent yet.
-type departure struct {
-	position int64
-	attempt  attemptID
 }
 
 // sendLoaded sends messages in the order of their hand-outs, so that none that is in memory passes one that is being read.
 func (s *stock) sendLoaded() {
 	for ; s.departed < len(s.outgoing); s.departed++ {
-		d := s.outgoing[s.departed]
-		t := s.tasks.Get(d.position)
-		if t == nil || t.stage != running || t.adopted || t.handout.attemptID() != d.attempt {
+		h := &s.outgoing[s.departed]
+		t := s.tasks.Get(h.Position)
+		if t == nil || t.stage != running || t.adopted || t.last.id() != h.attemptID() {
 			continue
 		}
 		message := t.message
@@ -200,7 +193,7 @@ func (s *stock) sendLoaded() {
 			break
 		}
 		t.message = nil
-		message.Dispatch(&t.handout)
+		message.Dispatch(h)
 		message.Release()
 	}
 	if 2*s.departed >= len(s.outgoing) {

@@ -1,0 +1,80 @@
+package core
+
+import (
+	"github.com/signalbox-router/signalbox/internal/queue"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// The annotations that the router puts on tasks and dead letters, in place of any that their sender did.
+const (
+	annotationPrefix = "x-opt-signalbox-"
+
+	taskAnnotation            = annotationPrefix + "task"
+	attemptAnnotation         = annotationPrefix + "attempt"
+	fenceAnnotation           = annotationPrefix + "fence"
+	laneAnnotation            = annotationPrefix + "lane"
+	packageIndexAnnotation    = annotationPrefix + "package-index"
+	packageSizeAnnotation     = annotationPrefix + "package-size"
+	failureAnnotation         = annotationPrefix + "failure"
+	originalAddressAnnotation = annotationPrefix + "original-address"
+)
+
+var deadLetterAnnotations = []string{failureAnnotation, originalAddressAnnotation}
+
+// A stamper makes the stamps of tasks.
+type stamper struct {
+	wire.Stamp
+
+	// The last stamp begins with these annotations, which the next mostly shares but for the end of the task's id.
+	origin          string
+	attempt         int
+	idEnd, plainEnd int
+}
+
+// stampFor returns a stamp that lasts until the next call.
+func (s *stamper) stampFor(h *queue.Handout) *wire.Stamp {
+	if h.Attempt != s.attempt || h.Origin.Name != s.origin {
+		var id [128]byte
+		b := wire.AppendStringBytes(wire.AppendSymbol(s.Annotations[:0], taskAnnotation), h.AppendTaskID(id[:0]))
+		s.idEnd = len(b)
+		s.Annotations = wire.AppendLong(wire.AppendSymbol(b, attemptAnnotation), int64(h.Attempt))
+		s.origin, s.attempt, s.plainEnd = h.Origin.Name, h.Attempt, len(s.Annotations)
+		s.DropPrefix, s.Redeliveries = annotationPrefix, uint32(h.Attempt-1)
+	}
+	b := s.Annotations[:s.plainEnd]
+	h.ReplaceTaskID(b[:s.idEnd])
+	s.Count, s.Keep = 2, nil
+	if h.Key != "" {
+		var text [64]byte
+		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), h.AppendFence(text[:0]))
+		b = wire.AppendLong(wire.AppendSymbol(b, packageIndexAnnotation), int64(h.Index))
+		b = wire.AppendLong(wire.AppendSymbol(b, packageSizeAnnotation), int64(h.Size))
+		if s.Count += 3; h.Lane > 0 {
+			b = wire.AppendLong(wire.AppendSymbol(b, laneAnnotation), int64(h.Lane-1))
+			s.Count++
+		}
+	}
+	s.Annotations = b
+	if h.DeadLetter {
+		s.Keep = deadLetterAnnotations
+	}
+	return &s.Stamp
+}
+
+// stamp changes nothing of a malformed message, which only a faulty router would have passed on.
+func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int) {
+	var err error
+	if whole, ok := content.contiguous(); ok {
+		head, replaced, err = s.Append(c.queues.bytes[:0], whole, true)
+	} else {
+		err = c.readHead(content, func(start []byte, whole bool) (err error) {
+			head, replaced, err = s.Append(c.queues.bytes[:0], start, whole)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, 0
+	}
+	c.queues.keepScratch(head)
+	return head, replaced
+}
