@@ -10,6 +10,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 )
 
 // A goDriver drives go-amqp, within the test's own process.
@@ -111,6 +113,7 @@ func (d *goDriver) attachSender(name string, o linkOptions) {
 		d.report(event{Kind: onDetached, Link: name, Error: fromGoError(err)})
 		return
 	}
+	amqpfix.CloseWith(d.conn, link)
 	s := &goSender{link, make(chan *amqp.Message, maxEvents)}
 	d.senders[name] = s
 	d.report(event{Kind: onAttached, Link: name, Address: s.Address()})

@@ -11,6 +11,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 )
 
 // A taskFeed keeps a window of tasks in flight until it is finished, so that
@@ -37,6 +39,7 @@ func (l *logbook) startFeed(at *router, address string, keys, window int) *taskF
 	require.NoError(l.t, err)
 	link, err := session.NewSender(ctx, address, nil)
 	require.NoError(l.t, err)
+	amqpfix.CloseWith(conn, link)
 
 	f := &taskFeed{book: l, ended: make(chan struct{})}
 	f.limit.Store(math.MaxInt64)

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -127,6 +129,7 @@ func (c *client) sender(address string) *amqp.Sender {
 	c.t.Helper()
 	s, err := c.session.NewSender(c.ctx, address, nil)
 	require.NoError(c.t, err)
+	amqpfix.CloseWith(c.conn, s)
 	return s
 }
 

@@ -77,7 +77,7 @@ func (f *sendFlags) run(cmd *cobra.Command, address string, args []string) error
 		if started {
 			notef(cmd, "waiting for %q to take and settle messages: its consumers or workers are busy, or have left; %s", address, whyHint(address))
 		} else {
-			notef(cmd, "waiting for a consumer of %q", address)
+			notef(cmd, "waiting for a consumer of %q, or for room there; %s", address, whyHint(address))
 		}
 	}
 	tally, err := conn.Send(cmd.Context(), address, f.bodies(cmd, args), f.options)

@@ -76,7 +76,7 @@ func TestSendSaysThatItWaitsForAConsumer(t *testing.T) {
 	r := startRouter(t, "")
 	notices := make(chan string, 2)
 	sent := r.start(invocation{stderr: writerFunc(func(b []byte) error { notices <- string(b); return nil })}, "send", "a", "x")
-	assert.Equal(t, "signalbox: waiting for a consumer of \"a\"\n", <-notices)
+	assert.Equal(t, "signalbox: waiting for a consumer of \"a\", or for room there; see 'signalbox why a'\n", <-notices)
 	link := r.receiver("a", 1)
 	assert.Contains(t, <-notices, "to take and settle messages")
 	r.accept(link)

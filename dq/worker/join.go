@@ -11,6 +11,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
@@ -150,6 +151,7 @@ func (w *worker) join(ctx context.Context) (_ *membership, err error) {
 	if err != nil {
 		return nil, err
 	}
+	amqpfix.CloseWith(m.conn, m.control)
 	if m.link, err = w.request.attach(ctx, session); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 )
 
 const (
@@ -105,6 +107,9 @@ func (c *Conn) newSender(ctx context.Context, address string, options *amqp.Send
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	link, err := c.session.NewSender(ctx, address, options)
+	if err == nil {
+		amqpfix.CloseWith(c.conn, link)
+	}
 	return link, c.explain(err, "send to "+quote(address))
 }
 

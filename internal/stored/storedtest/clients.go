@@ -12,6 +12,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 	"github.com/signalbox-router/signalbox/internal/client"
 	"github.com/signalbox-router/signalbox/internal/management"
 )
@@ -83,6 +84,7 @@ func (c *Clients) Send(n int, chance *rand.Rand) error {
 		if err != nil {
 			return err
 		}
+		amqpfix.CloseWith(c.conn, link)
 		sent, own := make(chan sending, sendWindow), rand.New(rand.NewPCG(chance.Uint64(), 0))
 		c.running.Go(func() { c.send(link, n, own, sent) })
 		c.running.Go(func() { c.noteOutcomes(sent) })
