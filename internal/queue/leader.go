@@ -144,6 +144,7 @@ func (l *leader) reviewRecovery() {
 	})
 	if !awaited || l.isDue(&l.timer, l, l.recoverBy) {
 		l.recoverBy = 0
+		l.pulse.changed, l.pulse.quietUntil = true, 0 // the other routers still show a recovery
 		l.screenUnsorted()
 	}
 }
