@@ -4,7 +4,11 @@ BENCHFLAGS ?=
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build test lint fuzz bench soak-queues soak-stored clean
+# Tests, vet and lint share one set of compiled dependencies, which takes minutes to make.
+# The tag spares Pebble a C library that the binary does without too.
+CHECKFLAGS := GOFLAGS='-race -tags=pebblegozstd'
+
+.PHONY: build test vet lint cross fuzz bench soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -13,14 +17,20 @@ build:
 # Every test, with the race detector. The report of missing clients comes last,
 # where it is seen, since go test hides skips. Results are not cached because
 # the cache knows nothing of the binary and the clients that interop/ runs.
-# The tag spares Pebble a C library that takes minutes to compile, and that the binary does without too.
 test:
 	@scripts/clients.sh install
-	GOFLAGS=-tags=pebblegozstd go test -race -count=1 ./...
+	$(CHECKFLAGS) go test -vet=off -count=1 ./...
 	@scripts/clients.sh report
 
+vet:
+	$(CHECKFLAGS) go vet ./...
+
+# That all code and tests compile without cgo for each system. Too slow for CI: run it after changing a file of one system.
+cross:
+	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go vet -trimpath ./... || exit; done
+
 lint: $(LINT)
-	CGO_ENABLED=0 GOFLAGS=-trimpath $(LINT) run ./...
+	$(CHECKFLAGS) $(LINT) run ./...
 
 $(LINT):
 	scripts/install-lint.sh $(LINT_VERSION) $@

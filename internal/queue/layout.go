@@ -108,16 +108,16 @@ func (n *tally) walk(c *codec) {
 }
 
 // This is also a mark's form in the ledger, and so is fixed for ever: a new field needs a new notice.
-func (n *mark) walk(c *codec) {
-	number(c, &n.Kind)
-	c.text(&n.Name)
-	moment(c, &n.stamp)
-	c.flags(&n.cleared)
-	number(c, &n.Value)
-	c.text(&n.Cause)
-	c.text(&n.task)
-	moment(c, &n.Since)
-	c.require(n.Kind >= dq.Held && n.Kind < dq.LaneCount || n.Kind == dq.LaneCount && n.Value <= dq.MaxLanes || n.Kind == lastEpoch, "a mark")
+func (m *mark) walk(c *codec) {
+	number(c, &m.Kind)
+	c.text(&m.Name)
+	moment(c, &m.stamp)
+	c.flags(&m.cleared)
+	number(c, &m.Value)
+	c.text(&m.Cause)
+	c.text(&m.task)
+	moment(c, &m.Since)
+	c.require(m.Kind >= dq.Held && m.Kind < dq.LaneCount || m.Kind == dq.LaneCount && m.Value <= dq.MaxLanes || m.Kind == lastEpoch, "a mark")
 }
 
 func (n *remembered) walk(c *codec) {

@@ -54,21 +54,21 @@ func (ms *marks) tellAll(q *Queue, to *peer) {
 	}
 }
 
-func (n *mark) apply(q *Queue, from *peer) {
-	if from != q.follower.leader && from.openSession() == nil || n.Kind == lastEpoch {
+func (m *mark) apply(q *Queue, from *peer) {
+	if from != q.follower.leader && from.openSession() == nil || m.Kind == lastEpoch {
 		return
 	}
-	if former, ok := q.marks.byName[n.name()]; ok && former.stamp >= n.stamp {
+	if former, ok := q.marks.byName[m.name()]; ok && former.stamp >= m.stamp {
 		return
 	}
-	q.marks.keep(q, *n)
+	q.marks.keep(q, *m)
 	if l := q.leader; l != nil {
-		if n.cleared {
-			l.scheduler.ClearMark(n.Kind, n.Name, q.now())
+		if m.cleared {
+			l.scheduler.ClearMark(m.Kind, m.Name, q.now())
 		} else {
-			l.scheduler.SetMark(n.Mark, q.now())
+			l.scheduler.SetMark(m.Mark, q.now())
 		}
-		l.spread(n, from)
+		l.spread(m, from)
 	}
 }
 

@@ -88,7 +88,7 @@ type Queue struct {
 // batch in which the queue has asked for that, and at the deadline that Flush returns.
 func New(host Host, pool *Pool, options Options) *Queue {
 	q := &Queue{host: host, pool: pool, options: options, settings: options.Settings, election: dq.NewElection(options.Self.ID)}
-	q.roster.init(q)
+	q.initRoster()
 	q.origin.Queue, q.crew.Queue, q.follower.Queue = q, q, q
 	if options.Stored {
 		q.origin.stock = newStock(&q.origin)

@@ -14,10 +14,10 @@ const meshSettling = 250 * time.Millisecond
 // recovery keeps a restarted router from repeating the stored tasks that members
 // on other routers still hold, or have finished meanwhile.
 type recovery struct {
-	recoverBy time.Duration // until when the crews are waited for; 0 once they are not
-	quietAt   time.Duration
-	timer     timer
-	early     map[int64]early // by position
+	recoverBy     time.Duration // until when the crews are waited for; 0 once they are not
+	quietAt       time.Duration
+	recoveryTimer timer
+	early         map[int64]early // by position
 }
 
 // early is what a crew has said of a task that is not resident.
@@ -30,7 +30,7 @@ type early struct {
 func (s *stock) awaitCrews() {
 	if !s.options.Alone {
 		s.recoverBy = s.now() + s.options.Member.Activation
-		s.timers.Arm(&s.recovery.timer, s, s.recoverBy)
+		s.timers.Arm(&s.recoveryTimer, s, s.recoverBy)
 	}
 }
 
@@ -43,7 +43,7 @@ func (s *stock) isRecovered() bool {
 		s.quietAt = s.now() + meshSettling
 	}
 	awaited := slices.ContainsFunc(s.peers, func(p *peer) bool { return p != s.self && p.entry != 0 && !p.greeted })
-	if s.isDue(&s.recovery.timer, s, s.recoverBy) || s.quietAt != 0 && !awaited && s.isDue(&s.recovery.timer, s, s.quietAt) {
+	if s.isDue(&s.recoveryTimer, s, s.recoverBy) || s.quietAt != 0 && !awaited && s.isDue(&s.recoveryTimer, s, s.quietAt) {
 		s.recoverBy = 0
 	}
 	return s.recoverBy == 0

@@ -37,9 +37,9 @@ type listedMember struct {
 	settings        dq.MemberSettings
 }
 
-func (r *roster) init(q *Queue) {
-	r.byID, r.members, r.anyMember = map[dq.RouterID]*peer{}, map[dq.MemberID]*listedMember{}, q.options.Member
-	r.self = r.peer(q.options.Self)
+func (q *Queue) initRoster() {
+	q.byID, q.members, q.anyMember = map[dq.RouterID]*peer{}, map[dq.MemberID]*listedMember{}, q.options.Member
+	q.self = q.peer(q.options.Self)
 }
 
 func (r *roster) peer(router Router) *peer {
