@@ -197,6 +197,8 @@ func (o *origin) retry(t *Task, othersAtOnce bool) {
 		o.fail(t, errExpired)
 	case !o.IsOpen() && !t.isStored:
 		o.giveUp(t, fmt.Sprintf("the queue %q has no member", o.options.ID.Name))
+	case t.hasLingeredInVain():
+		o.giveUpRefused(t)
 	default:
 		o.tellRetry(t, othersAtOnce)
 		t.armTimer()

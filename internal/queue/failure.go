@@ -46,8 +46,12 @@ func (t *Task) hasExpired() bool {
 	return t.record.Expires != 0 && time.Duration(t.record.Expires) <= t.origin.now()
 }
 
+// armTimer watches a task while it waits. One that runs is looked at again when its attempt ends.
 func (t *Task) armTimer() {
 	o := t.origin
+	if t.stage != waiting {
+		return
+	}
 	if t.record.Expires != 0 {
 		o.timers.Arm(&t.timer, t, time.Duration(t.record.Expires))
 	}
@@ -63,12 +67,20 @@ func (t *Task) onTimer() {
 	case t.stage != waiting:
 	case t.hasExpired():
 		o.fail(t, errExpired)
-	case t.refusedSince != 0 && !t.isStored && o.now() >= t.refusedSince+o.options.Linger:
-		o.giveUp(t, fmt.Sprintf("every member of the queue %q refused the task, and none joined within the linger time of %v",
-			o.options.ID.Name, o.options.Linger))
+	case t.hasLingeredInVain():
+		o.giveUpRefused(t)
 	default:
 		t.armTimer()
 	}
+}
+
+func (t *Task) hasLingeredInVain() bool {
+	return t.refusedSince != 0 && !t.isStored && t.origin.now() >= t.refusedSince+t.origin.options.Linger
+}
+
+func (o *origin) giveUpRefused(t *Task) {
+	o.giveUp(t, fmt.Sprintf("every member of the queue %q refused the task, and none joined within the linger time of %v",
+		o.options.ID.Name, o.options.Linger))
 }
 
 func (t *Task) noteFailure(cause *wire.State) {
