@@ -177,7 +177,7 @@ func (m *message) keepResult() {
 		m.resultCost += size
 		memory.charge(m.account, size)
 	} else {
-		m.result.state = abridge(m.result.state)
+		m.result.state = m.result.state.Abridged(128) // too little to charge for
 	}
 }
 

@@ -1,16 +1,15 @@
 package core
 
 import (
-	"strings"
-
+	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // The conditions of the router's own errors.
 const (
-	conditionUndelivered wire.Condition = "signalbox:undelivered"
-	conditionInDoubt     wire.Condition = "signalbox:in-doubt"
-	conditionExpired     wire.Condition = "signalbox:expired"
+	conditionUndelivered wire.Condition = queue.ConditionUndelivered
+	conditionInDoubt     wire.Condition = queue.ConditionInDoubt
+	conditionExpired     wire.Condition = queue.ConditionExpired
 	conditionStalled     wire.Condition = "signalbox:stalled"
 )
 
@@ -68,18 +67,6 @@ func consumerResult(outcome *wire.State) result {
 		return result{released, outcome}
 	}
 	return result{modified, outcome}
-}
-
-// abridge returns as much of a consumer's outcome as is too little to charge for.
-func abridge(outcome *wire.State) *wire.State {
-	short := *outcome.Within(128)
-	if e := short.Error; e != nil {
-		// Copied, or the start of a text would keep all of it alive.
-		short.Error = &wire.Error{
-			Condition: wire.Condition(strings.Clone(string(e.Condition))), Description: strings.Clone(e.Description), Info: e.Info,
-		}
-	}
-	return &short
 }
 
 // forSender returns the outcome that a sender is given; release is its undelivered setting.

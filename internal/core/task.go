@@ -198,7 +198,6 @@ func (s *sender) refuseUndelivered(f *endpoint.Fragment, e *envelope, content co
 	ordered := slices.ContainsFunc(e.rule(s.core).Queues, func(q QueueRule) bool { return q.Settings.Ordered }) ||
 		e.address != nil && slices.ContainsFunc(e.address.queues, (*taskQueue).IsOrdered)
 	if _, _, key, _ := e.head.Identity(); len(key) > 0 && ordered && !isDynamic(e.addressName()) {
-		s.cutOff(wire.Errorf(conditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it",
-			cause.Error.Description))
+		s.cutOff(queue.GapError(cause.Error.Description))
 	}
 }

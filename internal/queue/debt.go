@@ -69,7 +69,7 @@ func (a *Attempt) tellResult(e ending, rejection *wire.State) {
 func (d *debtor) owe(a *Attempt, n *result) {
 	kept := debt{*n, a.Origin.ID, a.Stored}
 	if n.state != nil {
-		n.state, kept.state = n.state.Within(maxNoticesSize), compact(n.state)
+		n.state, kept.state = n.state.Within(maxNoticesSize), n.state.Abridged(maxCause)
 	}
 	d.owed[a.Position] = kept
 }

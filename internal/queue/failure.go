@@ -2,7 +2,6 @@ package queue
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/signalbox-router/signalbox/dq"
@@ -10,13 +9,13 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// The conditions of a queue's own errors.
+// The conditions of a queue's own errors. The exported ones are those of other messages too.
 const (
 	conditionMaxAttempts wire.Condition = "signalbox:max-attempts"
-	conditionExpired     wire.Condition = "signalbox:expired"
+	ConditionExpired     wire.Condition = "signalbox:expired"
 	conditionKeyBlocked  wire.Condition = "signalbox:key-blocked"
-	conditionUndelivered wire.Condition = "signalbox:undelivered"
-	conditionInDoubt     wire.Condition = "signalbox:in-doubt"
+	ConditionUndelivered wire.Condition = "signalbox:undelivered"
+	ConditionInDoubt     wire.Condition = "signalbox:in-doubt"
 	conditionNotStored   wire.Condition = "signalbox:not-stored"
 	conditionTaskTimeout wire.Condition = "signalbox:task-timeout"
 )
@@ -24,12 +23,12 @@ const (
 // maxCause bounds the size of an outcome that is kept for long, or told to others than the sender.
 const maxCause = 512
 
-var errExpired = wire.Rejected(wire.Errorf(conditionExpired, "the task's ttl or absolute-expiry-time passed before a member completed it"))
+var errExpired = wire.Rejected(wire.Errorf(ConditionExpired, "the task's ttl or absolute-expiry-time passed before a member completed it"))
 
 // isOurs reports whether a task failed without any member having rejected it.
 func isOurs(outcome *wire.State) bool {
 	e := outcome.Error
-	return e != nil && (e.Condition == conditionMaxAttempts || e.Condition == conditionExpired)
+	return e != nil && (e.Condition == conditionMaxAttempts || e.Condition == ConditionExpired)
 }
 
 // causeOf returns the error of a rejection, or makes one up.
@@ -98,20 +97,11 @@ func (o *origin) fail(t *Task, cause *wire.State) {
 		return
 	}
 	// A member chose how large its rejection is, and a parked task may stay for long.
-	if t.outcome = compact(cause); t.isStored {
+	if t.outcome = cause.Abridged(maxCause); t.isStored {
 		o.stock.keepFailure(t)
 	} else {
 		o.tellFailed(t)
 	}
-}
-
-// compact returns as much of an outcome as is too little to charge for.
-func compact(outcome *wire.State) *wire.State {
-	if outcome.Size() <= maxCause {
-		return outcome
-	}
-	e := outcome.Within(maxCause).Error
-	return wire.Rejected(&wire.Error{Condition: wire.Condition(strings.Clone(string(e.Condition))), Description: strings.Clone(e.Description)})
 }
 
 func (o *origin) tellFailed(t *Task) {
@@ -138,7 +128,7 @@ func (o *origin) discard(t *Task, asked bool) {
 		t.noteFailure(t.outcome) // anew, or an earlier command for the whole shelf would take it in
 		o.stock.shelve(t)
 	default:
-		t.stage, t.outcome = leaving, compact(t.outcome)
+		t.stage, t.outcome = leaving, t.outcome.Abridged(maxCause)
 		o.tellGone(t)
 		t.message.DeadLetter(t.record.Position, o.settings.DeadLetter, causeOf(t.outcome))
 	}
@@ -221,11 +211,16 @@ func (o *origin) withSiblings(tasks []*Task) []*Task {
 	return o.unstored(func(t *Task) bool { return chosen[t] || senders[t.sender] && t.stage == waiting })
 }
 
+// GapError is why a sender is detached after one of its messages with a key was undelivered.
+func GapError(why string) *wire.Error {
+	return wire.Errorf(ConditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it", why)
+}
+
 // abandon gives the tasks their outcomes, and then detaches the senders of those that have a key.
 func (o *origin) abandon(why string, tasks []*Task) {
 	tasks = o.withSiblings(tasks)
-	undelivered := Outcome{Undelivered, wire.Rejected(wire.Errorf(conditionUndelivered, "%s", why))}
-	inDoubt := Outcome{InDoubt, wire.Rejected(wire.Errorf(conditionInDoubt, "%s; a member had the task, and gave no outcome", why))}
+	undelivered := Outcome{Undelivered, wire.Rejected(wire.Errorf(ConditionUndelivered, "%s", why))}
+	inDoubt := Outcome{InDoubt, wire.Rejected(wire.Errorf(ConditionInDoubt, "%s; a member had the task, and gave no outcome", why))}
 	for _, t := range tasks {
 		switch {
 		case t.outcome == nil && (t.inDoubt || t.stage == running):
@@ -236,7 +231,7 @@ func (o *origin) abandon(why string, tasks []*Task) {
 			t.settle()
 		}
 	}
-	gap := wire.Errorf(conditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it", why)
+	gap := GapError(why)
 	for _, t := range tasks {
 		if t.isOrdered() && !o.stopped {
 			t.message.CutOff(gap)

@@ -18,7 +18,7 @@ func (p *plot) identity() stored.Identity { return stored.Identity{oneOf[byte](p
 func (p *plot) count() int { return oneOf(p, 1, 1, 2, 3, 0, maxNumber) }
 
 func (p *plot) outcome() *wire.State {
-	return oneOf(p, wire.Accepted, wire.Rejected(nil), wire.Rejected(wire.Errorf(conditionExpired, "late")), wire.Released)
+	return oneOf(p, wire.Accepted, wire.Rejected(nil), wire.Rejected(wire.Errorf(ConditionExpired, "late")), wire.Released)
 }
 
 // position returns one of ours, or else one of the few that other routers use.

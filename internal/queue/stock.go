@@ -245,7 +245,7 @@ func (s *stock) keepFailure(t *Task) {
 func (s *stock) writeFailure(t *Task, stage stored.Stage) {
 	s.spend(t)
 	t.dropMessage()
-	t.outcome = compact(t.outcome)
+	t.outcome = t.outcome.Abridged(maxCause)
 	t.record.Stage, t.record.Cause = stage, t.outcome.Append(nil)
 	s.write(t, stored.Write{Op: stored.Update, Task: t.record})
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"fmt"
+	"strings"
 )
 
 // A State is what has become of a delivery (§3.4). It owns its bytes, and is
@@ -49,6 +50,16 @@ func (s *State) Within(n int) *State {
 	short := *s
 	short.Error, short.Annotations = s.Error.Within(n-stateOverhead), nil
 	return &short
+}
+
+// Abridged is [State.Within] for a state that is kept: what it cuts off can be freed.
+func (s *State) Abridged(n int) *State {
+	short := s.Within(n)
+	if e := short.Error; short != s && e != nil {
+		// Copied, or the start of a text would keep all of it alive.
+		short.Error = &Error{Condition: Condition(strings.Clone(string(e.Condition))), Description: strings.Clone(e.Description), Info: e.Info}
+	}
+	return short
 }
 
 // Append appends the state's encoding to b.
