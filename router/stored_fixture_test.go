@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,7 +52,8 @@ func TestWriteFixture(t *testing.T) {
 		t.Skip("needs -write-fixture")
 	}
 	config := storing(t, t.TempDir(), fixtureRules)
-	config.Addresses[1].Queues[0].DedupeWindow = 80 * 365 * 24 * time.Hour // more than a file may say, so that the fixture does not age
+	orderRule := slices.IndexFunc(config.Addresses, func(rule AddressRule) bool { return rule.Pattern == "orders.#" })
+	config.Addresses[orderRule].Queues[0].DedupeWindow = 80 * 365 * 24 * time.Hour // more than a file may say, so that the fixture does not age
 	r := startStoring(t, ledger.Options{}, config)
 	c := r.client()
 	orders, member := c.sender("orders"), c.receiver("orders", 10)
@@ -82,6 +84,23 @@ func TestWriteFixture(t *testing.T) {
 	require.NoError(t, os.RemoveAll(fixtureDir))
 	require.NoError(t, os.CopyFS(fixtureDir, os.DirFS(config.Router.DataDir)))
 	require.NoError(t, os.Remove(filepath.Join(fixtureDir, "RESERVE"))) // it only takes up room
+}
+
+func TestFixtureDoesNotAge(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(fixtureDir)))
+	l, held, err := ledger.Open(dir, "A", &ledger.Options{})
+	require.NoError(t, err)
+	defer l.Close()
+	var years []int
+	for _, queue := range held {
+		for _, id := range queue.Remembered {
+			years = append(years, time.Unix(0, id.Until).Year())
+		}
+	}
+	require.Len(t, years, 1)
+	assert.Greater(t, years[0], 2100, "the id is remembered for as long as anybody runs this test")
 }
 
 func TestLedgerOfFormat1IsUnderstood(t *testing.T) {
