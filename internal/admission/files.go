@@ -96,7 +96,7 @@ func watch[T any](parse func([]file) (T, error), files ...file) (*watched[T], er
 }
 
 // current returns the latest good value, so that a file which is being
-// replaced, or was mistyped, does not take the mesh apart.
+// replaced, or was mistyped, keeps nobody out.
 func (w *watched[T]) current(log *slog.Logger) T {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -105,7 +105,7 @@ func (w *watched[T]) current(log *slog.Logger) T {
 		w.complaint = ""
 	case err.Error() != w.complaint:
 		w.complaint = err.Error()
-		log.Warn("a file of mesh credentials is unusable; its earlier contents apply until you mend it", "error", err)
+		log.Warn("a file of credentials is unusable; its earlier contents apply until you mend it", "error", err)
 	}
 	return w.value
 }

@@ -1,0 +1,79 @@
+package admission
+
+import (
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// Each handshake looks at the files, until there have been so many looks in one
+// period. The rest of that period's handshakes use what the last look found.
+const (
+	looksPerPeriod = 10
+	lookPeriod     = 100 * time.Millisecond
+)
+
+// ServerTLS is the TLS of a listener for clients. It follows its files as they
+// change, and keeps the last good ones while they are unusable. It is safe for concurrent use.
+type ServerTLS struct {
+	files *watched[certificates]
+	path  string // of the certificate
+	log   *slog.Logger
+
+	mu        sync.Mutex
+	latest    certificates
+	looks     int
+	periodEnd time.Time
+}
+
+// Server reads the files, of which CA is optional.
+func (f TLSFiles) Server(log *slog.Logger) (*ServerTLS, error) {
+	if f.Cert == "" || f.Key == "" {
+		return nil, errors.New("a listener's tls table needs cert_file and key_file")
+	}
+	files, err := f.watch()
+	if err != nil {
+		return nil, err
+	}
+	return &ServerTLS{files: files, path: f.Cert, log: log, latest: files.value}, nil
+}
+
+// Config returns a configuration that gives each handshake the present files. With
+// wantCertificate and an authority, a client may present a certificate, which must then be valid.
+func (s *ServerTLS) Config(wantCertificate bool) *tls.Config {
+	config := serverConfig()
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		present, config := s.current(), serverConfig()
+		config.Certificates = []tls.Certificate{present.own}
+		// With no authority, crypto/tls would trust every one that the system does.
+		if wantCertificate && present.authority != nil {
+			config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, present.authority
+		}
+		return config, nil
+	}
+	return config
+}
+
+func serverConfig() *tls.Config {
+	config := baseTLSConfig()
+	config.MinVersion = tls.VersionTLS12
+	return config
+}
+
+func (s *ServerTLS) current() certificates {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now := time.Now(); !now.Before(s.periodEnd) {
+		s.looks, s.periodEnd = 0, now.Add(lookPeriod)
+	}
+	if s.looks < looksPerPeriod {
+		s.looks++
+		before := s.latest.own.Leaf
+		if s.latest = s.files.current(s.log); !s.latest.own.Leaf.Equal(before) {
+			s.log.Info("serving a new certificate", "file", s.path, "expires", s.latest.own.Leaf.NotAfter)
+		}
+	}
+	return s.latest
+}

@@ -1,0 +1,114 @@
+// Package doorway takes a client's socket up to its first byte of AMQP: it accepts
+// it, bounds the unfinished handshakes, and does those of TLS and WebSocket.
+package doorway
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"runtime"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/admission"
+)
+
+// lingerTime is how long a refused peer has to read why, and hang up.
+const lingerTime = time.Second
+
+// A Doorway serves all of one router's listeners. It is safe for concurrent use.
+type Doorway struct {
+	log        *slog.Logger
+	complaints ration
+	crowd      crowd
+	computing  chan struct{} // holds a value for each TLS handshake that is using a core
+}
+
+// New returns a Doorway that allows limit unfinished handshakes, and half as many from one source.
+func New(limit int, log *slog.Logger) *Doorway {
+	return &Doorway{log: log, crowd: newCrowd(limit), computing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
+}
+
+// Options say what a listener speaks beneath AMQP.
+type Options struct {
+	TLS             *admission.ServerTLS // nil for none
+	WantCertificate bool                 // a client may present one
+	WebSocket       bool                 // beside plain AMQP
+	Origins         []string             // whose pages may open a WebSocket, such as "https://app.example"; "*" is any
+}
+
+// An Arrival is a connection whose next byte is AMQP.
+type Arrival struct {
+	// Conn is the socket itself where that can be. Otherwise its NetConn method
+	// returns the layer beneath, and its CloseWrite may have to wait, as a Write may.
+	Conn net.Conn
+
+	CertificateName string // the subject's common name in a verified client certificate
+	TLS, WebSocket  bool
+}
+
+// Open does the handshakes that the options ask for, which ctx must bound. If they
+// fail or ctx ends first, it closes the socket and logs why, at a bounded rate.
+func (d *Doorway) Open(ctx context.Context, socket net.Conn, options Options) (Arrival, error) {
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	arrival, err := d.shake(ctx, socket, options)
+	if err != nil && ctx.Err() == nil {
+		d.report(socket, err)
+		linger(socket)
+		stop()
+		socket.Close()
+		return Arrival{}, err
+	}
+	if !stop() || err != nil {
+		socket.Close()
+		d.report(socket, context.Cause(ctx))
+		return Arrival{}, context.Cause(ctx)
+	}
+	return arrival, nil
+}
+
+func (d *Doorway) shake(ctx context.Context, socket net.Conn, options Options) (a Arrival, err error) {
+	a.Conn = socket
+	if options.TLS != nil {
+		if a, err = d.secure(ctx, socket, options); err != nil {
+			return a, err
+		}
+	}
+	if !options.WebSocket {
+		return a, nil
+	}
+	var first byte
+	if a.Conn, first, err = peek(a.Conn); err != nil || !beginsHTTP(first) {
+		return a, err
+	}
+	a.WebSocket = true
+	a.Conn, err = upgrade(a.Conn, originPolicy{listed: options.Origins, underTLS: a.TLS})
+	return a, err
+}
+
+// beginsHTTP tells the first letter of a method from that of "AMQP", and from what is neither.
+func beginsHTTP(first byte) bool { return 'A' < first && first <= 'Z' }
+
+// linger lets the peer read a refusal: closing with input unread would reset the connection.
+func linger(socket net.Conn) {
+	if closeWrite(socket) == nil && socket.SetDeadline(time.Now().Add(lingerTime)) == nil {
+		_, _ = io.CopyN(io.Discard, socket, 64<<10) // whatever ends it will do
+	}
+}
+
+func (d *Doorway) report(socket net.Conn, err error) {
+	attrs := []any{"remote", socket.RemoteAddr().String(), "listener", socket.LocalAddr().String(), "cause", err}
+	if isHangUp(err) || errors.Is(err, context.Canceled) {
+		d.log.Debug("handshake ended", attrs...) // most likely a health check
+	} else if withheld, ok := d.complaints.take(); ok {
+		d.log.Warn("handshake failed", withCount(attrs, withheld)...)
+	}
+}
+
+func isHangUp(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op == "read" || op.Op == "raw-read" || op.Op == "write"
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}

@@ -1,0 +1,52 @@
+package doorway
+
+import (
+	"errors"
+	"io"
+	"net"
+)
+
+// A layer is the base of a connection that wraps another.
+type layer struct{ net.Conn }
+
+// NetConn returns the connection beneath, as that of a tls.Conn does.
+func (l layer) NetConn() net.Conn { return l.Conn }
+
+func (l layer) CloseWrite() error { return closeWrite(l.Conn) }
+
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+// socketOf returns the connection beneath all layers, whose Close never waits.
+func socketOf(conn net.Conn) net.Conn {
+	if l, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		return socketOf(l.NetConn())
+	}
+	return conn
+}
+
+// A rewound connection gives back a byte that was read from it.
+type rewound struct {
+	layer
+	head []byte
+}
+
+func (r *rewound) Read(b []byte) (int, error) {
+	if len(r.head) == 0 {
+		return r.Conn.Read(b)
+	}
+	n := copy(b, r.head)
+	r.head = r.head[n:]
+	return n, nil
+}
+
+// peekByReading waits for the first byte, and returns a connection that still has it.
+func peekByReading(conn net.Conn) (net.Conn, byte, error) {
+	head := make([]byte, 1)
+	_, err := io.ReadFull(conn, head)
+	return &rewound{layer{conn}, head}, head[0], err
+}

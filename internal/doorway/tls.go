@@ -1,0 +1,96 @@
+package doorway
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// headerTLS is how AMQP says that TLS must come first (AMQP 1.0 §5.2.1).
+const headerTLS = "AMQP\x02\x01\x00\x00"
+
+func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) (Arrival, error) {
+	meter := &metered{layer: layer{socket}, slots: d.computing, cancelled: ctx.Done()}
+	conn := tls.Server(meter, options.TLS.Config(options.WantCertificate))
+	err := conn.Handshake() // Open closes the socket when ctx ends
+	meter.stop()
+	if err != nil {
+		return Arrival{}, explainTLS(socket, err)
+	}
+	arrival := Arrival{Conn: conn, TLS: true}
+	if chains := conn.ConnectionState().VerifiedChains; len(chains) > 0 {
+		arrival.CertificateName = chains[0][0].Subject.CommonName
+	}
+	return arrival, nil
+}
+
+// explainTLS says what to do about a failed handshake, also to a peer that speaks no TLS.
+func explainTLS(socket net.Conn, err error) error {
+	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && record.Conn != nil {
+		if strings.HasPrefix(string(record.RecordHeader[:]), wire.HeaderAMQP[:4]) {
+			_, _ = io.WriteString(socket, headerTLS) // it is refused whether it hears or not
+			return errors.New("the client spoke AMQP without TLS, which this listener requires; have it connect to amqps://")
+		}
+		if beginsHTTP(record.RecordHeader[0]) {
+			return refuseHTTP(socket, http.StatusBadRequest, errors.New("this port requires TLS; connect to wss:// or amqps://"))
+		}
+	}
+	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("the client's certificate is not accepted: %w; it must be in date, "+
+			"signed by the listener's ca_file, and for client authentication", invalid.Err)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		return fmt.Errorf("the client broke off: %w; check that it trusts the authority of cert_file, "+
+			"and that the certificate is in date and names the host that it dials", op.Err)
+	}
+	return fmt.Errorf("%w; the client must speak TLS 1.2 or 1.3, and trust the certificate in cert_file", err)
+}
+
+// A metered connection lets a TLS handshake work on its input only while it holds
+// a slot, and gives that up whenever it may have to wait for the peer. What
+// follows a write is always a read or the end, so only a read takes a slot.
+type metered struct {
+	layer
+	slots     chan struct{} // nil after the handshake
+	cancelled <-chan struct{}
+	holding   bool
+}
+
+func (m *metered) Read(b []byte) (int, error) {
+	m.release()
+	n, err := m.Conn.Read(b)
+	if m.slots == nil || n == 0 {
+		return n, err
+	}
+	select {
+	case m.slots <- struct{}{}:
+		m.holding = true
+		return n, err
+	case <-m.cancelled:
+		return 0, net.ErrClosed
+	}
+}
+
+func (m *metered) Write(b []byte) (int, error) {
+	m.release()
+	return m.Conn.Write(b)
+}
+
+func (m *metered) release() {
+	if m.holding {
+		m.holding = false
+		<-m.slots
+	}
+}
+
+func (m *metered) stop() {
+	m.release()
+	m.slots, m.cancelled = nil, nil
+}
