@@ -27,6 +27,13 @@ type Config struct {
 	// TLS holds certificates under names that other settings refer to.
 	TLS map[string]TLSConfig `toml:"tls"`
 
+	// Users say who may do what. With none, whoever a listener admits may send,
+	// receive and read management.
+	Users []UserConfig `toml:"user"`
+
+	// HTTP is nil for a router that serves no HTTP.
+	HTTP *HTTPConfig `toml:"http"`
+
 	// Mesh is nil for a standalone router.
 	Mesh *MeshConfig `toml:"mesh"`
 
@@ -55,6 +62,10 @@ type Settings struct {
 
 	// MaxLinks bounds the links of all connections. The default is 1,000,000.
 	MaxLinks int `toml:"max_links"`
+
+	// DrainTimeout is how long a drain waits for messages in flight. Zero means
+	// not at all. The default is 25 seconds.
+	DrainTimeout *time.Duration `toml:"drain_timeout"`
 
 	// DataDir is the folder that holds the tasks of stored queues. They need
 	// it, and an ID that is not left to the default.
@@ -113,16 +124,35 @@ type ListenerConfig struct {
 	// advertised. Zero means no limit. The default is 16 seconds.
 	IdleTimeout *time.Duration `toml:"idle_timeout"`
 
-	// Auth lists the ways in which clients may authenticate. On loopback the
-	// default is [AuthAnonymous]. Elsewhere there is none, and Auth must be set.
+	// TLS names the entry of [Config.TLS] with the listener's certificate.
+	TLS string `toml:"tls"`
+
+	// Auth lists the ways in which clients may authenticate. Once there is a
+	// user other than "anonymous", the default is those of [AuthPlain] and
+	// [AuthExternal] that can be used. Until then it is [AuthAnonymous] on
+	// loopback; elsewhere there is none, and Auth must be set.
 	Auth []AuthMethod `toml:"auth"`
+
+	// Insecure allows [AuthPlain] off loopback without TLS.
+	Insecure bool `toml:"insecure"`
+
+	// WebSocket takes AMQP over WebSocket, beside plain AMQP on the same port.
+	WebSocket bool `toml:"websocket,always"`
+
+	// Origins are the sites whose pages may open a WebSocket, each as
+	// "scheme://host" or "scheme://host:port". "*" is any site.
+	Origins []string `toml:"origins"`
 }
 
 // An AuthMethod is a way for a client to say who it is.
 type AuthMethod string
 
-// AuthAnonymous admits any client, with SASL ANONYMOUS or with no SASL.
-const AuthAnonymous AuthMethod = "anonymous"
+// The ways to authenticate.
+const (
+	AuthAnonymous AuthMethod = "anonymous" // any client, with SASL ANONYMOUS or with no SASL
+	AuthPlain     AuthMethod = "plain"     // a user's name and password
+	AuthExternal  AuthMethod = "external"  // a certificate, whose subject's common name is the user
+)
 
 // An AddressRule says how messages to some addresses are delivered.
 //
@@ -162,6 +192,12 @@ type AddressRule struct {
 	// StallTimeout detaches a consumer that has neither taken nor settled
 	// anything for this long while messages waited. Zero, the default, means never.
 	StallTimeout *time.Duration `toml:"stall_timeout"`
+
+	// ClientOptions are the link options that clients may set, such as "name"
+	// or "lb-mode". Naming modes, such as "round_robin", lets clients choose
+	// those and no others. Nil is inherited, and by default is every option.
+	// An empty slice that is not nil is none.
+	ClientOptions []string `toml:"client_options"`
 
 	// Queues are the distributed queues on each address. They are never inherited.
 	Queues []QueueConfig `toml:"queue"`
@@ -229,11 +265,12 @@ func ParseConfig(name string, data []byte, overrides ...func(*Config)) (Config, 
 // with. The error lists every mistake, one a line.
 //
 // The result shares no memory with c, and is its own Effective. Every default
-// is filled in, so only TLS, Mesh, its Links and a rule's Queues can be nil.
+// is filled in, so only TLS, Users, HTTP, its Hosts, Mesh, its Links, a
+// listener's Origins and a rule's Queues can be nil.
 // Words are spelled as their constants, paths are absolute, and network
 // addresses are "host:port". Each rule has a Pattern in normal form and no
 // Prefix. The rule "#" is always there, and comes first; the others are sorted
-// by pattern, and their queues by name.
+// by pattern, and their queues by name. Users are sorted by name.
 //
 // Some defaults are left to the running router: the ID, without a listener or
 // with port 0; the mesh's Advertise; and the Cost of its Links.
@@ -247,11 +284,15 @@ func (c Config) Effective() (Config, error) {
 }
 
 // TOML returns the result of [Config.Effective] as a file, in one normal form.
-// Read back, it has the same effective configuration.
+// Password hashes are masked. Read back, it has the same effective
+// configuration, except that no password matches a masked hash.
 func (c Config) TOML() ([]byte, error) {
 	effective, err := c.Effective()
 	if err != nil {
 		return nil, err
+	}
+	for i, user := range effective.Users {
+		effective.Users[i] = user.masked()
 	}
 	return tomlfile.Encode(effective)
 }

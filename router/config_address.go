@@ -11,6 +11,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
@@ -28,6 +29,7 @@ func builtInRule() AddressRule {
 		Undelivered:     UndeliveredReject,
 		SlowConsumer:    SlowConsumerWait,
 		StallTimeout:    new(time.Duration(0)),
+		ClientOptions:   slices.Sorted(slices.Values(linkopt.Keys())),
 	}
 }
 
@@ -71,6 +73,7 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 		Undelivered:     word(s.field("undelivered"), r.Undelivered, base.Undelivered, UndeliveredReject, UndeliveredRelease),
 		SlowConsumer:    word(s.field("slow_consumer"), r.SlowConsumer, base.SlowConsumer, SlowConsumerWait, SlowConsumerDrop),
 		StallTimeout:    duration(s.field("stall_timeout"), r.StallTimeout, *base.StallTimeout),
+		ClientOptions:   resolveClientOptions(s.field("client_options"), r.ClientOptions, base.ClientOptions),
 		Queues:          resolveQueues(s.field("queue"), r.Queues, pattern),
 	}
 }
@@ -108,6 +111,40 @@ func checkSubject(subject string) error {
 	return checkLength(subject, addr.MaxLength)
 }
 
+func resolveClientOptions(s setting, words, inherited []string) []string {
+	if words == nil {
+		return slices.Clone(inherited)
+	}
+	effective := set(s, words, parseClientOption)
+	if slices.ContainsFunc(effective, isModeName) {
+		// Whoever names modes means those alone, and "lb-mode" would allow every one.
+		return slices.DeleteFunc(effective, func(option string) bool { return option == "lb-mode" })
+	}
+	return effective
+}
+
+func isModeName(word string) bool { return slices.Contains(modeNames(), word) }
+
+// modeNames returns the words by which a message asks for a mode.
+func modeNames() []string {
+	names := []string{fanout.Mode{}.String()}
+	for bias := fanout.Closest; bias <= fanout.Sorted; bias++ {
+		names = append(names, fanout.Mode{Fanout: fanout.Single, Bias: bias}.String())
+	}
+	return names
+}
+
+func parseClientOption(word string) (string, error) {
+	keys := linkopt.Keys()
+	if i := spell.Index(word, keys); i >= 0 {
+		return keys[i], nil
+	}
+	if mode := new(fanout.Mode); mode.UnmarshalText([]byte(word)) == nil {
+		return mode.String(), nil
+	}
+	return "", fmt.Errorf("unknown link option or mode %s; %s", spell.Quote(word), spell.Hint(word, slices.Concat(keys, modeNames())))
+}
+
 // resolvePatterns returns each rule's pattern in normal form, or "" where it has a mistake.
 func resolvePatterns(s setting, rules []AddressRule) []string {
 	patterns := make([]string, len(rules))
@@ -140,17 +177,23 @@ func (r AddressRule) resolvePattern(s setting) (string, setting) {
 		source, text, parse = prefix, r.Prefix, addr.ParsePrefix
 	}
 
+	normal, err := normalPattern(text, parse)
+	if err != nil {
+		source.errorf("%v", err)
+	}
+	return normal, source
+}
+
+func normalPattern(text string, parse func(string) (addr.Pattern, error)) (string, error) {
 	p, err := parse(text)
 	normal := p.String()
 	switch {
 	case err != nil:
-		source.errorf("%v", err)
+		return "", err
 	case text != strings.TrimSpace(text), normal != strings.TrimSpace(normal):
-		source.errorf("%s starts or ends with a blank, so it would not match the address that it seems to", spell.Quote(text))
+		return "", fmt.Errorf("%s starts or ends with a blank, so it would not match the address that it seems to", spell.Quote(text))
 	case len(normal) > addr.MaxLength:
-		source.errorf("as a pattern, %v", checkLength(normal, addr.MaxLength))
-	default:
-		return normal, source
+		return "", fmt.Errorf("as a pattern, %w", checkLength(normal, addr.MaxLength))
 	}
-	return "", source
+	return normal, nil
 }

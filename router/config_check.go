@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type setting struct {
 
 func (s setting) field(name string) setting { return setting{s.report, s.key.Field(name)} }
 func (s setting) index(i int) setting       { return setting{s.report, s.key.Index(i)} }
+func (s setting) root() setting             { return setting{report: s.report} }
 func (s setting) failed() bool              { return s.report.Failed(s.key) }
 func (s setting) place() string             { return s.report.Place(s.key) }
 
@@ -99,6 +101,20 @@ func word[T ~string](s setting, w, fallback T, valid ...T) T {
 	}
 	s.errorf("unknown value %s; %s", spell.Quote(string(w)), spell.Hint(string(w), names))
 	return fallback
+}
+
+// set returns the normal forms of a list's elements, sorted and each once. It is never nil.
+func set(s setting, texts []string, normalize func(string) (string, error)) []string {
+	effective := make([]string, 0, len(texts))
+	for i, text := range texts {
+		if normal, err := normalize(text); err != nil {
+			s.index(i).errorf("%v", err)
+		} else {
+			effective = append(effective, normal)
+		}
+	}
+	slices.Sort(effective)
+	return slices.Compact(effective)
 }
 
 // named checks a value that is written by its name. Only one built in Go can have none.

@@ -104,21 +104,27 @@ func (t TLSConfig) files() admission.TLSFiles {
 	return admission.TLSFiles{Cert: t.CertFile, Key: t.KeyFile, CA: t.CAFile}
 }
 
-// resolveMeshTLS checks the name of the mesh's table among the effective ones.
-func resolveMeshTLS(s setting, name string, tables map[string]TLSConfig) string {
+// resolveTLSName checks the name of a table among the effective ones. needs lists the keys that a new one would.
+func resolveTLSName(s setting, name string, tables map[string]TLSConfig, needs string) string {
 	if !given(s, name) {
 		return ""
 	}
-	all := setting{report: s.report}.field("tls")
-	table, ok := tables[name]
-	switch ca := all.field(name).field("ca_file"); {
-	case all.failed(), all.field(name).failed():
-	case !ok && len(tables) == 0:
-		s.errorf("there is no table [tls.NAME] called %s; add one with cert_file, key_file and ca_file", spell.Quote(name))
-	case !ok:
+	all := s.root().field("tls")
+	switch _, ok := tables[name]; {
+	case ok, all.failed(), all.field(name).failed():
+	case len(tables) == 0:
+		s.errorf("there is no table [tls.NAME] called %s; add one with %s", spell.Quote(name), needs)
+	default:
 		s.errorf("there is no table [tls.NAME] called %s; %s", spell.Quote(name), spell.Hint(name, slices.Sorted(maps.Keys(tables))))
-	case table.CAFile == "":
-		ca.errorf("must be set, since the mesh verifies other routers against it")
+	}
+	return name
+}
+
+func resolveMeshTLS(s setting, name string, tables map[string]TLSConfig) string {
+	name = resolveTLSName(s, name, tables, "cert_file, key_file and ca_file")
+	at := s.root().field("tls").field(name)
+	if table, ok := tables[name]; ok && name != "" && table.CAFile == "" && !at.failed() {
+		at.field("ca_file").errorf("must be set, since the mesh verifies other routers against it")
 	}
 	return name
 }

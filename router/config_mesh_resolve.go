@@ -3,7 +3,6 @@ package router
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 	"time"
 	"unicode"
@@ -24,13 +23,13 @@ const (
 	maxHostLength = 253
 )
 
-// resolve takes the effective listeners and TLS tables.
-func (m *MeshConfig) resolve(s setting, listeners []ListenerConfig, tls map[string]TLSConfig) *MeshConfig {
+// resolve takes the effective TLS tables.
+func (m *MeshConfig) resolve(s setting, tls map[string]TLSConfig, taken sockets) *MeshConfig {
 	if m == nil {
 		return nil
 	}
 	effective := &MeshConfig{
-		Listen:         resolveMeshListen(s.field("listen"), m.Listen, listeners),
+		Listen:         resolveMeshListen(s.field("listen"), m.Listen, taken),
 		Join:           resolveJoin(s.field("join"), m.Join),
 		Topology:       word(s.field("topology"), m.Topology, TopologyAuto, TopologyAuto, TopologyExplicit),
 		Role:           word(s.field("role"), m.Role, RoleInterior, RoleInterior, RoleEdge),
@@ -51,7 +50,7 @@ func (m *MeshConfig) resolve(s setting, listeners []ListenerConfig, tls map[stri
 	return effective
 }
 
-func resolveMeshListen(s setting, text string, listeners []ListenerConfig) string {
+func resolveMeshListen(s setting, text string, taken sockets) string {
 	if !given(s, text) {
 		return ""
 	}
@@ -60,10 +59,8 @@ func resolveMeshListen(s setting, text string, listeners []ListenerConfig) strin
 		s.errorf("%v", err)
 		return ""
 	}
-	for _, l := range listeners {
-		if at.port != 0 && l.Listen == at.String() {
-			s.errorf("%s is where clients connect; routers need a port of their own, such as %d", at, defaultMeshPort)
-		}
+	if _, clash := taken.clash(at); clash {
+		s.errorf("%s is where clients connect; routers need a port of their own, such as %d", at, defaultMeshPort)
 	}
 	return at.String()
 }
@@ -136,17 +133,6 @@ func dialAddress(s setting, text string, defaultPort uint16) string {
 		return ""
 	}
 	return at.String()
-}
-
-func (a hostPort) isWildcard() bool {
-	ip, err := netip.ParseAddr(a.host)
-	return a.host == "" || err == nil && ip.IsUnspecified()
-}
-
-// isOffLoopback reports whether an address in normal form involves other machines.
-func isOffLoopback(address string) bool {
-	at, err := parseHostPort(address, defaultMeshPort)
-	return address != "" && (err != nil || !at.isLoopback())
 }
 
 func resolveZone(s setting, zone string) string {

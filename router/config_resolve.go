@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,6 +22,7 @@ const (
 	defaultMaxMessageSize = 16 << 20
 	defaultMaxConnections = 65535
 	defaultMaxLinks       = 1_000_000
+	defaultDrainTimeout   = 25 * time.Second
 
 	minMemoryLimit = 1 << 20
 	maxMemoryLimit = 1 << 50
@@ -37,12 +39,16 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 	effective := Config{
 		Router:    c.Router.resolve(root.field("router")),
 		Log:       c.Log.resolve(root.field("log")),
-		Listeners: resolveListeners(root.field("listener"), c.Listeners),
 		TLS:       resolveTLS(root.field("tls"), c.TLS),
+		Users:     resolveUsers(root.field("user"), c.Users),
 		Addresses: resolveRules(root.field("address"), c.Addresses),
 	}
 	c.checkStorage(root)
-	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.Listeners, effective.TLS)
+	known, taken := credentialsOf(root, c.Users, effective.TLS), newSockets()
+	effective.Listeners = resolveListeners(root.field("listener"), c.Listeners, known, taken)
+	effective.HTTP = c.HTTP.resolve(root.field("http"), known, taken)
+	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
+	effective.checkAuthorities(root)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
 		if first, err := parseHostPort(effective.Listeners[0].Listen, defaultPort); err == nil && first.port != 0 {
 			effective.Router.ID = defaultID(int(first.port))
@@ -68,6 +74,7 @@ func (r Settings) resolve(s setting) Settings {
 		MaxMessageSize: resolveMaxMessageSize(s.field("max_message_size"), r.MaxMessageSize, limit),
 		MaxConnections: count(s.field("max_connections"), r.MaxConnections, defaultMaxConnections, math.MaxInt32),
 		MaxLinks:       count(s.field("max_links"), r.MaxLinks, defaultMaxLinks, math.MaxInt32),
+		DrainTimeout:   duration(s.field("drain_timeout"), r.DrainTimeout, defaultDrainTimeout),
 		DataDir:        resolveFolder(s.field("data_dir"), r.DataDir),
 	}
 }

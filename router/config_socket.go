@@ -1,0 +1,140 @@
+package router
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/internal/spell"
+)
+
+// sockets are the places where a configuration listens, each with its key.
+type sockets struct {
+	byAddress map[hostPort]setting // by [hostPort.bound]
+	byPort    map[uint16]setting
+}
+
+func newSockets() sockets { return sockets{map[hostPort]setting{}, map[uint16]setting{}} }
+
+// resolve returns where a key says to listen, and takes that place.
+func (t sockets) resolve(s setting, text string, port uint16) hostPort {
+	at, err := hostPort{defaultHost, port}, error(nil)
+	if given(s, text) {
+		at, err = parseHostPort(text, port)
+	}
+	if err != nil {
+		s.errorf("%v", err)
+	}
+	if s.failed() {
+		return hostPort{host: defaultHost} // clashes with nothing, and needs no guarding
+	}
+	if first, clash := t.clash(at); clash {
+		s.errorf("%s is already used %s", at, first.place())
+	} else if at.port != 0 {
+		t.byAddress[at.bound()], t.byPort[at.port] = s, s
+	}
+	return at
+}
+
+// clash returns the key of a socket that would keep another from listening at at.
+func (t sockets) clash(at hostPort) (first setting, found bool) {
+	if at.isWildcard() {
+		first, found = t.byPort[at.port]
+	} else if first, found = t.byAddress[at.bound()]; !found {
+		first, found = t.byAddress[hostPort{port: at.port}]
+	}
+	return first, found
+}
+
+// A hostPort is where a socket listens, or is dialled. An empty host is every interface.
+type hostPort struct {
+	host string // an IP address in its normal form, or a name in lower case
+	port uint16
+}
+
+func (a hostPort) String() string {
+	return net.JoinHostPort(a.host, strconv.Itoa(int(a.port)))
+}
+
+// bound returns one spelling for all that listen in the same place.
+func (a hostPort) bound() hostPort {
+	switch {
+	case a.isWildcard():
+		a.host = ""
+	case a.host == "localhost":
+		a.host = defaultHost
+	}
+	return a
+}
+
+// isLoopback reports whether only this machine can connect. It resolves no
+// name, so that a file is valid or not wherever it is checked.
+func (a hostPort) isLoopback() bool {
+	ip, err := netip.ParseAddr(a.host)
+	return a.host == "localhost" || err == nil && ip.IsLoopback()
+}
+
+func (a hostPort) isWildcard() bool {
+	ip, err := netip.ParseAddr(a.host)
+	return a.host == "" || err == nil && ip.IsUnspecified()
+}
+
+// isOffLoopback reports whether an address in normal form involves other machines.
+func isOffLoopback(address string) bool {
+	at, err := parseHostPort(address, defaultMeshPort)
+	return address != "" && (err != nil || !at.isLoopback())
+}
+
+var (
+	portAlone = regexp.MustCompile(`^[+-]?\d+$`)
+	// A name's last label has a letter, which tells it from a mistyped IPv4 address.
+	hostName = regexp.MustCompile(`^([\w-]{1,63}\.)*[\d-]*[A-Za-z_][\w-]*\.?$`)
+	zoneName = regexp.MustCompile(`^[\w.-]*$`)
+)
+
+func parseHostPort(text string, fallbackPort uint16) (hostPort, error) {
+	text = strings.TrimSpace(text)
+	host, port, err := splitHostPort(text, fallbackPort)
+	if err != nil {
+		return hostPort{}, err
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return hostPort{}, fmt.Errorf("the port %s is not a number from 0 to 65535", spell.Quote(port))
+	}
+	switch ip, err := netip.ParseAddr(host); {
+	case err == nil && zoneName.MatchString(ip.Zone()):
+		host = ip.Unmap().String()
+	case host == "", hostName.MatchString(host):
+		host = strings.ToLower(host)
+	default:
+		return hostPort{}, fmt.Errorf(`%s is not a host name or an IP address; every interface is ":%d"`, spell.Quote(host), number)
+	}
+	return hostPort{host, uint16(number)}, nil
+}
+
+// splitHostPort is [net.SplitHostPort] with a default for a missing half.
+func splitHostPort(text string, fallbackPort uint16) (host, port string, err error) {
+	_, notIP := netip.ParseAddr(text)
+	switch {
+	case text == "":
+		return "", "", errors.New("is empty; leave the key out for the default")
+	case strings.Contains(text, "://"):
+		return "", "", fmt.Errorf(`%s is a URL; write only "host:port"`, spell.Quote(text))
+	case portAlone.MatchString(text):
+		return defaultHost, text, nil
+	case !strings.Contains(text, ":"), strings.HasSuffix(text, "]"):
+		text += ":" + strconv.Itoa(int(fallbackPort))
+	case notIP == nil:
+		// Not guessed at, since "::1:5672" is an address too.
+		return "", "", fmt.Errorf(`%s needs brackets around the IPv6 address, as in "[::1]:%d"`, spell.Quote(text), fallbackPort)
+	}
+	if host, port, err = net.SplitHostPort(text); err != nil {
+		return "", "", fmt.Errorf(`%s is not "host:port", such as "127.0.0.1:%d" or "[::1]:%[2]d"`, spell.Quote(text), fallbackPort)
+	}
+	return host, port, nil
+}
