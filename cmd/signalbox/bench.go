@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -92,14 +95,16 @@ func (o *benchOptions) server() (server bench.Server, err error) {
 	if err != nil {
 		return server, err
 	}
-	server.SendAt = bench.Endpoint{HostPort: at.HostPort, User: at.User}
+	server.SendAt = endpointOf(at)
 	if o.receiveURL != "" {
-		if at, err = client.ParseURL(o.receiveURL); err != nil {
-			return server, fmt.Errorf("--receive-url: %w", err)
-		}
-		server.ReceiveAt = bench.Endpoint{HostPort: at.HostPort, User: at.User}
+		at, err = o.target.serverAt("--receive-url", o.receiveURL)
+		server.ReceiveAt = endpointOf(at)
 	}
-	return server, nil
+	return server, err
+}
+
+func endpointOf(s client.Server) bench.Endpoint {
+	return bench.Endpoint{HostPort: s.HostPort, User: s.User, TLS: s.TLS}
 }
 
 func (o *benchOptions) run(cmd *cobra.Command) error {
@@ -111,16 +116,42 @@ func (o *benchOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return fmt.Errorf("finding this program, to run it as the relay: %w", err)
 	}
-	progress := func(run int, server, relay bench.Result) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "run %d of %d: server %s, relay %s messages/s\n",
-			run, o.runs, bench.FormatRate(server.Rate), bench.FormatRate(relay.Rate))
-	}
-	comparison, err := bench.Compare(cmd.Context(), server, bench.RelayCommand{self, "bench", "relay"}, o.load, o.runs, progress)
+	comparison, err := o.compare(cmd, server, bench.RelayCommand{self, "bench", "relay"})
 	if err != nil {
-		return err
+		return o.explain(cmd.Context(), server, err)
 	}
 	if o.json {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(comparison)
 	}
 	return comparison.WriteTable(cmd.OutOrStdout())
+}
+
+func (o *benchOptions) compare(cmd *cobra.Command, server bench.Server, relay bench.RelayCommand) (bench.Comparison, error) {
+	var done atomic.Int64
+	expected := time.Duration(2*o.runs) * (o.load.WarmUp + o.load.Duration)
+	notes, stop := showProgress(cmd.ErrOrStderr(), func(elapsed time.Duration) string {
+		return fmt.Sprintf("run %d of %d: measuring; %v of about %v have passed",
+			min(int(done.Load())+1, o.runs), o.runs, elapsed.Truncate(time.Second), expected.Round(time.Second))
+	})
+	defer stop()
+	return bench.Compare(cmd.Context(), server, relay, o.load, o.runs, func(run int, server, relay bench.Result) {
+		done.Store(int64(run))
+		fmt.Fprintf(notes, "run %d of %d: server %s, relay %s messages/s\n",
+			run, o.runs, bench.FormatRate(server.Rate), bench.FormatRate(relay.Rate))
+	})
+}
+
+// explain has the other commands' client repeat a connection that failed, as that one can say what to do about it.
+func (o *benchOptions) explain(ctx context.Context, server bench.Server, err error) error {
+	failed, ok := errors.AsType[*bench.ConnectError](err)
+	if !ok || failed.At != server.SendAt && failed.At != server.ReceiveAt || errors.Is(err, os.ErrDeadlineExceeded) {
+		return err
+	}
+	at := client.Server{HostPort: failed.At.HostPort, User: failed.At.User, TLS: failed.At.TLS}
+	conn, explained := client.Dial(ctx, at, client.DialOptions{Purpose: "bench", Patience: o.load.Patience})
+	if explained != nil {
+		return explained
+	}
+	conn.Close()
+	return err
 }

@@ -26,6 +26,7 @@ each mistake with its line, and exits with status 2.`,
 			}
 			return nil
 		},
+		ValidArgsFunction: completeArgument(0, []string{"toml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			config, err := router.LoadConfig(args[0])
 			if err != nil {

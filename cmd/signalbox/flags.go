@@ -1,10 +1,9 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,34 +11,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/client"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
-
-const (
-	urlVariable = "SIGNALBOX_URL"
-	defaultURL  = "amqp://127.0.0.1:5672"
-)
-
-// serverFlags say which server a client command talks to.
-type serverFlags struct {
-	url string
-}
-
-func (f *serverFlags) add(cmd *cobra.Command) {
-	// The variable is not the flag's default, or --help would show its password.
-	cmd.Flags().StringVar(&f.url, "url", "",
-		"the server's `URL`: amqp://[user[:password]@]host[:port] (default $"+urlVariable+", else "+defaultURL+")")
-}
-
-func (f *serverFlags) server() (client.Server, error) {
-	source, url := "--url", f.url
-	if url == "" {
-		source, url = "$"+urlVariable, cmp.Or(os.Getenv(urlVariable), defaultURL)
-	}
-	server, err := client.ParseURL(url)
-	if err != nil {
-		return server, usageError(fmt.Errorf("%s: %w", source, err))
-	}
-	return server, nil
-}
 
 // clientFlags are those of every command that talks to a router through go-amqp.
 type clientFlags struct {
@@ -56,17 +27,23 @@ func (f *clientFlags) add(cmd *cobra.Command, timeoutUsage string) {
 // minPatience keeps a short --timeout, meant for messages, from failing the connection or its orderly end.
 const minPatience = time.Second
 
-func (f *clientFlags) dial(cmd *cobra.Command) (*client.Conn, error) {
-	server, err := f.server()
-	if err != nil {
-		return nil, err
-	}
+// target checks the flags, and returns what to dial.
+func (f *clientFlags) target(cmd *cobra.Command) (client.Server, client.DialOptions, error) {
 	options := client.DialOptions{Purpose: cmd.Name()}
 	switch {
 	case f.timeout < 0:
-		return nil, usageError(fmt.Errorf("--timeout must not be negative, but is %v", f.timeout))
+		return client.Server{}, options, usageError(fmt.Errorf("--timeout must not be negative, but is %v", f.timeout))
 	case f.timeout > 0:
 		options.Patience = max(f.timeout, minPatience)
+	}
+	server, err := f.server()
+	return server, options, err
+}
+
+func (f *clientFlags) dial(cmd *cobra.Command) (*client.Conn, error) {
+	server, options, err := f.target(cmd)
+	if err != nil {
+		return nil, err
 	}
 	return client.Dial(cmd.Context(), server, options)
 }
@@ -82,13 +59,16 @@ func (f *managementFlags) add(cmd *cobra.Command, jsonUsage string) {
 	cmd.Flags().StringVar(&f.router, "router", "", "ask the router with this `ID`, through the mesh")
 	cmd.Flags().BoolVar(&f.json, "json", false, jsonUsage)
 	f.clientFlags.add(cmd, "the longest wait for each answer (default 10s)")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("router") && f.router == "" {
+			return errors.New("--router needs a router's id; 'signalbox stat routers' lists them")
+		}
+		return nil
+	}
 }
 
 // manage connects, and calls use with the mesh and with the management of the router that is to be asked.
 func (f *managementFlags) manage(cmd *cobra.Command, use func(*client.Mesh, *client.Manager) error) error {
-	if cmd.Flags().Changed("router") && f.router == "" {
-		return usageError(errors.New("--router needs a router's id; 'signalbox stat routers' lists them"))
-	}
 	conn, err := f.dial(cmd)
 	if err != nil {
 		return err
@@ -103,10 +83,15 @@ func (f *managementFlags) manage(cmd *cobra.Command, use func(*client.Mesh, *cli
 		return err
 	}
 	defer local.Close(cmd.Context())
+	return f.ask(cmd.Context(), mesh, local, func(m *client.Manager) error { return use(mesh, m) })
+}
+
+// ask calls use with the management of the router that is to be asked.
+func (f *managementFlags) ask(ctx context.Context, mesh *client.Mesh, local *client.Manager, use func(*client.Manager) error) error {
 	if f.router == "" {
-		return use(mesh, local)
+		return use(local)
 	}
-	return mesh.Ask(cmd.Context(), f.router, func(m *client.Manager) error { return use(mesh, m) })
+	return mesh.Ask(ctx, f.router, use)
 }
 
 // addressFirst checks that the arguments start with an address, and then as others does.

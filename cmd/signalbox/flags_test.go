@@ -153,7 +153,7 @@ func TestURLFromTheEnvironment(t *testing.T) {
 	t.Setenv("SIGNALBOX_URL", "ann:s3cret@")
 	assert.Equal(t, 0, r.run("stat").status, "the flag wins")
 	for _, command := range clientCommands {
-		assert.Equal(t, commandResult{2, "", "signalbox: $SIGNALBOX_URL: the URL must have the form amqp://[user[:password]@]host[:port]\n"},
+		assert.Equal(t, commandResult{2, "", "signalbox: $SIGNALBOX_URL: the URL must have the form amqp[s]://[user[:password]@]host[:port]\n"},
 			invocation{}.run(command...))
 		assert.NotContains(t, invocation{}.run(command[0], "--help").stdout, "s3cret")
 	}

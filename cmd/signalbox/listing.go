@@ -105,11 +105,19 @@ func writeRecords(out io.Writer, columns []column, entities listing) error {
 	})
 }
 
-// writeJSONArray prints an object a line, as the entities come. After an
-// error the array stays open, so that no parser takes it for the whole.
-func writeJSONArray(out io.Writer, entities listing) error {
+// An arrayLayout is what comes before the first object of a JSON array, between two, and after the last.
+type arrayLayout struct{ first, next, last string }
+
+var (
+	objectALine = arrayLayout{"[\n  ", ",\n  ", "\n]\n"}
+	arrayALine  = arrayLayout{"[", ",", "]\n"}
+)
+
+// writeJSONArray prints objects as the entities come. After an error
+// the array stays open, so that no parser takes it for the whole.
+func writeJSONArray(out io.Writer, layout arrayLayout, entities listing) error {
 	buffered := bufio.NewWriter(out)
-	before, end := "[\n", "[]\n"
+	before, end := layout.first, "[]\n"
 	for e, err := range entities {
 		if err != nil {
 			return err
@@ -122,11 +130,23 @@ func writeJSONArray(out io.Writer, entities listing) error {
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(buffered, "%s  %s", before, line); err != nil {
+		if _, err := fmt.Fprintf(buffered, "%s%s", before, line); err != nil {
 			return err
 		}
-		before, end = ",\n", "\n]\n"
+		before, end = layout.next, layout.last
 	}
 	fmt.Fprint(buffered, end)
 	return buffered.Flush()
+}
+
+// writeResult prints what a command has done: its summary, or all of it as JSON.
+func writeResult[T client.QueueResult | client.ControlResult](out io.Writer, summary string, result T, asJSON bool) (err error) {
+	line := []byte(client.Escape(summary))
+	if asJSON {
+		if line, err = client.JSON(result); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Fprintf(out, "%s\n", line)
+	return err
 }

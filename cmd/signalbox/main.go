@@ -12,12 +12,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/signalbox-router/signalbox/internal/password"
 )
 
 // Exit statuses.
@@ -53,9 +56,13 @@ func newRootCommand() *cobra.Command {
 		newStatCommand(),
 		newWhyCommand(),
 		newQueueCommand(),
+		newReloadCommand(),
+		newDrainCommand(),
 		newBenchCommand(),
+		newPasswdCommand(),
 		newVersionCommand(),
 	)
+	addCompletions(root)
 	return root
 }
 
@@ -70,6 +77,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 
 func executeRoot(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
+	addBuiltInCommands(root)
 
 	// Cobra's own errors have no type to tell them by, but all of them arise
 	// before a command's RunE is called.
@@ -116,11 +124,15 @@ type badUsageError struct{ error }
 
 func (e badUsageError) Unwrap() error { return e.error }
 
+// urlPassword finds the password of a URL that was given in the wrong place, and so is quoted
+// by an error. The quote may have been cut short before the "@".
+var urlPassword = regexp.MustCompile(`(?i)(amqps?://[^\s:/@\[]*:)(?:\S*(@)|\S*?("?\.\.\.))`)
+
 // errorText returns err's message with its lines and tabs kept and every other
 // control character escaped, since it may quote a file or a peer.
 func errorText(err error) string {
 	var text strings.Builder
-	for _, r := range strings.TrimRight(err.Error(), "\n") {
+	for _, r := range urlPassword.ReplaceAllString(strings.TrimRight(err.Error(), "\n"), "${1}"+password.Masked+"$2$3") {
 		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
 			text.WriteRune(r)
 		} else {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -24,8 +23,9 @@ func newQueueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queue ADDRESS {lanes N | clear-stops | hold KEY | resume KEY | retry KEY | skip KEY}",
 		Short: "Change a queue's lanes, or hold, resume, retry or skip its keys",
-		Long: `Queue operates a queue, from any router of its mesh. The router must be on this
-machine, and the queue must have a member.
+		Long: `Queue operates a queue, from any router of its mesh. The queue must have a
+member. It takes a user with manage = "write" or, where there are no users, a
+router on this machine.
 
   lanes N       switch to N lanes while traffic flows; 0 gives each key its own
   clear-stops   end a switch now, and stop the keys that still have a stop entry
@@ -35,21 +35,16 @@ machine, and the queue must have a member.
   skip KEY      give up failed tasks, and the first message of parked keys
 
 KEY may be a glob with * and ?, and for retry and skip the id of a failed task.`,
-		Example: "  signalbox queue orders lanes 64\n  signalbox queue orders retry customer-17\n  signalbox queue orders hold 'eu-*' --queue billing",
-		Args:    addressFirst(func(_ *cobra.Command, args []string) error { return readQueueCommand(&command, args) }),
-		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) == 1 {
-				return queueActions, cobra.ShellCompDirectiveNoFileComp
-			}
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		},
+		Example:           "  signalbox queue orders lanes 64\n  signalbox queue orders retry customer-17\n  signalbox queue orders hold 'eu-*' --queue billing",
+		Args:              addressFirst(func(_ *cobra.Command, args []string) error { return readQueueCommand(&command, args) }),
+		ValidArgsFunction: completeArgument(1, queueActions, cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return f.manage(cmd, func(_ *client.Mesh, m *client.Manager) error {
 				result, err := m.Operate(cmd.Context(), command)
 				if err != nil {
 					return err
 				}
-				return writeQueueResult(cmd.OutOrStdout(), result, f.json)
+				return writeResult(cmd.OutOrStdout(), result.Summary, result, f.json)
 			})
 		},
 	}
@@ -99,15 +94,4 @@ func readLanes(c *client.QueueCommand, operands []string) (err error) {
 		return errors.New("--force needs --direct")
 	}
 	return nil
-}
-
-func writeQueueResult(out io.Writer, r client.QueueResult, asJSON bool) (err error) {
-	line := []byte(client.Escape(r.Summary))
-	if asJSON {
-		if line, err = client.JSON(r); err != nil {
-			return err
-		}
-	}
-	_, err = fmt.Fprintf(out, "%s\n", line)
-	return err
 }

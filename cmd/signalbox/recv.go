@@ -75,7 +75,7 @@ func (f *recvFlags) run(cmd *cobra.Command, address string) error {
 	case timedOut && f.options.Count > 0:
 		return fmt.Errorf("timed out with %d of %d messages, as none came for %v; %s", printed, f.options.Count, f.timeout, whyHint(address))
 	case timedOut && printed == 0:
-		notef(cmd, "no message came for %v; %s", f.timeout, whyHint(address))
+		notef(cmd.ErrOrStderr(), "no message came for %v; %s", f.timeout, whyHint(address))
 	case timedOut:
 	case !errors.Is(err, client.ErrInterrupted):
 		return err

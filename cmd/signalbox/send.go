@@ -72,15 +72,8 @@ func (f *sendFlags) run(cmd *cobra.Command, address string, args []string) error
 	}
 	defer conn.Close()
 
-	f.options.Timeout = f.timeout
-	f.options.Waiting = func(started bool) {
-		if started {
-			notef(cmd, "waiting for %q to take and settle messages: its consumers or workers are busy, or have left; %s", address, whyHint(address))
-		} else {
-			notef(cmd, "waiting for a consumer of %q, or for room there; %s", address, whyHint(address))
-		}
-	}
-	tally, err := conn.Send(cmd.Context(), address, f.bodies(cmd, args), f.options)
+	total := max(f.count, len(args))
+	tally, err := f.send(cmd, conn, address, args, total)
 	if errors.Is(err, client.ErrTimeout) {
 		awaited := fmt.Sprintf("a consumer of %q", address)
 		if tally.Sent > 0 {
@@ -91,9 +84,31 @@ func (f *sendFlags) run(cmd *cobra.Command, address string, args []string) error
 	if err != nil && tally.Sent+tally.Failed() == 0 {
 		return err
 	}
-	total := max(f.count, len(args))
 	tally.Expect(total)
 	return f.verdict(&tally, err, total > 0)
+}
+
+// send keeps the user informed meanwhile. A total of 0 is not known.
+func (f *sendFlags) send(cmd *cobra.Command, conn *client.Conn, address string, args []string, total int) (client.Tally, error) {
+	notes := cmd.ErrOrStderr()
+	if len(args) == 0 && isTerminal(cmd.InOrStdin()) {
+		notef(notes, "type one message a line, and end with Ctrl-D") // over which no progress is drawn
+	} else {
+		progress := &sendProgress{total: total, presettled: f.options.Presettled}
+		var stop func()
+		notes, stop = showProgress(notes, progress.describe)
+		defer stop()
+		f.options.Progress = progress.update
+	}
+	f.options.Timeout = f.timeout
+	f.options.Waiting = func(started bool) {
+		if started {
+			notef(notes, "waiting for %q to take and settle messages: its consumers or workers are busy, or have left; %s", address, whyHint(address))
+		} else {
+			notef(notes, "waiting for a consumer of %q, or for room there; %s", address, whyHint(address))
+		}
+	}
+	return conn.Send(cmd.Context(), address, f.bodies(cmd, args), f.options)
 }
 
 // verdict returns nil if all went well, and otherwise one line that accounts for every message.
@@ -126,9 +141,6 @@ func (f *sendFlags) verdict(tally *client.Tally, stopped error, totalKnown bool)
 func (f *sendFlags) bodies(cmd *cobra.Command, args []string) iter.Seq2[[]byte, error] {
 	bodies := arguments(args)
 	if len(args) == 0 {
-		if isTerminal(cmd.InOrStdin()) {
-			notef(cmd, "type one message a line, and end with Ctrl-D")
-		}
 		bodies = lines(cmd.InOrStdin())
 	}
 	if f.count > 0 {

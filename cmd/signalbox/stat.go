@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -72,8 +74,16 @@ func chooseView(args []string) (view, error) {
 
 type statFlags struct {
 	managementFlags
-	all   bool
-	queue string
+	all      bool
+	queue    string
+	watching bool
+	interval time.Duration
+}
+
+// A question is what stat's arguments ask.
+type question struct {
+	view view
+	only client.QueueName
 }
 
 func newStatCommand() *cobra.Command {
@@ -87,40 +97,65 @@ connection.
 
 Queues, and their members, tasks, lanes and keys, are those of the whole mesh.
 An ADDRESS narrows these five to its queues. Keys are the ones that are held up.`,
-		Example:   "  signalbox stat\n  signalbox stat routers\n  signalbox stat addresses --all\n  signalbox stat links --router B --json\n  signalbox stat keys orders",
-		Args:      cobra.MaximumNArgs(2),
-		ValidArgs: viewNames(),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			v, err := chooseView(args)
-			if err != nil {
-				return err
-			}
-			only, err := f.chooseQueues(v, args)
-			if err != nil {
-				return err
-			}
-			return f.manage(cmd, func(mesh *client.Mesh, m *client.Manager) error {
-				switch {
-				case v.isOfQueues():
-					return f.showQueues(cmd, v, only, mesh, m)
-				case f.all:
-					return f.showAll(cmd, v, mesh)
-				}
-				return f.show(cmd.OutOrStdout(), v, m.Query(cmd.Context(), v.entityType))
-			})
-		},
+		Example:           "  signalbox stat\n  signalbox stat routers\n  signalbox stat addresses --all\n  signalbox stat links --router B --json\n  signalbox stat keys orders\n  signalbox stat queues --watch",
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: completeArgument(0, viewNames(), cobra.ShellCompDirectiveNoFileComp),
+		RunE:              f.run,
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "ask every router of the mesh")
 	cmd.Flags().StringVar(&f.queue, "queue", "", "list only the queues with this `NAME`, or their parts")
-	f.add(cmd, "print a JSON array of objects, with every attribute")
+	cmd.Flags().BoolVar(&f.watching, "watch", false, "ask again and again: a terminal is redrawn, and anything else appended to")
+	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "the `time` between two rounds of --watch")
+	f.add(cmd, "print a JSON array of objects, with every attribute; with --watch, an array a line")
 	cmd.MarkFlagsMutuallyExclusive("all", "router")
 	return cmd
 }
 
+func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
+	var q question
+	if q.view, err = chooseView(args); err != nil {
+		return err
+	}
+	switch q.only, err = f.chooseQueues(q.view, args); {
+	case err != nil:
+		return err
+	case f.interval < minInterval:
+		return usageError(fmt.Errorf("--interval must be at least %v, not %v", minInterval, f.interval))
+	case f.watching:
+		return f.watch(cmd, q)
+	case cmd.Flags().Changed("interval"):
+		return usageError(errors.New("--interval needs --watch"))
+	}
+	return f.manage(cmd, func(mesh *client.Mesh, m *client.Manager) error {
+		lacks, err := f.answer(cmd.Context(), cmd.OutOrStdout(), q, mesh, m)
+		if err != nil || lacks == nil {
+			return err
+		}
+		if f.all {
+			return lacks
+		}
+		notef(cmd.ErrOrStderr(), "%s", errorText(lacks))
+		return nil
+	})
+}
+
+// answer prints what is known, and returns what that lacks, or else why it could not.
+func (f *statFlags) answer(ctx context.Context, out io.Writer, q question, mesh *client.Mesh, m *client.Manager) (lacks, err error) {
+	switch {
+	case q.view.isOfQueues():
+		return f.showQueues(ctx, out, q, mesh, m)
+	case f.all:
+		return f.showAll(ctx, out, q.view, mesh)
+	}
+	return nil, f.show(out, q.view, m.Query(ctx, q.view.entityType))
+}
+
 func (f *statFlags) show(out io.Writer, v view, entities listing) error {
 	switch isSummary := v.name == summary.name; {
+	case f.json && f.watching:
+		return writeJSONArray(out, arrayALine, entities)
 	case f.json:
-		return writeJSONArray(out, entities)
+		return writeJSONArray(out, objectALine, entities)
 	case isSummary && !f.all:
 		return writeRecords(out, v.columns, entities)
 	case isSummary || !f.all || v.isOfQueues(): // a summary starts with its router already, and a queue is on no one router
@@ -129,14 +164,13 @@ func (f *statFlags) show(out io.Writer, v view, entities listing) error {
 	return writeTable(out, slices.Concat([]column{{"ROUTER", client.RouterAttribute}}, v.columns), v.optional, entities)
 }
 
-// showAll prints what the routers answer, and then fails if any did not.
-func (f *statFlags) showAll(cmd *cobra.Command, v view, mesh *client.Mesh) error {
-	census, err := mesh.QueryAll(cmd.Context(), v.entityType)
+func (f *statFlags) showAll(ctx context.Context, out io.Writer, v view, mesh *client.Mesh) (lacks, err error) {
+	census, err := mesh.QueryAll(ctx, v.entityType)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := f.show(cmd.OutOrStdout(), v, census.All()); err != nil || len(census.Failures) == 0 {
-		return err
+	if n := len(census.Failures); n > 0 {
+		lacks = fmt.Errorf("the listing lacks %d of %d routers:\n%w", n, census.Routers, errors.Join(census.Failures...))
 	}
-	return fmt.Errorf("the listing lacks %d of %d routers:\n%w", len(census.Failures), census.Routers, errors.Join(census.Failures...))
+	return lacks, f.show(out, v, census.All())
 }

@@ -2,12 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/signalbox-router/signalbox/internal/client"
 	"github.com/signalbox-router/signalbox/internal/management"
@@ -61,21 +61,15 @@ func (f *statFlags) chooseQueues(v view, args []string) (client.QueueName, error
 	return only, nil
 }
 
-// showQueues prints what is known, and then says what that lacks. Only with --all is that a failure.
-func (f *statFlags) showQueues(cmd *cobra.Command, v view, only client.QueueName, mesh *client.Mesh, at *client.Manager) error {
-	listing, err := mesh.QueryQueues(cmd.Context(), at, client.QueueQuery{
-		Type: v.entityType, Only: only, OwnTasks: f.router != "", Patience: max(cmp.Or(f.timeout, promptly), minPatience),
+func (f *statFlags) showQueues(ctx context.Context, out io.Writer, q question, mesh *client.Mesh, at *client.Manager) (lacks, err error) {
+	listing, err := mesh.QueryQueues(ctx, at, client.QueueQuery{
+		Type: q.view.entityType, Only: q.only, OwnTasks: f.router != "", Patience: max(cmp.Or(f.timeout, promptly), minPatience),
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := f.show(cmd.OutOrStdout(), v, listing.All()); err != nil || len(listing.Lacks) == 0 {
-		return err
+	if len(listing.Lacks) > 0 {
+		lacks = fmt.Errorf("the listing may not be whole:\n%w", errors.Join(listing.Lacks...))
 	}
-	lacks := fmt.Errorf("the listing may not be whole:\n%w", errors.Join(listing.Lacks...))
-	if f.all {
-		return lacks
-	}
-	notef(cmd, "%s", errorText(lacks))
-	return nil
+	return lacks, f.show(out, q.view, listing.All())
 }

@@ -39,12 +39,14 @@ environment. Exit status 0 completes the task, 75 asks for a retry, and any
 other rejects it, with the last line of standard error as the reason. A command
 that a signal kills, or that is stopped at the complete time, is retried.
 
-Work reconnects by itself. On SIGTERM or Ctrl-C it leaves the queue, finishes
-its tasks and exits. A second signal kills the commands and ends it at once.`,
+Work reconnects by itself, unless its credentials are refused. On SIGTERM or
+Ctrl-C it leaves the queue, finishes its tasks and exits. A second signal kills
+the commands and ends it at once.`,
 		Example: `  signalbox work jobs -- ./resize.sh
   signalbox work jobs --tasks 8 --complete-time 30s -- python3 resize.py
   signalbox work --rv '-SBN rv.msg -DQ dq.local, 5, 2000 6000 -QO 50, 5000, 10000' -- cat`,
-		Args: checkWorkArgs,
+		Args:              checkWorkArgs,
+		ValidArgsFunction: completeWorkArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
 			return f.run(cmd, args[:dash], args[dash:])
@@ -69,6 +71,14 @@ func checkWorkArgs(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("--rv names the address, so %q is one too many", args[0])
 	}
 	return nil
+}
+
+// completeWorkArgs leaves what follows the address, which is the command, to the shell.
+func completeWorkArgs(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 0 && !cmd.Flags().Changed("rv") {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return nil, cobra.ShellCompDirectiveDefault
 }
 
 // membership returns what to join, given the arguments before the command.
@@ -117,9 +127,7 @@ func (f *workFlags) run(cmd *cobra.Command, args, command []string) error {
 		return usageError(err)
 	}
 	options.Logger = slog.New(slog.NewTextHandler(runner.stderr, nil))
-	options.Connect = func(ctx context.Context) (*amqp.Conn, error) {
-		return client.Connect(ctx, server, client.DialOptions{Purpose: cmd.Name()})
-	}
+	options.Connect = (&workDialer{flags: &f.serverFlags, server: server, giveUp: giveUp}).connect
 
 	// The first signal ends ctx. Left to itself, the second would end this process but not the commands.
 	signals := make(chan os.Signal, 2)
@@ -146,7 +154,7 @@ func workVerdict(address string, err, cause error) error {
 			return usageError(err)
 		}
 	}
-	if err == nil && errors.Is(cause, errCannotStart) {
+	if _, turnedAway := errors.AsType[*client.DialError](cause); err == nil && (turnedAway || errors.Is(cause, errCannotStart)) {
 		return cause
 	}
 	return err

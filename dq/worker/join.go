@@ -75,7 +75,7 @@ func setOption[T uint16 | uint32 | int | time.Duration](options map[string]any, 
 func (r request) attach(ctx context.Context, session *amqp.Session) (*amqp.Receiver, error) {
 	const manualCredit = -1
 	implied := maps.Clone(r.implied)
-	var firstRefusal error
+	var queueRefusal error // why the link names no queue
 	for {
 		properties := map[string]any{}
 		for _, options := range []map[string]any{implied, r.given} {
@@ -85,8 +85,8 @@ func (r request) attach(ctx context.Context, session *amqp.Session) (*amqp.Recei
 		}
 		link, err := session.NewReceiver(ctx, r.address, &amqp.ReceiverOptions{Credit: manualCredit, Properties: properties})
 		if err == nil && link.Properties()[linkopt.Prefix+"queue"] == nil {
-			if firstRefusal != nil {
-				return nil, firstRefusal
+			if queueRefusal != nil {
+				return nil, queueRefusal
 			}
 			return nil, &amqp.Error{Condition: amqp.ErrCondNotImplemented, Description: "the server has no distributed queues"}
 		}
@@ -94,8 +94,8 @@ func (r request) attach(ctx context.Context, session *amqp.Session) (*amqp.Recei
 		if implied[key] == nil {
 			return link, err
 		}
-		if delete(implied, key); firstRefusal == nil {
-			firstRefusal = err
+		if delete(implied, key); key == "queue" {
+			queueRefusal = err
 		}
 	}
 }
@@ -116,17 +116,17 @@ func refusalIn(err error) *amqp.Error {
 	return refusal
 }
 
-// isFinal reports whether an error of join would only come again.
-func isFinal(err error) bool {
+// finalRefusal returns the router's answer if an error of join would only come again, and otherwise nil.
+func finalRefusal(err error) *amqp.Error {
 	refusal := refusalIn(err)
 	if refusal == nil {
-		return false
+		return amqpfix.Denial(err)
 	}
 	switch refusal.Condition {
 	case amqp.ErrCondResourceLimitExceeded, amqp.ErrCondInternalError, amqp.ErrCondDetachForced, amqp.ErrCondConnectionForced:
-		return false
+		return nil
 	default:
-		return true
+		return refusal
 	}
 }
 

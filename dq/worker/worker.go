@@ -42,6 +42,7 @@ const (
 // Options say where and how to join a queue. All are optional.
 type Options struct {
 	// URL is the router's, as in "amqp://user:password@host:5672". The default is "amqp://127.0.0.1:5672".
+	// With "amqps", it trusts the system's authorities. For others, or for a client certificate, set Connect.
 	URL string
 	// Connect, if set, makes each connection in place of URL. The worker
 	// closes it, and must be its only user. The context governs only the connecting.
@@ -90,7 +91,8 @@ type PackageHandler func(ctx context.Context, tasks []*Task) (completed int, err
 // The handlers' contexts have the values of ctx, but do not end with it.
 //
 // Run returns an error only if trying again would not help: the options are
-// invalid, or the router refuses the member. A refusal wraps an [*amqp.Error].
+// invalid, or the router refuses the member or its credentials. A refusal wraps an
+// [*amqp.Error], whose condition is amqp:unauthorized-access for credentials and permissions.
 func Run(ctx context.Context, address string, handler Handler, options *Options) error {
 	if handler == nil {
 		return RunPackages(ctx, address, nil, options)
@@ -156,7 +158,7 @@ func (w *worker) run(ctx context.Context) error {
 	pause, lastProblem := firstPause, ""
 	for ctx.Err() == nil {
 		m, err := w.join(ctx)
-		switch {
+		switch refusal := finalRefusal(err); {
 		case err == nil:
 			joined := time.Now()
 			if err := m.serve(ctx); err != nil {
@@ -169,8 +171,8 @@ func (w *worker) run(ctx context.Context) error {
 			if lastProblem = ""; time.Since(joined) > longestPause {
 				pause = firstPause
 			}
-		case isFinal(err):
-			return err
+		case refusal != nil:
+			return refusal
 		case ctx.Err() == nil && err.Error() != lastProblem:
 			lastProblem = err.Error()
 			w.log.Warn("cannot join the queue yet; still trying", "error", err)

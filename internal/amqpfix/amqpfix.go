@@ -1,4 +1,4 @@
-// Package amqpfix works around a fault of go-amqp.
+// Package amqpfix works around faults of go-amqp.
 package amqpfix
 
 import (

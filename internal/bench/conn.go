@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -41,9 +42,12 @@ func dial(ctx context.Context, at Endpoint, name string, patience time.Duration)
 	dialer := net.Dialer{Timeout: patience}
 	socket, err := dialer.DialContext(ctx, "tcp", at.HostPort)
 	if err != nil {
-		return nil, err
+		return nil, &ConnectError{at, err}
 	}
 	c := &conn{socket: socket, buf: make([]byte, minFrameSize)}
+	if at.TLS != nil {
+		c.socket = tls.Client(socket, at.TLS) // the first write shakes hands
+	}
 	ctx, c.cancel = context.WithCancel(ctx)
 	c.background.Go(func() {
 		<-ctx.Done()
@@ -52,7 +56,7 @@ func dial(ctx context.Context, at Endpoint, name string, patience time.Duration)
 	c.setDeadline(time.Now().Add(patience))
 	if err := c.handshake(ctx, at, name); err != nil {
 		c.hangUp()
-		return nil, fmt.Errorf("connecting to %s: %w", at.HostPort, err)
+		return nil, &ConnectError{at, err}
 	}
 	return c, nil
 }

@@ -1,16 +1,16 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/url"
 	"time"
 )
 
 func (c *conn) handshake(ctx context.Context, at Endpoint, name string) error {
 	if !at.skipSASL {
-		if err := c.authenticate(at.User); err != nil {
+		if err := c.authenticate(at.credentials()); err != nil {
 			return err
 		}
 	}
@@ -39,17 +39,18 @@ func (c *conn) handshake(ctx context.Context, at Endpoint, name string) error {
 	return nil
 }
 
-func (c *conn) authenticate(user *url.Userinfo) error {
-	mechanism, response := "ANONYMOUS", ""
-	if user != nil {
-		password, _ := user.Password()
-		mechanism, response = "PLAIN", "\x00"+user.Username()+"\x00"+password
-	}
+func (c *conn) authenticate(mechanism, response string) error {
 	if err := c.exchangeHeaders(protocolSASL); err != nil {
 		return err
 	}
-	if _, err := c.await(codeSASLMechanisms); err != nil {
+	offer, err := c.await(codeSASLMechanisms)
+	if err != nil {
 		return err
+	}
+	// A password must not go to a server that has not asked for one. In every
+	// encoding of a symbol or an array of them, a name follows its length.
+	if !bytes.Contains(offer.field(0), append([]byte{byte(len(mechanism))}, mechanism...)) {
+		return fmt.Errorf("the server does not offer SASL %s", mechanism)
 	}
 	if err := c.send(frameSASL, described(codeSASLInit, symbol(mechanism), blob(response))); err != nil {
 		return err

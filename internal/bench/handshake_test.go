@@ -40,6 +40,8 @@ func TestSASL(t *testing.T) {
 	}
 	_, err := dial(t.Context(), Endpoint{HostPort: plain, User: url.UserPassword("ann", "wrong")}, "test", time.Minute)
 	assert.ErrorContains(t, err, "SASL PLAIN was refused")
+	_, err = dial(t.Context(), Endpoint{HostPort: anonymous, User: url.UserPassword("ann", "p@ss")}, "test", time.Minute)
+	assert.ErrorContains(t, err, "does not offer SASL PLAIN", "the password is not sent unasked")
 }
 
 func TestHandshakeFailures(t *testing.T) {

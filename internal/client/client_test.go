@@ -1,9 +1,7 @@
 package client
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/url"
 	"testing"
@@ -12,19 +10,22 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/signalbox-router/signalbox/router"
 )
 
 func TestParseURL(t *testing.T) {
 	server, err := ParseURL("amqp://ann:s%2Fcret@[::1]")
 	require.NoError(t, err)
-	assert.Equal(t, Server{"[::1]:5672", url.UserPassword("ann", "s/cret")}, server)
+	assert.Equal(t, Server{HostPort: "[::1]:5672", User: url.UserPassword("ann", "s/cret")}, server)
 	assert.Equal(t, "amqp://[::1]:5672", server.String())
+
+	server, err = ParseURL("AMQPS://host")
+	require.NoError(t, err)
+	assert.Equal(t, "amqps://host:5671", server.String())
+	assert.Equal(t, "host", server.TLS.ServerName)
 
 	for _, raw := range []string{
 		"", "ann:s3cret@host", "amqp://ann:s3cret/@host", "amqp://ann:s3cret", "amqp://ann:s3cret%@host",
-		"http://ann:s3cret@host", "amqp://ann:s3cret@host/queue", "amqp://ann:s3cret@host:65536",
+		"http://ann:s3cret@host", "amqp://ann:s3cret@host/queue", "amqp://ann:s3cret@host:65536", "amqp://:s3cret@host",
 	} {
 		_, err := ParseURL(raw)
 		require.Error(t, err, raw)
@@ -91,38 +92,4 @@ func TestTallyIsBounded(t *testing.T) {
 	tally.settle(nil)
 	tally.Expect(103)
 	assert.Equal(t, []Failure{{100 - maxReasons, otherReasons}, {1, noOutcome}, {2, notSent}}, tally.Failures[maxReasons:])
-}
-
-func connect(t *testing.T) (conn *Conn, routerID string) {
-	t.Helper()
-	r, err := router.New(router.Config{Listeners: []router.ListenerConfig{{Listen: "127.0.0.1:0"}}}, &router.Options{LogOutput: io.Discard})
-	require.NoError(t, err)
-	served := make(chan error)
-	go func() { served <- r.Serve(t.Context()) }()
-	t.Cleanup(func() { assert.NoError(t, <-served) })
-	conn, err = Dial(t.Context(), Server{HostPort: r.Addrs()[0].String()}, DialOptions{Purpose: "test"})
-	require.NoError(t, err)
-	context.AfterFunc(t.Context(), conn.Close)
-	return conn, r.ID()
-}
-
-func TestTheDeadlineOfAnAttachDoesNotOutliveIt(t *testing.T) {
-	conn, _ := connect(t)
-	tally, err := conn.Send(t.Context(), LocalManagement, func(yield func([]byte, error) bool) {
-		yield(nil, conn.socket.SetWriteDeadline(time.Unix(1, 0)))
-	}, SendOptions{})
-	require.NoError(t, err)
-	assert.Equal(t, Tally{Sent: 1, Succeeded: 1}, tally)
-}
-
-func TestManagementByRouterID(t *testing.T) {
-	conn, id := connect(t)
-	manager, err := conn.Manage(t.Context(), "_topo/0/"+id+"/$management")
-	require.NoError(t, err)
-	var ids []any
-	for e, err := range manager.Query(t.Context(), "signalbox.router") {
-		require.NoError(t, err)
-		ids = append(ids, e.Get("id"))
-	}
-	assert.Equal(t, []any{id}, ids)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"net"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ type Conn struct {
 	container string
 	patience  time.Duration
 
-	socket  net.Conn
+	socket  net.Conn // beneath any TLS, so that closing it never waits
 	conn    *amqp.Conn
 	session *amqp.Session
 }
@@ -45,6 +46,7 @@ type DialOptions struct {
 }
 
 // Dial connects to a server. The context governs only the connecting.
+// Its error is [ErrInterrupted] or a [*DialError].
 func Dial(ctx context.Context, server Server, options DialOptions) (*Conn, error) {
 	c := &Conn{
 		server:    server,
@@ -72,18 +74,23 @@ func (c *Conn) open(ctx context.Context) (err error) {
 	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", c.server.HostPort); err != nil {
 		return err
 	}
+	stream := c.socket
+	if c.server.TLS != nil {
+		secured := tls.Client(c.socket, c.server.TLS)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			c.socket.Close()
+			return err
+		}
+		stream = secured
+	}
 	host, _, _ := net.SplitHostPort(c.server.HostPort) // it has just been dialled
 	options := &amqp.ConnOptions{
 		ContainerID:  c.container,
 		HostName:     host,
-		SASLType:     amqp.SASLTypeAnonymous(),
+		SASLType:     c.server.mechanism(),
 		WriteTimeout: writeTimeout,
 	}
-	if user := c.server.User; user != nil {
-		password, _ := user.Password()
-		options.SASLType = amqp.SASLTypePlain(user.Username(), password)
-	}
-	if c.conn, err = amqp.NewConn(ctx, c.socket, options); err != nil {
+	if c.conn, err = amqp.NewConn(ctx, stream, options); err != nil {
 		c.socket.Close()
 		return err
 	}
@@ -109,6 +116,8 @@ func (c *Conn) newSender(ctx context.Context, address string, options *amqp.Send
 	link, err := c.session.NewSender(ctx, address, options)
 	if err == nil {
 		amqpfix.CloseWith(c.conn, link)
+	} else if address == LocalManagement && amqpfix.Denial(err) != nil {
+		return nil, c.server.mayNotManage()
 	}
 	return link, c.explain(err, "send to "+quote(address))
 }

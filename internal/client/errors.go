@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"strconv"
-	"syscall"
 
 	"github.com/Azure/go-amqp"
 )
@@ -18,31 +15,9 @@ var (
 	ErrInterrupted = errors.New("interrupted")
 	// ErrTimeout says that the Timeout of [SendOptions] or [ReceiveOptions] ended the work.
 	ErrTimeout = errors.New("timed out")
+	// ErrMayNotManage says that the user has no right to ask a router about itself.
+	ErrMayNotManage = errors.New("may not inspect or manage this router")
 )
-
-func (c *Conn) dialError(err error) error {
-	var problem string
-	switch remote := remoteError(err); {
-	case errors.Is(err, context.Canceled):
-		return ErrInterrupted
-	case remote != nil:
-		problem = "it refused: " + Describe(remote)
-	case errors.Is(err, syscall.ECONNREFUSED):
-		problem = "connection refused; start a router with 'signalbox run', or name one with --url"
-	case isTimeout(err):
-		problem = fmt.Sprintf("no answer within %v; check --url, and that the router is running", c.patience)
-	case c.socket == nil:
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err // without the address once more
-		}
-		problem = Escape(err.Error()) + "; check --url"
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		problem = "it hung up; check that --url names an AMQP listener, and see the router's log"
-	default:
-		problem = Escape(err.Error()) + "; check that --url names an AMQP listener, and any user and password in it"
-	}
-	return fmt.Errorf("cannot connect to %v: %s", c.server, problem)
-}
 
 // explain rewords an error of go-amqp, met while trying to do something. It keeps nil.
 func (c *Conn) explain(err error, action string) error {
@@ -92,4 +67,15 @@ func quote(address string) string {
 		return strconv.Quote(address[:limit]) + "..."
 	}
 	return strconv.Quote(address)
+}
+
+func (s Server) mayNotManage() error {
+	const remedy = `that takes manage = "read" or "write" in its [[user]] table`
+	switch {
+	case s.User != nil:
+		return fmt.Errorf("the user %s %w: %s", quote(s.User.Username()), ErrMayNotManage, remedy)
+	case s.hasCertificate():
+		return fmt.Errorf("the user of --cert %w: %s", ErrMayNotManage, remedy)
+	}
+	return fmt.Errorf("an anonymous client %w: give a user in --url, or --cert", ErrMayNotManage)
 }

@@ -78,7 +78,7 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 		return nil, m.conn.explain(err, m.action)
 	}
 	if code := reply.ApplicationProperties["statusCode"]; code != int32(http.StatusOK) {
-		var err error = &statusError{code, Escape(fmt.Sprint(reply.ApplicationProperties["statusDescription"]))}
+		var err error = &statusError{code, fmt.Sprint(reply.ApplicationProperties["statusDescription"])}
 		if m.relayed {
 			err = fmt.Errorf("cannot %s: %w", m.action, err)
 		}
@@ -93,11 +93,13 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 
 // A statusError is a reply that says that the request failed.
 type statusError struct {
-	code        any // an int32, from a Signalbox router
-	description string
+	code        any    // an int32, from a Signalbox router
+	description string // as it came, so not fit for a terminal
 }
 
-func (e *statusError) Error() string { return fmt.Sprintf("%s (status %v)", e.description, e.code) }
+func (e *statusError) Error() string {
+	return fmt.Sprintf("%s (status %v)", Escape(e.description), e.code)
+}
 
 // An unansweredError says that a request may or may not have arrived.
 type unansweredError struct{ error }
@@ -116,7 +118,7 @@ func (m *Manager) exchange(ctx context.Context, properties map[string]any) (*amq
 		}
 		// Any other reply is a late one, to a request that was given up.
 		if err = m.replies.AcceptMessage(ctx, reply); reply.Properties != nil && reply.Properties.CorrelationID == m.lastID {
-			return reply, err
+			return reply, nil // it stands, even if the connection has ended since
 		}
 	}
 	return nil, err

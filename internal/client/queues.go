@@ -231,7 +231,7 @@ func (m *Manager) Operate(ctx context.Context, c QueueCommand) (QueueResult, err
 		case !refused:
 			return QueueResult{}, err
 		case refusal.code != int32(http.StatusServiceUnavailable) || time.Now().After(giveUp):
-			return QueueResult{}, errors.New(refusal.description)
+			return QueueResult{}, errors.New(Escape(refusal.description))
 		}
 		select {
 		case <-ctx.Done():

@@ -37,6 +37,9 @@ type SendOptions struct {
 	// Waiting is called when such a wait has become long, at most once with each
 	// argument: whether any message has gone out. It is not called after Send returns.
 	Waiting func(started bool)
+	// Progress is called with the number of messages sent, and of those that have succeeded and
+	// failed, after each message and each outcome. It must be brief. Its calls never overlap.
+	Progress func(sent, succeeded, failed int)
 }
 
 // Send sends a message for each body, in order, and returns what became of them. It goes on
@@ -145,7 +148,9 @@ type sending struct {
 func (s *sending) count(update func(*Tally)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	update(&s.tally)
+	if update(&s.tally); s.Progress != nil {
+		s.Progress(s.tally.Sent, s.tally.Succeeded, s.tally.Failed())
+	}
 }
 
 // fail stops the sending because of a link's error, and returns why it stopped.

@@ -28,6 +28,15 @@ func Escape(text string) string {
 	return escaped.String()
 }
 
+// escapeLines is [Escape] for each line of text.
+func escapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // JSON encodes v as one line that is safe on a terminal, without a line break.
 func JSON(v any) ([]byte, error) {
 	var plain bytes.Buffer

@@ -1,0 +1,59 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/internal/management"
+)
+
+// ErrReloadRefused says that a router has kept the configuration that it had.
+var ErrReloadRefused = errors.New("the reload was refused, and nothing has changed")
+
+// A ControlResult says what a router has done when asked to reload or to drain.
+type ControlResult struct {
+	Router  string `json:"router"`
+	Summary string `json:"summary"`
+}
+
+// Reload has the router read its file again. A refusal has a line for each reason.
+func (m *Manager) Reload(ctx context.Context) (ControlResult, error) {
+	result, err := m.control(ctx, "RELOAD")
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.code == int32(http.StatusConflict) {
+		err = fmt.Errorf("%w:\n%s", ErrReloadRefused, escapeLines(refusal.description))
+	}
+	return result, err
+}
+
+// Drain has the router drain and stop. It does not wait until it has.
+func (m *Manager) Drain(ctx context.Context) (ControlResult, error) {
+	result, err := m.control(ctx, "DRAIN")
+	// A router with nothing to wait for closes right after its reply, which go-amqp then may drop.
+	if err != nil && !m.relayed && m.conn.wasForcedShut() {
+		return ControlResult{m.router, "the router has drained, and is stopping"}, nil
+	}
+	return result, err
+}
+
+func (m *Manager) control(ctx context.Context, operation string) (ControlResult, error) {
+	body, err := m.call(ctx, map[string]any{"operation": operation, "type": management.RouterType})
+	if _, ok := errors.AsType[unansweredError](err); ok {
+		err = fmt.Errorf("%w\nthe command may have been carried out all the same: see the router's log", err)
+	}
+	summary, _ := body["summary"].(string)
+	return ControlResult{m.router, summary}, err
+}
+
+func (c *Conn) wasForcedShut() bool {
+	select {
+	case <-c.conn.Done():
+		remote := remoteError(c.conn.Err())
+		return remote != nil && remote.Condition == amqp.ErrCondConnectionForced
+	default:
+		return false
+	}
+}
