@@ -1,0 +1,33 @@
+// Who we are to the router that served the page. Asking also tells whether it is still there.
+
+import { get } from '../lib/api.js';
+import { Poll } from '../lib/poll.js';
+
+const signedIn = new AbortController();
+
+/** Ends when the router asks for a password in vain, since each further request would open the browser's prompt. */
+export const whileSignedIn = signedIn.signal;
+
+export let heardAt = null;
+
+export const session = new Poll(whileSignedIn, async (signal) => {
+  try {
+    const data = await get('session', {}, signal);
+    heardAt = Date.now();
+    return data;
+  } catch (error) {
+    if (error.status === 401) setTimeout(() => signedIn.abort());
+    throw error;
+  }
+}, () => 2000);
+
+export const mayRead = () => session.data != null && session.data.manage !== 'none';
+
+/** Returns why this session cannot change anything, or null if it can. */
+export function whyReadOnly() {
+  const { user, manage } = session.data;
+  if (session.error) return 'The router does not answer.';
+  if (manage === 'write') return null;
+  if (user && user !== 'anonymous') return `Read-only: the user “${user}” does not have manage = "write".`;
+  return 'Read-only: changes need a [[user]] with manage = "write". The command “signalbox queue” makes them too.';
+}
