@@ -1,0 +1,125 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// This file is for a gateway inside the router, which passes on replies and
+// their statuses, where a command would put them into words.
+
+// DialOver opens a connection on a socket whose other end knows the user already. It owns the socket.
+func DialOver(ctx context.Context, socket net.Conn, options DialOptions) (_ *Conn, err error) {
+	c := &Conn{
+		server:    Server{HostPort: socket.RemoteAddr().String()},
+		container: "signalbox-" + options.Purpose + "-" + strings.ToLower(rand.Text()[:8]),
+		patience:  cmp.Or(options.Patience, defaultPatience),
+		socket:    socket,
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	if c.conn, err = amqp.NewConn(ctx, socket, &amqp.ConnOptions{ContainerID: c.container, WriteTimeout: writeTimeout}); err != nil {
+		socket.Close()
+		return nil, c.explain(err, "connect")
+	}
+	if c.session, err = c.conn.NewSession(ctx, nil); err != nil {
+		c.Close()
+		return nil, c.explain(err, "connect")
+	}
+	return c, nil
+}
+
+// Done is closed once the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.conn.Done() }
+
+// A Request is the application properties of a management request.
+type Request map[string]any
+
+// Encode returns the request as a message, for whoever answers it without a connection.
+func (r Request) Encode() ([]byte, error) {
+	m := amqp.Message{Properties: &amqp.MessageProperties{ReplyTo: new(dynamicPrefix + "caller")}, ApplicationProperties: r, Value: amqp.Null{}}
+	return m.MarshalBinary()
+}
+
+// Perform makes a request once. [Status] tells why it failed.
+func (m *Manager) Perform(ctx context.Context, request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, m.patience)
+	defer cancel()
+	message, err := m.exchange(ctx, request)
+	switch remote := remoteError(err); {
+	case err == nil:
+	case isTimeout(ctx.Err()):
+		return Reply{}, unansweredError{fmt.Errorf("cannot %s: it did not answer within %v; a change may have been made all the same", m.action, m.patience)}
+	case remote != nil && remote.Condition == amqp.ErrCond(wire.UnauthorizedAccess):
+		return Reply{}, &statusError{int32(http.StatusForbidden), fmt.Sprintf("cannot %s: %s", m.action, Describe(remote))}
+	default:
+		return Reply{}, m.conn.explain(err, m.action)
+	}
+	encoded, err := message.MarshalBinary()
+	if err != nil {
+		return Reply{}, m.foreignReply()
+	}
+	return ParseReply(encoded)
+}
+
+// Status returns the HTTP status that goes with an error of this package, and its text without that.
+func Status(err error) (code int, description string) {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		if code, ok := refusal.code.(int32); ok && code >= 400 && code < 600 {
+			return int(code), refusal.description
+		}
+		return http.StatusBadGateway, err.Error()
+	}
+	if _, ok := errors.AsType[unansweredError](err); ok {
+		return http.StatusGatewayTimeout, err.Error()
+	}
+	return http.StatusServiceUnavailable, err.Error()
+}
+
+// AskWithStatus is [Mesh.Ask], and gives a [Status] to the reason why a router cannot be asked.
+func (m *Mesh) AskWithStatus(ctx context.Context, id string, use func(*Manager) error) error {
+	err := m.Ask(ctx, id, use)
+	switch _, known := m.reachable[id]; {
+	case err == nil || id == m.self:
+	case m.isEdge:
+		return &statusError{int32(http.StatusForbidden), quote(m.self) + " is an edge router, whose clients cannot manage other routers: ask an interior router"}
+	case !known:
+		return &statusError{int32(http.StatusNotFound), err.Error()}
+	}
+	return err
+}
+
+// An EventFeed is a receiver of a router's events.
+type EventFeed struct {
+	conn *Conn
+	link *amqp.Receiver
+}
+
+// Events attaches a receiver, which gets each event from then on.
+func (c *Conn) Events(ctx context.Context) (*EventFeed, error) {
+	link, err := c.newReceiver(ctx, core.EventsAddress, &amqp.ReceiverOptions{Credit: prefetch})
+	if err != nil {
+		return nil, err
+	}
+	return &EventFeed{c, link}, nil
+}
+
+// Next waits for an event, which is a JSON object. If the context ends first, it returns that one's error.
+func (f *EventFeed) Next(ctx context.Context) ([]byte, error) {
+	m, err := f.link.Receive(ctx, nil)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), f.conn.explain(err, "receive events"))
+	}
+	return BodyText(m) // events are pre-settled
+}
