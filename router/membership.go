@@ -14,25 +14,35 @@ import (
 // membership ties an interior router's roster to its core and its dialer.
 type membership struct {
 	node *meshNode
-	self roster.Member
+
+	mu     sync.Mutex // orders a reload with the start of the roster
+	self   roster.Member
+	roster *roster.Roster // nil until the first link
 
 	joinOnce sync.Once
-	roster   *roster.Roster // nil until the first link
 	left     chan struct{}
 	watching sync.WaitGroup
 }
 
-func newMembership(node *meshNode, config Config, boot uint64) (*membership, error) {
-	digest, err := config.ruleDigest()
-	if err != nil {
-		return nil, err
-	}
+func newMembership(node *meshNode, ruleDigest string) *membership {
 	m := &membership{
 		node: node, left: make(chan struct{}),
-		self: roster.Member{ID: node.id, Boot: boot, Zone: config.Mesh.Zone, RuleDigest: digest},
+		self: roster.Member{ID: node.id, Boot: node.boot, Zone: node.config.Zone, RuleDigest: ruleDigest},
 	}
 	m.tellCore([]roster.Member{m.self})
-	return m, nil
+	return m
+}
+
+// reload publishes the digest, and has the members judged by the node's new terms.
+func (m *membership) reload(ruleDigest string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.self.RuleDigest = ruleDigest
+	if m.roster == nil {
+		m.tellCore([]roster.Member{m.self})
+	} else {
+		_ = m.roster.SetRuleDigest(ruleDigest) // it fits, as every digest has the same length
+	}
 }
 
 // join starts the roster, given this end's address on a link to an interior
@@ -40,6 +50,8 @@ func newMembership(node *meshNode, config Config, boot uint64) (*membership, err
 // interface tell which of its addresses others reach.
 func (m *membership) join(local net.Addr) {
 	m.joinOnce.Do(func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		e := m.node.engine
 		m.self.Advertise = m.advertised(local)
 		r, err := roster.New(roster.Config{
@@ -106,11 +118,10 @@ func (m *membership) followRoutes(rerouted <-chan struct{}) {
 
 func (m *membership) changed(members []roster.Member) {
 	m.tellCore(members)
-	config := m.node.config
-	if config.Topology != TopologyAuto {
+	if !m.node.followsRoster() {
 		return
 	}
-	loopbackOnly := config.SecretFile == "" && config.TLS == "" && !config.Insecure
+	loopbackOnly := m.node.terms.Load().loopbackOnly
 	dialable := make([]meshdial.Member, len(members))
 	for i, member := range members {
 		dialable[i] = meshdial.Member{ID: member.ID, Address: member.Advertise, Zone: member.Zone}

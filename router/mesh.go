@@ -6,10 +6,12 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
 	"github.com/signalbox-router/signalbox/internal/testhook"
 )
@@ -25,12 +27,16 @@ const connectTimeout = 5 * time.Second
 //	   ↑────────────────────── whom else to dial ───────────────┘
 type meshNode struct {
 	id         string
-	config     *MeshConfig
+	boot       uint64
+	config     *MeshConfig // as at the start; what a reload changes is in terms
 	engine     *engine
 	log        *slog.Logger
 	listener   net.Listener // nil if it only dials
-	gate       *admission.Gate
+	terms      atomic.Pointer[meshTerms]
 	membership *membership // nil on an edge
+
+	turning  sync.Mutex // orders a reload with start and stop
+	dialling bool       // between those two
 
 	// Set by start.
 	dial      func(ctx context.Context, address string) (net.Conn, error)
@@ -41,21 +47,22 @@ type meshNode struct {
 
 // newMeshNode takes an effective configuration that has an id.
 func newMeshNode(config Config, boot uint64, listener net.Listener, e *engine, log *slog.Logger) (*meshNode, error) {
-	m := &meshNode{id: config.Router.ID, config: config.Mesh, engine: e, log: log, listener: listener}
-	gate := config.admissionConfig(boot)
-	gate.Admit, gate.Logger = m.admit, log
-	var err error
-	if m.gate, err = admission.New(gate); err != nil {
+	m := &meshNode{id: config.Router.ID, boot: boot, config: config.Mesh, engine: e, log: log, listener: listener}
+	terms, err := m.newTerms(config)
+	if err != nil {
 		return nil, err
 	}
+	m.terms.Store(terms)
 	if config.Mesh.Role == RoleInterior {
-		m.membership, err = newMembership(m, config, boot)
+		m.membership = newMembership(m, terms.ruleDigest)
 	}
-	return m, err
+	return m, nil
 }
 
 // start begins to dial and to accept.
 func (m *meshNode) start(hooks testhook.Hooks) {
+	m.turning.Lock()
+	defer m.turning.Unlock()
 	ctx, cancel := context.WithCancel(context.Background())
 	m.cancel, m.dial = cancel, hooks.Dial
 	if m.dial == nil {
@@ -63,29 +70,37 @@ func (m *meshNode) start(hooks testhook.Hooks) {
 			return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
 		}
 	}
-	config := meshdial.Config{ID: m.id, Join: m.config.Join, Connect: m.connect, Resolve: hooks.Resolve, Logger: m.log}
+	terms := m.terms.Load()
+	config := meshdial.Config{
+		ID: m.id, Join: terms.join, Links: terms.links, Automatic: m.followsRoster(),
+		Connect: m.connect, Resolve: hooks.Resolve, Logger: m.log,
+	}
 	if config.Resolve == nil {
 		config.Resolve = net.DefaultResolver.LookupHost
 	}
-	for _, link := range m.config.Links {
-		config.Links = append(config.Links, meshdial.Fixed{Address: link.To, Cost: link.Cost})
-	}
-	m.dialer = meshdial.New(config)
+	m.dialer, m.dialling = meshdial.New(config), true
 	if m.listener != nil {
 		m.log.Info("mesh listening", "address", m.listener.Addr().String(), "router", m.id)
 		m.accepting.Go(func() {
-			acceptLoop(m.listener, m.log, ctx.Done(), func(conn net.Conn) { m.accepting.Go(func() { m.accept(ctx, conn) }) })
+			doorway.Accept(m.listener, m.log, func(conn net.Conn) { m.accepting.Go(func() { m.accept(ctx, conn) }) })
 		})
 	}
 	m.dialer.Start()
 }
 
+func (m *meshNode) followsRoster() bool {
+	return m.config.Role == RoleInterior && m.config.Topology == TopologyAuto
+}
+
 // stop ends the making of links, once the listener is closed, and leaves the
 // roster. The links stay up, for the engine to close.
 func (m *meshNode) stop() {
-	if m.dialer == nil {
-		return // it never started
+	m.turning.Lock()
+	defer m.turning.Unlock()
+	if !m.dialling {
+		return
 	}
+	m.dialling = false
 	m.cancel()
 	m.accepting.Wait()
 	m.dialer.Close()
@@ -95,7 +110,7 @@ func (m *meshNode) stop() {
 }
 
 func (m *meshNode) accept(ctx context.Context, conn net.Conn) {
-	conn, peer, err := m.gate.Accept(ctx, conn)
+	conn, peer, err := m.terms.Load().gate.Accept(ctx, conn)
 	if err != nil {
 		return // the gate has logged it
 	}
@@ -109,7 +124,7 @@ func (m *meshNode) connect(ctx context.Context, attempt meshdial.Attempt) (meshd
 	if err != nil {
 		return meshdial.Link{}, err
 	}
-	conn, peer, err := m.gate.Dial(ctx, raw, admission.Request{Host: attempt.Host, Cost: attempt.Cost, Claim: attempt.Claim})
+	conn, peer, err := m.terms.Load().gate.Dial(ctx, raw, admission.Request{Host: attempt.Host, Cost: attempt.Cost, Claim: attempt.Claim})
 	if refusal, ok := errors.AsType[*admission.RefusalError](err); ok && refusal.Kind == admission.Self && isDirect(raw) {
 		err = meshdial.ErrSelf
 	}

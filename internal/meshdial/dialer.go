@@ -1,6 +1,7 @@
 // Package meshdial decides which routers a router dials, and when. It keeps links
 // to the configured addresses, and to some or all members of the roster.
 //
+//	entry.go    the configured addresses, which may change
 //	target.go   one address: backoff, and attempts that overlap
 //	join.go     a name in join becomes a target for each of its addresses
 //	roster.go   members become targets
@@ -19,6 +20,10 @@ type Config struct {
 	ID    string // this router's
 	Join  []string
 	Links []Fixed
+
+	// Automatic says that the dialer will be given a roster. A link without a cost is
+	// then one that the roster might ask for, and stays when its entry is removed.
+	Automatic bool
 
 	// Connect makes one attempt, handshake included, and gives up once ctx is
 	// done. The link that it returns outlives ctx.
@@ -58,6 +63,9 @@ type Dialer struct {
 	running sync.WaitGroup
 	members chan []Member // holds the latest roster, until it is taken
 
+	configuring sync.Mutex
+	entries     map[entryKey]*entry
+
 	mu      sync.Mutex     // also guards the fields of targets that say so
 	links   map[string]int // by the peer's id, whichever end dialled
 	changed chan struct{}  // closed and replaced whenever links changes
@@ -65,19 +73,17 @@ type Dialer struct {
 
 // New returns a dialer that has not started.
 func New(config Config) *Dialer {
-	d := &Dialer{config: config, members: make(chan []Member, 1), links: map[string]int{}, changed: make(chan struct{})}
+	d := &Dialer{
+		config: config, members: make(chan []Member, 1), entries: map[entryKey]*entry{},
+		links: map[string]int{}, changed: make(chan struct{}),
+	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }
 
 // Start starts dialling.
 func (d *Dialer) Start() {
-	for _, link := range d.config.Links {
-		d.start(&target{address: link.Address, host: hostOf(link.Address), cost: link.Cost, longestPause: longestConfiguredPause})
-	}
-	for _, address := range d.config.Join {
-		d.running.Go(func() { d.join(address) })
-	}
+	d.Reconfigure(d.config.Join, d.config.Links)
 	d.running.Go(d.followRoster)
 }
 
@@ -94,16 +100,19 @@ func (d *Dialer) Accepted(id string, link Link) {
 	defer d.mu.Unlock()
 	d.count(id, +1)
 	d.running.Go(func() {
-		d.outlast(link)
+		d.outlast(link, nil)
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.count(id, -1)
 	})
 }
 
-// outlast waits until the link is down or the dialer is closed.
-func (d *Dialer) outlast(link Link) {
+// outlast waits until the link is down or the dialer is closed. It closes a link that is dismissed.
+func (d *Dialer) outlast(link Link, dismissed <-chan struct{}) {
 	select {
+	case <-dismissed:
+		link.Close()
+		d.outlast(link, nil)
 	case <-link.Down:
 	case <-d.ctx.Done():
 	}

@@ -25,37 +25,45 @@ const (
 type name struct {
 	dialer     *Dialer
 	host, port string
+	dismissed  <-chan struct{}
 	targets    map[string]*target // by IP address; changed under the dialer's lock
 }
 
-// join keeps a target for each address of an entry.
-func (d *Dialer) join(address string) {
+func isIP(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+func (d *Dialer) startName(ctx context.Context, address string, dismissed <-chan struct{}) *name {
 	host, port, _ := net.SplitHostPort(address)
-	if _, err := netip.ParseAddr(host); err == nil {
-		d.start(&target{address: address, host: host, longestPause: longestConfiguredPause})
-		return
-	}
-	n := &name{dialer: d, host: host, port: port, targets: map[string]*target{}}
+	n := &name{dialer: d, host: host, port: port, dismissed: dismissed, targets: map[string]*target{}}
+	d.running.Go(func() { n.follow(ctx) })
+	return n
+}
+
+// follow keeps a target for each of the name's addresses, until ctx is done.
+func (n *name) follow(ctx context.Context) {
 	var pauses backoff
 	for began, complained := time.Now(), false; ; {
 		last := time.Now()
 		// After a failure the old addresses stay: they are the best that is known.
-		switch err := n.resolve(); {
+		switch err := n.resolve(ctx); {
 		case err == nil:
 			complained = false
-		case !complained && time.Since(began) >= complainAfter && d.ctx.Err() == nil:
+		case !complained && time.Since(began) >= complainAfter && ctx.Err() == nil:
 			complained = true
-			d.config.Logger.Warn("cannot resolve a name in join; still trying. Check its spelling", "address", address, "cause", err)
+			n.dialer.config.Logger.Warn("cannot resolve a name in join; still trying. Check its spelling",
+				"address", net.JoinHostPort(n.host, n.port), "cause", err)
 		}
-		if !n.rest(last.Add(pauses.next(firstPause, longestPause)), last.Add(jitter(resolveEvery))) {
+		if !n.rest(ctx, last.Add(pauses.next(firstPause, longestPause)), last.Add(jitter(resolveEvery))) {
 			return
 		}
 	}
 }
 
 // rest waits until soon, and on until late for as long as the name has a link.
-// It reports false once the dialer is closed.
-func (n *name) rest(soon, late time.Time) bool {
+// It reports false once ctx is done.
+func (n *name) rest(ctx context.Context, soon, late time.Time) bool {
 	for {
 		until := soon
 		served, changed := n.served()
@@ -63,7 +71,7 @@ func (n *name) rest(soon, late time.Time) bool {
 			until = late
 		}
 		select {
-		case <-n.dialer.ctx.Done():
+		case <-ctx.Done():
 			return false
 		case <-time.After(time.Until(until)):
 			if served, _ = n.served(); !served || !time.Now().Before(late) {
@@ -85,11 +93,11 @@ func (n *name) served() (served bool, changed <-chan struct{}) {
 	return served, d.changed
 }
 
-func (n *name) resolve() error {
+func (n *name) resolve(ctx context.Context) error {
 	d := n.dialer
-	ctx, cancel := context.WithTimeout(d.ctx, resolveTimeout)
+	lookup, cancel := context.WithTimeout(ctx, resolveTimeout)
 	defer cancel()
-	found, err := d.config.Resolve(ctx, n.host)
+	found, err := d.config.Resolve(lookup, n.host)
 	if err != nil {
 		return err
 	}
@@ -104,8 +112,8 @@ func (n *name) resolve() error {
 	}
 	for _, ip := range wanted {
 		if n.targets[ip] == nil {
-			n.targets[ip] = d.start(&target{
-				address: net.JoinHostPort(ip, n.port), host: n.host, longestPause: longestConfiguredPause,
+			n.targets[ip] = d.start(ctx, &target{
+				address: net.JoinHostPort(ip, n.port), host: n.host, longestPause: longestConfiguredPause, dismissed: n.dismissed,
 				// "localhost" has an IPv6 address, whether or not the router listens on it.
 				excused: func() bool { served, _ := n.served(); return served },
 			})

@@ -87,7 +87,7 @@ func (a *automatic) follow(roster []Member) {
 			if !dialsFirst(self, m) {
 				t.delay = secondDelay
 			}
-			a.targets[m.ID] = &autoTarget{target: a.dialer.start(t)}
+			a.targets[m.ID] = &autoTarget{target: a.dialer.start(a.dialer.ctx, t)}
 		}
 		a.targets[m.ID].unchosen = time.Time{}
 	}

@@ -31,6 +31,7 @@ type target struct {
 	longestPause  time.Duration
 	excused       func() bool // if set and true, being unreachable is not worth a line in the log
 	stop          context.CancelFunc
+	dismissed     <-chan struct{} // if set, closing it closes the link
 
 	// Guarded by the dialer's lock.
 	peer    string // the id that last answered
@@ -38,8 +39,8 @@ type target struct {
 	link    Link   // that link, once it is up
 }
 
-func (d *Dialer) start(t *target) *target {
-	ctx, stop := context.WithCancel(d.ctx)
+func (d *Dialer) start(ctx context.Context, t *target) *target {
+	ctx, stop := context.WithCancel(ctx)
 	t.stop = stop
 	d.running.Go(func() {
 		defer stop()
@@ -194,7 +195,7 @@ func (c *campaign) attempt(wanted context.Context) {
 		d.mu.Lock()
 		t.link = link
 		d.mu.Unlock()
-		d.outlast(link)
+		d.outlast(link, t.dismissed)
 	}
 	if claimed != "" {
 		d.release(t, claimed)

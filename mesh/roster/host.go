@@ -12,7 +12,8 @@ import (
 //
 // Invariant: once detach has returned, no call is in progress and none starts.
 type host struct {
-	cfg Config
+	cfg  Config
+	view *view
 
 	mu       sync.RWMutex // held for reading during each call
 	detached bool
@@ -48,8 +49,8 @@ func (h *host) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// NodeMeta implements memberlist.Delegate. New has checked the size.
-func (h *host) NodeMeta(int) []byte { return h.cfg.Self.metadata() }
+// NodeMeta implements memberlist.Delegate. The size has been checked.
+func (h *host) NodeMeta(int) []byte { return h.view.own().metadata() }
 
 // LocalState implements memberlist.Delegate.
 func (h *host) LocalState(bool) (state []byte) {

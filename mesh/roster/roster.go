@@ -8,6 +8,7 @@
 package roster
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log"
@@ -71,6 +72,7 @@ type Roster struct {
 	list      *memberlist.Memberlist
 
 	routesChanged signal
+	selfChanged   signal
 	closing       chan struct{}
 	closeOnce     sync.Once
 	loops         sync.WaitGroup
@@ -89,12 +91,13 @@ func New(cfg Config) (*Roster, error) {
 	if err := cfg.Self.validate(); err != nil {
 		return nil, fmt.Errorf("roster: %w", err)
 	}
-	h := &host{cfg: cfg}
+	h := &host{cfg: cfg, view: newView(cfg.Self)}
 	r := &Roster{
 		host:          h,
-		view:          newView(cfg.Self),
+		view:          h.view,
 		transport:     newTransport(cfg.Self.Boot, h.send),
 		routesChanged: newSignal(),
+		selfChanged:   newSignal(),
 		closing:       make(chan struct{}),
 	}
 	list, err := memberlist.Create(r.memberlistConfig())
@@ -104,6 +107,7 @@ func New(cfg Config) (*Roster, error) {
 	r.list = list
 	r.loops.Go(r.reportChanges)
 	r.loops.Go(r.followRoutes)
+	r.loops.Go(r.announceChanges)
 	return r, nil
 }
 
@@ -149,6 +153,36 @@ func (r *Roster) SetRoutes(neighbors, reachable []string) {
 	r.routes = next
 	r.mu.Unlock()
 	r.routesChanged.raise()
+}
+
+// SetRuleDigest changes this router's [Member.RuleDigest], unless that would be too
+// long. A call of Changed follows, even if the digest is the same.
+// SetRuleDigest never blocks, and calls none of Config's functions.
+func (r *Roster) SetRuleDigest(digest string) error {
+	self := r.view.own()
+	self.RuleDigest = digest
+	if err := self.validate(); err != nil {
+		return fmt.Errorf("roster: %w", err)
+	}
+	r.view.setOwn(self)
+	r.selfChanged.raise()
+	return nil
+}
+
+// announceChanges has memberlist gossip this router's new metadata.
+func (r *Roster) announceChanges() {
+	for {
+		select {
+		case <-r.selfChanged:
+		case <-r.closing:
+			return
+		}
+		// memberlist drops an update that its refutation of a rumour overtakes.
+		// Only UpdateNode writes this router's Meta, so reading it here is no race.
+		for !bytes.Equal(r.list.LocalNode().Meta, r.view.own().metadata()) {
+			_ = r.list.UpdateNode(time.Nanosecond) // the gossip goes on, though we do not wait for it
+		}
+	}
 }
 
 // Close tells the other routers that this one is leaving, which takes at most

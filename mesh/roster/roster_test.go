@@ -296,3 +296,19 @@ func TestNewRefusesBadConfig(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestChangedRuleDigestSpreads(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		first := n.chain(4)[0]
+		n.wantAgreement("a chain finds its ends", crashLimit)
+		for _, digest := range []string{"d2", "d3", "d1"} {
+			require.NoError(t, first.SetRuleDigest("overtaken at once"))
+			require.NoError(t, first.SetRuleDigest(digest))
+			n.locked(func() { first.self.RuleDigest = digest })
+			n.wantAgreement("gossip carries the latest digest, or else push/pull does", 10*crashLimit)
+		}
+		require.ErrorContains(t, first.SetRuleDigest(strings.Repeat("x", memberlist.MetaMaxSize)), "the limit is 512")
+		n.wantAgreement("a digest that is too long changes nothing", 0)
+		n.wantDepartures("an update is no departure", 0)
+	})
+}

@@ -11,10 +11,11 @@ import (
 // A view is our own copy of the membership, kept by memberlist's events.
 // Memberlist.Members will not do: it points into state that goes on changing.
 type view struct {
-	self    Member
+	id      string // of self
 	changed signal
 
 	mu     sync.Mutex
+	self   Member
 	others map[string]entry // by router id
 }
 
@@ -25,7 +26,7 @@ type entry struct {
 }
 
 func newView(self Member) *view {
-	v := &view{self: self, changed: newSignal(), others: make(map[string]entry)}
+	v := &view{id: self.ID, self: self, changed: newSignal(), others: make(map[string]entry)}
 	v.changed.raise()
 	return v
 }
@@ -36,7 +37,7 @@ func (v *view) NotifyJoin(n *memberlist.Node) { v.NotifyUpdate(n) }
 // NotifyUpdate implements memberlist.EventDelegate.
 func (v *view) NotifyUpdate(n *memberlist.Node) {
 	id := routerID(n.Name)
-	if id == v.self.ID {
+	if id == v.id {
 		return
 	}
 	m, ok := parseMember(id, n.Meta)
@@ -51,6 +52,19 @@ func (v *view) NotifyLeave(n *memberlist.Node) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	delete(v.others, routerID(n.Name))
+	v.changed.raise()
+}
+
+func (v *view) own() Member {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.self
+}
+
+func (v *view) setOwn(self Member) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.self = self
 	v.changed.raise()
 }
 
