@@ -54,10 +54,10 @@ func NewElection(self RouterID) *Election {
 	return &Election{self: self, candidates: map[MemberID]Candidate{}, silent: map[RouterID]bool{}}
 }
 
-// Join adds a member, on any router.
+// Join adds a member, on any router, or changes its weight.
 func (e *Election) Join(c Candidate) {
 	e.candidates[c.ID] = c
-	e.stale = e.stale || e.best.ID == MemberID{} || e.compare(c, e.best) >= 0
+	e.stale = e.stale || e.best.ID == MemberID{} || c.ID == e.best.ID || e.compare(c, e.best) >= 0
 }
 
 // Leave removes a member that has detached.

@@ -25,6 +25,8 @@ type Advert struct {
 	Seq uint64
 	// Edge marks a router that carries no traffic for others.
 	Edge bool
+	// Draining marks a router that carries traffic for others only where there is no other way.
+	Draining bool
 	// Links are sorted by To, and name no node twice.
 	Links []Link
 }
@@ -73,6 +75,9 @@ type Route struct {
 	NextHop Node
 }
 
+// drainingCost is what passing through a draining router adds: more than any detour is likely to.
+const drainingCost = 1 << 20
+
 // Routes returns a route from the given node to each other that it can reach.
 // A link counts only if both its ends report it, at the higher of their costs.
 //
@@ -96,6 +101,8 @@ func (t *Topology) Routes(from Node) map[Node]Route {
 			next := Route{route.Cost + max(out.Cost, back.Cost), route.NextHop}
 			if at.node == from {
 				next.NextHop = out.To
+			} else if advert.Draining {
+				next.Cost += drainingCost
 			}
 			switch known, ok := routes[out.To]; {
 			case !ok || next.Cost < known.Cost:

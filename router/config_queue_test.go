@@ -25,7 +25,7 @@ func queuesOn(t *testing.T, address, config string) []core.QueueRule {
 	t.Helper()
 	c := effectiveConfig(t, config)
 	requireConfigReadsBack(t, c)
-	settings := c.coreSettings()
+	settings := c.coreSettings(nil)
 	rule, _ := settings.Rules.Lookup(address)
 	return rule.Queues
 }

@@ -6,10 +6,13 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/management"
+	"github.com/signalbox-router/signalbox/internal/password"
 )
 
 // An engine drives the core with sockets, goroutines and the clock.
@@ -20,9 +23,11 @@ import (
 // work that the call left behind. No message is handed to another goroutine
 // unless a socket is full.
 type engine struct {
-	log     slog.Handler // never blocks
-	buffers *readBuffers
-	running sync.WaitGroup // each socket, and each goroutine
+	log       slog.Handler // never blocks
+	buffers   *readBuffers
+	passwords *password.Checker
+	node      management.Node
+	running   sync.WaitGroup // each socket, and each goroutine
 
 	mu       sync.Mutex // guards the core, the fields below, and those of sockets that say so
 	core     *core.Core
@@ -32,6 +37,7 @@ type engine struct {
 	timerDue time.Time // zero if the timer is not running
 	managing bool      // a goroutine is answering management requests
 	stopped  bool
+	waits    []wait
 
 	meshWatch *meshWatch // nil until there is a roster
 	clerk     *clerk     // nil without a ledger
@@ -42,20 +48,15 @@ func newEngine(settings core.Settings, log slog.Handler) *engine {
 	var seed [32]byte
 	rand.Read(seed[:])
 	e := &engine{
-		log:     log,
-		buffers: newReadBuffers(settings.MemoryLimit),
-		core:    core.New(settings, mathrand.NewChaCha8(seed), time.Now()),
-		sockets: map[*socket]struct{}{},
+		log:       log,
+		passwords: password.NewChecker(),
+		buffers:   newReadBuffers(settings.MemoryLimit),
+		core:      core.New(settings, mathrand.NewChaCha8(seed), time.Now()),
+		sockets:   map[*socket]struct{}{},
 	}
 	e.timer = time.AfterFunc(time.Hour, e.onTimer)
 	e.timer.Stop()
 	return e
-}
-
-// serve adopts a client's connection.
-func (e *engine) serve(conn net.Conn, settings core.Listener) bool {
-	remote := conn.RemoteAddr().String()
-	return e.adopt(conn, func(s *socket, now time.Time) peerConn { return e.core.Accept(s, settings, remote, now) })
 }
 
 // adopt takes over a connection, which add gives to the locked core. It closes
@@ -98,6 +99,32 @@ func (e *engine) do(f func(c *core.Core, now time.Time)) {
 // inspect is do for a function that has no use for the time.
 func (e *engine) inspect(look func(*core.Core)) {
 	e.do(func(c *core.Core, _ time.Time) { look(c) })
+}
+
+// A wait is for a state of the core.
+type wait struct {
+	until func(*core.Core) bool
+	over  chan struct{}
+}
+
+// when returns a channel that is closed once a condition holds, or the engine has stopped.
+func (e *engine) when(condition func(*core.Core) bool) <-chan struct{} {
+	w := wait{condition, make(chan struct{})}
+	e.inspect(func(*core.Core) {
+		e.waits = append(e.waits, w)
+		e.endWaits()
+	})
+	return w.over
+}
+
+func (e *engine) endWaits() {
+	e.waits = slices.DeleteFunc(e.waits, func(w wait) bool {
+		over := e.stopped || w.until(e.core)
+		if over {
+			close(w.over)
+		}
+		return over
+	})
 }
 
 func (e *engine) onTimer() {
@@ -161,6 +188,10 @@ func (e *engine) collect(jobs []job) []job {
 	}
 	if e.clerk != nil {
 		e.clerk.poll()
+	}
+	e.checkLogins()
+	if len(e.waits) > 0 {
+		e.endWaits()
 	}
 	if !e.managing && e.core.HasRequest() {
 		e.managing = true

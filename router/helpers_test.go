@@ -42,7 +42,7 @@ func newRouterWith(t *testing.T, config Config, options *Options) *Router {
 	t.Helper()
 	r, err := New(config, options)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, r.Shutdown(context.WithoutCancel(t.Context()))) })
+	t.Cleanup(func() { assert.NoError(t, r.Close()) })
 	return r
 }
 
@@ -71,6 +71,7 @@ func serve(t *testing.T, r *Router) *Router {
 	served := inBackground(func() error { return r.Serve(ctx) })
 	t.Cleanup(func() {
 		stop()
+		assert.NoError(t, r.Close())
 		assert.NoError(t, await(t, served))
 	})
 	return r

@@ -6,35 +6,53 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync/atomic"
 )
 
-func newHandler(config LogConfig, options *Options) slog.Handler {
-	options = cmp.Or(options, &Options{})
+// A logSwitch holds the settings of the log, which a reload changes under all of its loggers.
+type logSwitch struct {
+	level slog.LevelVar
+	json  atomic.Bool
+}
+
+func (s *logSwitch) set(config LogConfig) {
+	s.level.Set(config.Level.Level())
+	s.json.Store(config.Format == LogJSON)
+}
+
+// A switchedHandler passes records to the handler for the present format.
+type switchedHandler struct {
+	*logSwitch
+	asText, asJSON slog.Handler
+}
+
+func newHandler(s *logSwitch, options *Options) slog.Handler {
 	if options.LogHandler != nil {
-		return leveledHandler{options.LogHandler, config.Level.Level()}
+		return switchedHandler{s, options.LogHandler, options.LogHandler}
 	}
-	output := cmp.Or[io.Writer](options.LogOutput, os.Stderr)
-	handlerOptions := &slog.HandlerOptions{Level: config.Level}
-	if config.Format == LogJSON {
-		return slog.NewJSONHandler(output, handlerOptions)
+	output, all := cmp.Or[io.Writer](options.LogOutput, os.Stderr), &slog.HandlerOptions{Level: slog.LevelDebug}
+	return switchedHandler{s, slog.NewTextHandler(output, all), slog.NewJSONHandler(output, all)}
+}
+
+func (h switchedHandler) present() slog.Handler {
+	if h.json.Load() {
+		return h.asJSON
 	}
-	return slog.NewTextHandler(output, handlerOptions)
+	return h.asText
 }
 
-// leveledHandler raises the level of a handler that the caller made.
-type leveledHandler struct {
-	slog.Handler
-	level slog.Level
+func (h switchedHandler) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= h.level.Level() && h.present().Enabled(ctx, level)
 }
 
-func (h leveledHandler) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= h.level && h.Handler.Enabled(ctx, level)
+func (h switchedHandler) Handle(ctx context.Context, record slog.Record) error {
+	return h.present().Handle(ctx, record)
 }
 
-func (h leveledHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return leveledHandler{h.Handler.WithAttrs(attrs), h.level}
+func (h switchedHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return switchedHandler{h.logSwitch, h.asText.WithAttrs(attrs), h.asJSON.WithAttrs(attrs)}
 }
 
-func (h leveledHandler) WithGroup(name string) slog.Handler {
-	return leveledHandler{h.Handler.WithGroup(name), h.level}
+func (h switchedHandler) WithGroup(name string) slog.Handler {
+	return switchedHandler{h.logSwitch, h.asText.WithGroup(name), h.asJSON.WithGroup(name)}
 }

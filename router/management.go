@@ -19,7 +19,7 @@ func (e *engine) manage() {
 		if !ok {
 			return
 		}
-		reply, fault := management.Handle(request.Message, request.From, e.do)
+		reply, fault := management.Handle(request.Message, request.From, e.node)
 		e.do(func(c *core.Core, now time.Time) {
 			switch {
 			case fault != nil:

@@ -69,7 +69,7 @@ func (r *meshRouter) serve() *meshRouter {
 	return r
 }
 
-func (r *meshRouter) stop() { assert.NoError(r.m.t, r.Shutdown(context.Background())) }
+func (r *meshRouter) stop() { assert.NoError(r.m.t, r.Close()) }
 
 func (r *meshRouter) Write(line []byte) (int, error) {
 	r.mu.Lock()

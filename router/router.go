@@ -10,120 +10,121 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/ledger"
-	"github.com/signalbox-router/signalbox/internal/testhook"
+	"github.com/signalbox-router/signalbox/internal/management"
+	"github.com/signalbox-router/signalbox/internal/web"
 )
 
-// ErrClosed is returned by [Router.Dial] once the router is shutting down.
+// ErrClosed is returned by [Router.Dial] and [Router.Reload] once the router is shutting down.
 var ErrClosed = errors.New("router: shut down")
 
 // Options are what a program may give a router beside its [Config].
 type Options struct {
 	// LogOutput gets the log, in the configured format. The default is standard error.
 	LogOutput io.Writer
-
 	// LogHandler, if set, gets the log instead, from the configured level up.
 	LogHandler slog.Handler
+	// LoadConfig reads the configuration again, for [Router.Reread] and the command "signalbox reload".
+	LoadConfig func() (Config, error)
 }
 
 // A Router routes messages between the AMQP 1.0 clients that connect to it.
 // Its methods are safe for concurrent use.
 type Router struct {
-	id        string
-	engine    *engine
+	id           string
+	hasDefaultID bool
+	engine       *engine
+	doorway      *doorway.Doorway
+	setup        atomic.Pointer[setup]
+	loadConfig   func() (Config, error)
+
 	log       *slog.Logger
+	logSwitch logSwitch
 	logQueue  logQueue
-	listeners []listener
-	inMemory  core.Listener // the settings for Dial
 
 	mesh         *meshNode    // nil for a standalone router
 	meshListener net.Listener // nil if there is none
+	web          *web.Server  // nil unless it is being served
+	httpListener net.Listener // nil if there is none
 
-	serving  atomic.Bool
-	stopOnce sync.Once
-	turning  sync.Mutex // keeps the router from starting while or after it stops
-	stopping chan struct{}
-}
-
-type listener struct {
-	net.Listener
-	settings core.Listener
+	reloading        sync.Mutex
+	turning          sync.Mutex // orders the start, reloads and the stop
+	serving, started atomic.Bool
+	stopping         context.Context // done once it takes no more clients
+	stop             context.CancelFunc
+	closeOnce        sync.Once
+	accepting        sync.WaitGroup // all that leads a client to the engine
 }
 
 // New validates the configuration, opens its ledger and binds its listeners. Connections to them
 // wait until [Router.Serve] is called. The options may be nil.
 //
-// End the router with [Router.Shutdown], or by the context given to Serve.
+// End the router with [Router.Shutdown] or [Router.Close], or by the context given to Serve.
 func New(config Config, options *Options) (*Router, error) {
-	config, err := config.Effective()
+	effective, err := config.Effective()
 	if err != nil {
 		return nil, err
 	}
-	return newOn(ledger.Options{}, config, options)
+	r, err := newOn(ledger.Options{}, effective, options)
+	if err == nil {
+		r.hasDefaultID = config.Router.ID == ""
+	}
+	return r, err
 }
 
 // newOn takes an effective configuration, and a choice of the ledger's file system.
 func newOn(disk ledger.Options, config Config, options *Options) (*Router, error) {
-	r := &Router{inMemory: inMemorySettings(config), stopping: make(chan struct{})}
-	r.log = slog.New(queuedHandler{newHandler(config.Log, options), &r.logQueue})
-	if err := r.init(config, disk); err != nil {
-		r.closeListeners()
-		r.logQueue.wait()
+	options = cmp.Or(options, &Options{})
+	r := &Router{loadConfig: options.LoadConfig}
+	r.stopping, r.stop = context.WithCancel(context.Background())
+	r.logSwitch.set(config.Log)
+	r.log = slog.New(queuedHandler{newHandler(&r.logSwitch, options), &r.logQueue})
+	r.doorway = doorway.New(config.maxHandshakes(), r.log)
+	s, err := r.prepare(config, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.init(s, disk); err != nil {
+		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Router) init(config Config, disk ledger.Options) (err error) {
-	for _, l := range config.Listeners {
-		bound, err := listen(l.Listen)
-		if err != nil {
-			return err
-		}
-		r.listeners = append(r.listeners, listener{bound, l.coreSettings()})
-	}
+// init leaves a router that can be closed, even if it fails.
+func (r *Router) init(s *setup, disk ledger.Options) (err error) {
+	config := &s.config
 	if config.Mesh != nil && config.Mesh.Listen != "" {
-		if r.meshListener, err = listen(config.Mesh.Listen); err != nil {
-			return err
-		}
+		r.meshListener, err = listen(config.Mesh.Listen)
 	}
-	if config.Router.ID == "" {
-		config.Router.ID = defaultID(r.firstPort())
+	if err == nil && config.HTTP != nil {
+		r.httpListener, err = listen(config.HTTP.Listen)
 	}
+	r.install(s)
+	config.Router.ID = cmp.Or(config.Router.ID, defaultID(r.firstPort()))
 	r.id = config.Router.ID
-	settings := config.coreSettings()
+	settings := config.coreSettings(s.users)
 	r.engine = newEngine(settings, r.log.Handler())
-	if config.Router.DataDir != "" {
+	r.engine.node = management.Node{Do: r.engine.do, Reload: r.Reread, Drain: r.drain}
+	if err == nil && config.Router.DataDir != "" {
 		disk.Logger = r.log
 		err = r.engine.openLedger(config.Router.DataDir, r.id, &disk)
 	}
 	if err == nil && settings.Mesh != nil {
-		r.mesh, err = newMeshNode(config, settings.Mesh.Boot, r.meshListener, r.engine, r.log)
-	}
-	if err != nil {
-		r.engine.stop()
-		_ = r.engine.wait(context.Background()) // only a context's end is an error
+		r.mesh, err = newMeshNode(*config, settings.Mesh.Boot, r.meshListener, r.engine, r.log)
 	}
 	return err
-}
-
-func listen(address string) (net.Listener, error) {
-	bound, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", address, errors.Unwrap(err))
-	}
-	return bound, nil
 }
 
 // firstPort returns the port of the first listener, else that of the mesh, else 0.
@@ -139,120 +140,42 @@ func (r *Router) ID() string { return r.id }
 
 // Addrs returns the addresses that the listeners are bound to, in the order of the configuration.
 func (r *Router) Addrs() []net.Addr {
-	addrs := make([]net.Addr, len(r.listeners))
-	for i, l := range r.listeners {
+	listeners := r.current().listeners
+	addrs := make([]net.Addr, len(listeners))
+	for i, l := range listeners {
 		addrs[i] = l.Addr()
 	}
 	return addrs
 }
 
 // MeshAddr returns the address on which the router listens for other routers, or nil if it does not.
-func (r *Router) MeshAddr() net.Addr {
-	if r.meshListener == nil {
+func (r *Router) MeshAddr() net.Addr { return addrOf(r.meshListener) }
+
+// HTTPAddr returns the address of the console, the API and the metrics, or nil if there is none.
+func (r *Router) HTTPAddr() net.Addr { return addrOf(r.httpListener) }
+
+func addrOf(l net.Listener) net.Addr {
+	if l == nil {
 		return nil
 	}
-	return r.meshListener.Addr()
+	return l.Addr()
 }
 
-// Serve accepts connections, and links to the mesh, until ctx is done or
-// [Router.Shutdown] is called. It returns nil once the router has shut down,
-// and may be called only once.
-func (r *Router) Serve(ctx context.Context) error {
-	if r.serving.Swap(true) {
-		return errors.New("router: Serve was called twice")
-	}
-	var acceptors sync.WaitGroup
-	hooks := testhook.From(ctx)
-	r.start(&acceptors, hooks)
-	if hooks.Serving != nil {
-		hooks.Serving(r.engine.inspect)
-	}
-	select {
-	case <-ctx.Done():
-	case <-r.stopping:
-	}
-	err := r.Shutdown(context.WithoutCancel(ctx))
-	acceptors.Wait()
-	return err
-}
-
-// start begins to accept and to dial, unless the router is shutting down already.
-func (r *Router) start(acceptors *sync.WaitGroup, hooks testhook.Hooks) {
-	r.turning.Lock()
-	defer r.turning.Unlock()
-	select {
-	case <-r.stopping:
-		return
-	default:
-	}
-	for _, l := range r.listeners {
-		r.log.Info("listening", "address", l.Addr().String(), "router", r.id)
-		acceptors.Go(func() {
-			acceptLoop(l, r.log, r.stopping, func(conn net.Conn) { r.engine.serve(conn, l.settings) })
-		})
-	}
-	if r.mesh != nil {
-		r.mesh.start(hooks)
-	}
-}
-
-// acceptLoop hands each connection to serve, until the listener is closed.
-func acceptLoop(l net.Listener, log *slog.Logger, stopping <-chan struct{}, serve func(net.Conn)) {
-	const firstPause, longestPause = 5 * time.Millisecond, time.Second
-	for pause := firstPause; ; {
-		conn, err := l.Accept()
-		if err == nil {
-			serve(conn)
-			pause = firstPause
-			continue
-		}
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		// Most likely the process is out of file descriptors, which passes.
-		log.Error("cannot accept a connection", "address", l.Addr().String(), "error", err, "retry_in", pause)
-		select {
-		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
-		case <-stopping:
-			return
-		}
-	}
-}
-
-// Dial returns a connection to the router that uses no socket, such as go-amqp's
-// NewConn takes. It has the settings of the first listener, and needs no call of Serve.
+// Dial returns a connection to the router that uses no socket, such as go-amqp's NewConn takes.
+// It has the limits of the first listener, and needs no call of Serve. Its client may be
+// anonymous or, where there are users, give a password with SASL PLAIN.
 func (r *Router) Dial() (net.Conn, error) {
+	if r.stopping.Err() != nil {
+		return nil, ErrClosed
+	}
+	return r.dial(nil)
+}
+
+// dial takes the requester for whom the router itself connects, if it does.
+func (r *Router) dial(as *core.Requester) (net.Conn, error) {
 	client, server := net.Pipe()
-	if !r.engine.serve(server, r.inMemory) {
+	if !r.engine.serve(server, r.current().inMemory(), core.Arrival{As: as}, newHandshake()) {
 		return nil, ErrClosed
 	}
 	return client, nil
-}
-
-// Shutdown stops listening, leaves the mesh, settles each message that is under
-// way as undelivered or in doubt, and closes every connection and the ledger. It gives peers
-// two seconds to hang up. If ctx is done before then, it cuts them off and returns ctx's error.
-func (r *Router) Shutdown(ctx context.Context) error {
-	r.stopOnce.Do(func() {
-		r.turning.Lock()
-		defer r.turning.Unlock()
-		close(r.stopping)
-		r.closeListeners()
-		if r.mesh != nil {
-			r.mesh.stop()
-		}
-		r.engine.stop()
-	})
-	defer r.logQueue.wait()
-	return r.engine.wait(ctx)
-}
-
-func (r *Router) closeListeners() {
-	for _, l := range r.listeners {
-		l.Close()
-	}
-	if r.meshListener != nil {
-		r.meshListener.Close()
-	}
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
-	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/internal/version"
@@ -20,7 +21,7 @@ import (
 
 // This file turns an effective Config into what the core and the mesh take.
 
-func (c Config) coreSettings() core.Settings {
+func (c Config) coreSettings(users *access.Users) core.Settings {
 	// On a 32-bit machine the address space is the tighter limit.
 	memoryLimit := int(min(c.Router.MemoryLimit, math.MaxInt/2))
 	settings := core.Settings{
@@ -30,6 +31,8 @@ func (c Config) coreSettings() core.Settings {
 		MaxMessageSize: int(min(c.Router.MaxMessageSize, int64(memoryLimit/8))),
 		MaxConnections: c.Router.MaxConnections,
 		MaxLinks:       c.Router.MaxLinks,
+		Users:          users,
+		ChecksUserID:   c.authenticates(),
 		LogLevel:       c.Log.Level.Level(),
 	}
 	if c.Mesh != nil {
@@ -57,6 +60,7 @@ func (r AddressRule) coreSettings() *core.Rule {
 		ReleaseUndelivered:  r.Undelivered == UndeliveredRelease,
 		DropForSlowConsumer: r.SlowConsumer == SlowConsumerDrop,
 		StallTimeout:        *r.StallTimeout,
+		ForbiddenOptions:    ^linkopt.SetOf(r.ClientOptions...),
 		Queues:              queues,
 	}
 }
@@ -92,21 +96,6 @@ func (q QueueConfig) coreSettings() core.QueueRule {
 		rule.Stored, rule.MaxStored = true, q.MaxStored
 	}
 	return rule
-}
-
-func (l ListenerConfig) coreSettings() core.Listener {
-	return core.Listener{
-		Options:      endpoint.Options{MaxFrameSize: l.MaxFrameSize, IdleTimeout: *l.IdleTimeout},
-		LinkCapacity: l.LinkCapacity,
-	}
-}
-
-// inMemorySettings returns those of the first listener, or of the default one.
-func inMemorySettings(c Config) core.Listener {
-	if len(c.Listeners) == 0 {
-		c, _ = Config{}.Effective() // the zero Config is valid
-	}
-	return c.Listeners[0].coreSettings()
 }
 
 // newBootID returns a number that tells this run of the router from any other. It is never 0.

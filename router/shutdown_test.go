@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func TestShutdownBeforeServe(t *testing.T) {
 	require.NoError(t, r.Shutdown(t.Context()))
 	wantShutDown(t, r)
 	assert.NoError(t, await(t, inBackground(func() error { return r.Serve(t.Context()) })))
-	assert.Empty(t, log.String(), "it must not claim to be listening")
+	assert.NotContains(t, log.String(), "listening", "it must not claim to be listening")
 }
 
 func TestShutdownManyTimesAtOnceAndAgain(t *testing.T) {
@@ -69,7 +70,7 @@ func dialAndNeverRead(t *testing.T, r *Router) {
 func dialAndNeverHangUp(t *testing.T, r *Router) {
 	t.Helper()
 	near, far := net.Pipe()
-	require.True(t, r.engine.serve(halfCloser{far}, r.inMemory))
+	require.True(t, r.engine.serve(halfCloser{far}, r.current().inMemory(), core.Arrival{}, newHandshake()))
 	_, err := io.WriteString(near, wire.HeaderAMQP)
 	require.NoError(t, err)
 	go io.Copy(io.Discard, near) //nolint:errcheck // it ends when the router closes its side
@@ -109,11 +110,11 @@ func TestShutdownWaitsForAStubbornClientOnlySoLong(t *testing.T) {
 	}
 }
 
-func TestShutdownDoesNotWaitForClientsThatHangUp(t *testing.T) {
+func TestCloseDoesNotWaitForClientsThatHangUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRouter(t, withoutListener())
 		c, start := newClient(t, dialMemory(t, r)), time.Now()
-		require.NoError(t, r.Shutdown(t.Context()))
+		require.NoError(t, r.Close())
 		assert.Zero(t, time.Since(start))
 		c.wantClosed()
 	})

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"crypto/tls"
 	"net"
 	"time"
 
@@ -24,6 +23,7 @@ type socket struct {
 	halfClosed bool
 	cutOff     bool
 	closed     bool
+	handshake  *handshake // of a client, until it is over
 
 	down chan struct{} // of a mesh link: closed, and set to nil, as soon as it is of no more use
 }
@@ -127,6 +127,10 @@ func (s *socket) appendJobs(jobs []job) []job {
 		s.halfClosed = true
 		jobs = append(jobs, job{socket: s, kind: closeWriteJob})
 	}
+	if h := s.handshake; h != nil && (s.closed || h.conn.IsOpen()) {
+		s.handshake = nil
+		h.end()
+	}
 	return jobs
 }
 
@@ -142,8 +146,8 @@ func (j job) run() (written bool) {
 		}
 		s.engine.running.Go(func() { s.finishWrite(rest) })
 	case closeWriteJob:
-		if _, isTLS := s.net.(*tls.Conn); isTLS {
-			s.engine.running.Go(s.closeWrite) // it writes an alert, which may have to wait
+		if isLayered(s.net) {
+			s.engine.running.Go(s.closeWrite) // it writes its last words, which may have to wait
 		} else {
 			s.closeWrite()
 		}

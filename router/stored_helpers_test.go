@@ -56,7 +56,7 @@ func startStoring(t *testing.T, disk ledger.Options, config Config) *storingRout
 func (r *storingRouter) stop() {
 	r.t.Helper()
 	if r.served != nil {
-		require.NoError(r.t, r.Shutdown(patienceAfterTest(r.t)))
+		require.NoError(r.t, r.Close())
 		require.NoError(r.t, await(r.t, r.served))
 		r.served = nil
 	}

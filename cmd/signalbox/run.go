@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -17,9 +20,9 @@ import (
 const gcPercent = 25
 
 type runFlags struct {
-	file, id     string
-	listen, mesh string
-	join         []string
+	file, id           string
+	listen, http, mesh string
+	join               []string
 }
 
 func newRunCommand() *cobra.Command {
@@ -27,9 +30,13 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run a router",
-		Long: `Run runs a router until it gets SIGTERM or SIGINT. Flags override the file.
+		Long: `Run runs a router. Flags override the file.
 
-With no file and no --listen, it takes AMQP connections on 127.0.0.1:5672.
+With no file and no --listen, it takes AMQP connections on 127.0.0.1:5672, and
+serves its console and metrics on http://127.0.0.1:8672.
+
+SIGHUP reloads the file. SIGTERM or SIGINT drains the router, and a second one
+ends it at once.
 
 --mesh and --join make it part of a mesh. Beyond this machine that needs a
 secret_file or tls under [mesh] in the file.`,
@@ -37,36 +44,58 @@ secret_file or tls under [mesh] in the file.`,
   signalbox run -c router.toml --listen 127.0.0.1:5673
   signalbox run --listen 127.0.0.1:5673 --mesh 127.0.0.1:7673 --join 127.0.0.1:7672`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := flags.config()
-			if err != nil {
-				return configError(err)
-			}
-			r, err := router.New(config, &router.Options{LogOutput: cmd.ErrOrStderr()})
-			if err != nil {
-				return err
-			}
-			signal.Ignore(syscall.SIGHUP) // a terminal that closes must not end the router unasked
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
-			return r.Serve(cmd.Context())
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd.Context(), cmd.ErrOrStderr()) },
 	}
 	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "read the configuration from this TOML `file`")
 	cmd.Flags().StringVar(&flags.id, "id", "", "the router's `id` (default: the host's name and the first listener's port)")
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the `host:port` of the first listener")
+	cmd.Flags().StringVar(&flags.http, "http", "", "serve the console, the API and metrics on this `host:port`")
 	cmd.Flags().StringVar(&flags.mesh, "mesh", "", "listen for other routers on this `host:port`")
 	cmd.Flags().StringSliceVar(&flags.join, "join", nil, "join the mesh of the router at this `host:port`; may be repeated")
 	return cmd
+}
+
+func (f runFlags) run(ctx context.Context, log io.Writer) error {
+	// Before all else, since a SIGHUP would end a router that is still recovering its ledger.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+
+	config, err := f.config()
+	if err != nil {
+		return configError(err)
+	}
+	options := &router.Options{LogOutput: log}
+	if f.file != "" {
+		options.LoadConfig = f.config
+	}
+	r, err := router.New(config, options)
+	if err != nil {
+		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	served := make(chan error)
+	go func() { served <- r.Serve(ctx) }()
+	for {
+		select {
+		case err := <-served:
+			return err
+		case <-hangUps:
+			_ = r.Reread() // it logs how that went
+		}
+	}
 }
 
 // config returns a valid configuration: the file's, with the flags laid over it.
 func (f runFlags) config() (router.Config, error) {
 	var config router.Config
 	if f.file == "" {
-		f.override(&config)
-		return config.Effective()
+		if f.listen == "" {
+			config.HTTP = &router.HTTPConfig{}
+		}
+		return f.over(config)
 	}
 	data, err := tomlfile.ReadFile(f.file)
 	if err != nil {
@@ -74,11 +103,17 @@ func (f runFlags) config() (router.Config, error) {
 	}
 	// First by itself, so that a bad flag is not blamed on a line of a good file.
 	if config, err = router.ParseConfig(f.file, data); err == nil {
-		f.override(&config)
-		return config.Effective()
+		return f.over(config)
 	}
 	// The flags may supply what it lacks, such as somewhere for an edge to dial.
 	return router.ParseConfig(f.file, data, f.override)
+}
+
+// over leaves the defaults unfilled, so that a reload can tell which id was given.
+func (f runFlags) over(config router.Config) (router.Config, error) {
+	f.override(&config)
+	_, err := config.Effective()
+	return config, err
 }
 
 func (f runFlags) override(config *router.Config) {
@@ -90,6 +125,10 @@ func (f runFlags) override(config *router.Config) {
 			config.Listeners = make([]router.ListenerConfig, 1)
 		}
 		config.Listeners[0].Listen = f.listen
+	}
+	if f.http != "" {
+		config.HTTP = cmp.Or(config.HTTP, &router.HTTPConfig{})
+		config.HTTP.Listen = f.http
 	}
 	if config.Mesh == nil && (f.mesh != "" || len(f.join) > 0) {
 		config.Mesh = &router.MeshConfig{}

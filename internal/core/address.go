@@ -16,8 +16,9 @@ type address struct {
 	id      int64
 	name    string
 	rule    *Rule
-	dynamic *dynamic    // nil unless a router made the name up
-	remote  *remoteSide // nil until another router has to do with it
+	metrics *RuleMetrics // of the rule
+	dynamic *dynamic     // nil unless a router made the name up
+	remote  *remoteSide  // nil until another router has to do with it
 	holds   int
 	account account
 	timer   timer
@@ -57,7 +58,8 @@ func (c *Core) address(name string) *address {
 	a := c.addresses[name]
 	if a == nil {
 		name = strings.Clone(name) // else it would keep the client's spelling and options alive
-		a = &address{core: c, id: c.newID(), name: name, rule: c.rule(name)}
+		a = &address{core: c, id: c.newID(), name: name}
+		a.setRule(c.rule(name))
 		if isDynamic(name) {
 			a.dynamic = &dynamic{}
 		}
@@ -76,6 +78,8 @@ func (c *Core) find(name []byte) *address {
 	}
 	return c.mesh.discover(string(name))
 }
+
+func (a *address) setRule(rule *Rule) { a.rule, a.metrics = rule, a.core.metricsOf(rule) }
 
 func (a *address) hold() { a.holds++ }
 
@@ -103,7 +107,7 @@ func (a *address) failsAtOnce() bool { return a.rule.FailWithoutConsumer || a.is
 
 // lingers reports whether a message that finds no consumer may wait for one.
 func (a *address) lingers() bool {
-	return !a.failsAtOnce() && a.core.now() < a.lingerUntil && !a.core.stopping
+	return !a.failsAtOnce() && a.core.now() < a.lingerUntil && !a.core.IsDraining()
 }
 
 func (a *address) join(name string) *group {

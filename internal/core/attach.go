@@ -21,9 +21,17 @@ type clientLink struct {
 	listed  bool     // in the mesh's directory
 }
 
-// A listedLink is a *sender, a *localConsumer, a *member or a *tap.
+// A listedLink is a link on any router.
 type listedLink interface {
 	info() LinkInfo
+}
+
+// An attachedLink is a *sender, a *localConsumer, a *member or a *tap.
+type attachedLink interface {
+	listedLink
+	isOfClient() bool
+	// review follows a reload, or the start of a drain.
+	review()
 }
 
 func (c *Conn) newLink(a *address) clientLink {
@@ -55,10 +63,15 @@ func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoi
 	case r.Node.Dynamic:
 		a = c.core.newDynamicAddress(nil)
 		r.Node.Address = a.name
-	case name == EventsAddress:
-		return nil, errEventsAreOurs
 	case name != "":
 		a = c.core.address(name)
+	}
+	if a != nil {
+		a.hold()
+		defer a.release()
+		if refusal := c.maySendTo(a, options); refusal != nil {
+			return nil, refusal
+		}
 		a.openStoredQueues()
 	}
 	s := c.newSender(link, a, options)
@@ -80,11 +93,14 @@ func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (end
 		name = c.core.newDynamicAddress(c).name
 		r.Node.Address = name
 	default:
-		if refusal := c.mayReceive(name); refusal != nil {
+		if refusal = c.mayReceive(name); refusal == nil && isDynamic(name) {
+			refusal = c.mayReceiveDynamic(name)
+		}
+		if refusal != nil {
 			return nil, refusal
 		}
 	}
-	base := outlet{clientLink: c.newLink(c.core.address(name)), link: link, name: options.Name}
+	base := outlet{clientLink: c.newLink(c.core.address(name)), link: link, name: options.Name, chosen: options.Given()}
 	if r.Node.Dynamic {
 		base.address.dynamic.creator = base.id
 	}
@@ -96,6 +112,9 @@ func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (end
 }
 
 func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
+	if refusal := base.address.mayChoose(base.chosen); refusal != nil {
+		return nil, refusal
+	}
 	queue, refusal := base.address.queueFor(options)
 	switch {
 	case refusal != nil:
@@ -108,20 +127,6 @@ func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (e
 		return newTap(base), nil
 	}
 	return newLocalConsumer(base, options.Group), nil
-}
-
-func (c *Conn) mayReceive(name string) *wire.Error {
-	switch a := c.core.addresses[name]; {
-	case name == "":
-		return wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source")
-	case a == c.core.management || isManagementOf(name) != "":
-		return wire.Errorf(wire.NotAllowed, "%q takes requests; receive the replies from a dynamic source, and name that in reply-to", name)
-	case a == c.core.control:
-		return wire.Errorf(wire.NotAllowed, "%q only takes messages: the start, renew and leave of a queue's members", name)
-	case isDynamic(name):
-		return c.mayReceiveDynamic(name)
-	}
-	return nil
 }
 
 // readRequest returns the normalised address, if there is one, and the options of an attach.

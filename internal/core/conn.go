@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -23,34 +24,62 @@ type Conn struct {
 	transport Transport
 	timer     timer
 
-	id           int64
-	remote       string
-	requester    Requester
-	container    string
-	linkCapacity int
-	acceptedAt   time.Duration
-	open         bool
+	id         int64
+	listener   *Listener
+	arrival    Arrival
+	container  string
+	acceptedAt time.Duration
+	open       bool
+
+	// Once it has authenticated.
+	requester    *Requester
+	rights       *access.User
+	mechanism    Mechanism
+	passwordHash string // that its password was checked against
+
 	reservations int // held by its senders
 	members      idlist.List[*member]
 	resumedAt    time.Duration // when a pause for memory last ended
 }
 
-// Accept adds a connection from the given remote address.
-func (c *Core) Accept(t Transport, listener Listener, remote string, now time.Time) *Conn {
+// An Arrival is what is known of a client before its first AMQP byte.
+type Arrival struct {
+	Remote          string
+	Waited          time.Duration // since it connected, for TLS and WebSocket
+	TLS, WebSocket  bool
+	CertificateName string // the common name of its verified certificate, if any
+
+	// As, unless it is nil, makes the connection the router's own, on behalf of somebody
+	// who has authenticated otherwise. It is not listed, and counts against no limit.
+	As *Requester
+}
+
+// Accept adds a connection. The listener must never change.
+func (c *Core) Accept(t Transport, listener *Listener, arrival Arrival, now time.Time) *Conn {
 	c.begin(now)
 	defer c.end()
-	conn := &Conn{
-		core: c, transport: t, id: c.newID(), remote: remote, requester: requesterAt(remote),
-		linkCapacity: listener.LinkCapacity, acceptedAt: c.now(),
-	}
-	conn.endpoint = c.host.NewConn(listener.Options, (*connHandler)(conn))
+	conn := &Conn{core: c, transport: t, id: c.newID(), listener: listener, arrival: arrival, acceptedAt: c.now() - arrival.Waited}
+	conn.endpoint = c.host.NewConn(listener.Options, (*connHandler)(conn), conn.acceptedAt)
 	c.conns.Append(conn.id, conn)
 	conn.armTimer()
-	if c.stopping {
+	if c.stage == drained {
 		conn.endpoint.Close(errShutdown)
 	}
+	conn.review() // a reload may have come while it was in its TLS handshake
 	return conn
 }
+
+// IsOpen reports whether the client has completed its handshake, and is still there.
+func (c *Conn) IsOpen() bool { return c.open }
+
+// Evict closes a connection whose handshake takes up room that is needed.
+func (c *Conn) Evict(cause error, now time.Time) {
+	c.core.begin(now)
+	c.endpoint.Close(wire.Errorf(wire.ResourceLimitExceeded, "%v", cause))
+	c.core.end()
+}
+
+func (c *Conn) isOurOwn() bool { return c.arrival.As != nil }
 
 // Feed handles what the peer sent; see [endpoint.Conn.Feed].
 func (c *Conn) Feed(b []byte, now time.Time) (consumed int) {
@@ -103,9 +132,11 @@ func (c *Conn) onTimer() {
 
 func (c *Conn) log(level slog.Level, message string, attrs ...slog.Attr) {
 	if level >= c.core.settings.LogLevel {
-		c.core.journal.log(level, message, append([]slog.Attr{
-			slog.Int64("connection", c.id), slog.String("remote", c.remote), slog.String("container", c.container),
-		}, attrs...)...)
+		who := []slog.Attr{slog.Int64("connection", c.id), slog.String("remote", c.arrival.Remote), slog.String("container", c.container)}
+		if c.requester != nil {
+			who = append(who, slog.String("user", c.requester.User))
+		}
+		c.core.journal.log(level, message, append(who, attrs...)...)
 	}
 }
 
@@ -113,15 +144,34 @@ func (c *Conn) log(level slog.Level, message string, attrs ...slog.Attr) {
 type connHandler Conn
 
 func (h *connHandler) Opened(open *wire.Open) *wire.Error {
-	c := h.core
-	h.container = open.ContainerID
-	if c.openConns >= c.settings.MaxConnections {
-		return wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_connections of %d", c.settings.MaxConnections)
+	c := (*Conn)(h)
+	c.container = open.ContainerID
+	switch core, user := c.core, c.requester.User; {
+	case c.isOurOwn():
+	case core.IsDraining():
+		return errShutdown
+	case core.openConns >= core.settings.MaxConnections:
+		return wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_connections of %d", core.settings.MaxConnections)
+	case c.rights.MaxConnections > 0 && core.userConns[user] >= c.rights.MaxConnections:
+		return wire.Errorf(wire.ResourceLimitExceeded, "the user %q has reached its max_connections of %d", user, c.rights.MaxConnections)
 	}
-	h.open = true
-	c.openConns++
-	(*Conn)(h).log(slog.LevelDebug, "connection opened")
+	c.setOpen(true)
+	c.log(slog.LevelDebug, "connection opened")
 	return nil
+}
+
+func (c *Conn) setOpen(open bool) {
+	if c.open = open; c.isOurOwn() {
+		return
+	}
+	change, user := -1, c.requester.User
+	if open {
+		change = +1
+	}
+	c.core.openConns += change
+	if c.core.userConns[user] += change; c.core.userConns[user] == 0 {
+		delete(c.core.userConns, user)
+	}
 }
 
 func (h *connHandler) AttachInbound(l *endpoint.Inbound, r *endpoint.Request) (endpoint.InboundHandler, *wire.Error) {
@@ -143,8 +193,7 @@ func (h *connHandler) Closed() {
 	c := (*Conn)(h)
 	c.armTimer()
 	if c.open {
-		c.open = false
-		c.core.openConns--
+		c.setOpen(false)
 		c.log(slog.LevelDebug, "connection closed")
 	}
 }

@@ -24,6 +24,9 @@
 //	report.go    has its result sent back
 //	peer.go      which finds the delivery that waits for it
 //
+// Who a client is, and what it may do, is in login.go and permit.go. A reload
+// (reload.go) and a drain (drain.go) reach every link by way of review.go.
+//
 // For each distributed queue of its address (queue.go), package queue steers it through these:
 //
 //	task.go       is a task at its sender's router
@@ -35,7 +38,6 @@ package core
 
 import (
 	"io"
-	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
@@ -57,7 +59,10 @@ type Core struct {
 	memory      memory
 	journal     journal
 	mesh        *meshState // nil for a router on its own
-	stopping    bool
+	stage       stage
+	retirement  retirement
+	review      review
+	tallies
 
 	addresses  map[string]*address
 	management *address
@@ -69,8 +74,13 @@ type Core struct {
 	lastID      int64
 	addressList idlist.List[*address]
 	conns       idlist.List[*Conn]
-	links       idlist.List[listedLink]
-	openConns   int
+	links       idlist.List[attachedLink]
+
+	openConns int
+	userConns map[string]int       // that are open, by user
+	listeners map[string]*Listener // as of the last reload; nil before
+	logins    []Login              // that the owner has not taken
+	underWay  int                  // deliveries that a drain would wait for
 
 	arrivals uint64    // numbers messages in the order of their arrival
 	stale    []*sender // whose credit is to be reviewed before the lock is released
@@ -88,8 +98,9 @@ type Core struct {
 func New(settings Settings, random io.Reader, now time.Time) *Core {
 	c := &Core{
 		settings: settings, started: now, startedUnix: time.Duration(now.UnixNano()), wall: now, random: random,
-		addresses: map[string]*address{},
-		ledger:    ledgerState{next: &LedgerWork{}, out: &LedgerWork{}},
+		addresses: map[string]*address{}, userConns: map[string]int{},
+		tallies: tallies{byRule: map[string]*RuleMetrics{}},
+		ledger:  ledgerState{next: &LedgerWork{}, out: &LedgerWork{}},
 		host: endpoint.Host{
 			ContainerID:    settings.ID,
 			Properties:     productProperties(settings.Version),
@@ -98,6 +109,7 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 		},
 	}
 	c.queues.pool.Now = c.startedUnix
+	c.retirement.core, c.review.core = c, c
 	c.memory.init(c)
 	c.journal.init(c)
 	c.addBuiltIns()
@@ -169,36 +181,3 @@ func (c *Core) settle() {
 }
 
 func (c *Core) hasQueueWork() bool { return len(c.queues.woken)+len(c.cutOff)+len(c.events) > 0 }
-
-// Shutdown gives every message an outcome, and closes every connection.
-func (c *Core) Shutdown(now time.Time) {
-	c.begin(now)
-	defer c.end()
-	c.stopping = true
-	cause := undeliveredError("the router is shutting down")
-	c.management.any.open.giveUp(cause)
-	for _, q := range c.queues.all.From(0) {
-		q.Stop()
-	}
-	for _, a := range c.addressList.From(0) {
-		a.hold()
-		for b := range a.backlogs() {
-			// What other routers sent goes back to them, when its consumer is detached below.
-			for _, d := range slices.Collect(b.take(func(d *delivery) bool { return d.number == 0 })) {
-				d.conclude(result{undelivered, cause})
-			}
-		}
-		a.release()
-	}
-	c.settle()
-	for _, conn := range c.conns.From(0) {
-		conn.endpoint.Close(errShutdown)
-	}
-	if c.mesh != nil {
-		c.settle() // the other routers hear what became of their messages before the links close
-		c.mesh.overlay.Shutdown()
-	}
-	c.journal.reportLosses()
-}
-
-var errShutdown = wire.Errorf(wire.ConnectionForced, "the router is shutting down")

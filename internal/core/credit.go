@@ -53,6 +53,10 @@ func (s *sender) reviewCredit() {
 	if s.gone {
 		return
 	}
+	if s.core.IsDraining() && !s.reachesRouter() {
+		s.topUpAt = 0
+		return
+	}
 	now, credit := s.core.now(), s.link.Credit()
 	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() {
 		s.topUpAt, s.heldBack = 0, false
@@ -62,7 +66,7 @@ func (s *sender) reviewCredit() {
 		return
 	}
 
-	places := s.conn.linkCapacity - s.held
+	places := s.conn.listener.LinkCapacity - s.held
 	if s.link.Receiving() {
 		places--
 	}
@@ -84,6 +88,11 @@ func (s *sender) reviewCredit() {
 	if due == 0 && places > 0 {
 		s.core.memory.await(s.account, s)
 	}
+}
+
+// reachesRouter reports whether the link leads to a router itself, rather than to consumers.
+func (s *sender) reachesRouter() bool {
+	return s.address != nil && s.address.rule == s.core.management.rule
 }
 
 // affordable returns how many messages like the recent ones the sender's address has room for.

@@ -38,6 +38,7 @@ func (t *task) DeadLetter(position int64, address string, cause *wire.Error) {
 	m := c.newMessage(original.account, a, content{body: body}, original.format)
 	body.Release()
 	m.mode, m.mayLinger, m.letter = a.rule.Mode, true, &letter{t.queue, position}
+	m.requester = original.requester
 	a.counts.In++
 	a.openStoredQueues()
 	a.route(m, nil)

@@ -53,7 +53,16 @@ func (m *message) newDelivery() *delivery {
 	m.firstUsed = true
 	m.deliveries++
 	m.open++
+	if m.holdsUpDrain() {
+		m.core.underWay++
+	}
 	return d
+}
+
+func (d *delivery) close() {
+	if d.open = false; d.message.holdsUpDrain() {
+		d.message.core.underWay--
+	}
 }
 
 func (d *delivery) startReading() {
@@ -83,12 +92,11 @@ func (d *delivery) conclude(r result) {
 		d.target.withdraw(d)
 	}
 	m := d.message
-	if d.open = false; d.pinned {
+	if d.close(); d.pinned {
 		m.intake.pass(d.number, r)
 	}
 	if m.presettled && r.verdict != accepted && r.verdict != superseded && d.isOursToCount() {
-		m.address.counts.Lost++
-		m.core.journal.lost(m.address.name, r)
+		m.address.lose(r)
 	}
 	if !d.forTaps {
 		m.merge(r)

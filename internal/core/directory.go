@@ -22,6 +22,7 @@ func (l *clientLink) publish(details record.Receiver) {
 func (l *clientLink) withdraw() {
 	if l.listed {
 		l.conn.core.mesh.overlay.Publish(mesh.Change{Entry: mesh.Entry{Link: uint64(l.id)}, Removed: true})
+		l.listed = false
 	}
 }
 
@@ -129,6 +130,9 @@ func (p *peer) Listed(change mesh.Change) {
 }
 
 func (p *peer) list(a *address, entry mesh.Entry) {
+	if p.IsEdge() && a.name == EventsAddress {
+		return // its clients cannot manage this router
+	}
 	link := int64(entry.Link)
 	details := record.ReceiverOf(entry.Details)
 	// No link changes its role, but an entry that did must leave nothing behind.

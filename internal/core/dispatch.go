@@ -142,7 +142,9 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 		f.underWay++
 		parcel.Targets = append(parcel.Targets, record.Target{Link: d.target.link, Metered: d.metered})
 		if d.target.link == record.AnyTarget {
-			parcel.Mode, parcel.FromLoopback = m.mode, m.requester.Loopback
+			if parcel.Mode = m.mode; m.address.rule == p.core.management.rule && m.requester != nil {
+				parcel.User, parcel.FromLoopback = m.requester.User, m.requester.Loopback
+			}
 		}
 	}
 	return parcel

@@ -68,6 +68,17 @@ func (c *Core) newDynamicAddress(private *Conn) *address {
 // to a client that has died.
 func (a *address) isDeleted() bool { return a.dynamic != nil && a.dynamic.creator == 0 }
 
+// hasCreated reports whether a name is that of a dynamic address which one of the connection's links made.
+func (c *Conn) hasCreated(name string) bool {
+	a := c.core.addresses[name]
+	if a == nil || a.dynamic == nil {
+		return false
+	}
+	link, _ := c.core.links.Get(a.dynamic.creator)
+	s, isTarget := link.(*sender)
+	return a.dynamic.private == c || isTarget && s.conn == c
+}
+
 var errNotCreator = wire.Errorf(wire.UnauthorizedAccess, "only the connection that created a dynamic source may receive from it")
 
 func (c *Conn) mayReceiveDynamic(name string) *wire.Error {

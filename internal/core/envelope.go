@@ -1,13 +1,14 @@
 package core
 
 import (
-	"bytes"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -37,6 +38,13 @@ func (e *envelope) rule(c *Core) *Rule {
 	return c.rule(string(e.to))
 }
 
+func (e *envelope) metrics(c *Core) *RuleMetrics {
+	if e.address != nil {
+		return e.address.metrics
+	}
+	return c.metricsOf(e.rule(c))
+}
+
 // readEnvelope returns the cause for which the message must be rejected, if there is one.
 func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire.Error {
 	e.address = s.address
@@ -46,8 +54,16 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 			return malformed(err)
 		}
 	}
+	if s.core.settings.ChecksUserID {
+		if fault := s.checkUserID(head, format, content); fault != nil {
+			return fault
+		}
+	}
 	if s.isAnonymous() {
-		if fault := e.readTo(s.core, head.To); fault != nil || e.address == nil {
+		if fault := e.readTo(s.conn, head.To); fault != nil || e.address == nil {
+			return fault
+		}
+		if fault := e.address.mayChoose(s.options.Given()); fault != nil {
 			return fault
 		}
 	}
@@ -88,26 +104,34 @@ func (c *Core) readHead(content content, read func(start []byte, whole bool) err
 	}
 }
 
-func (e *envelope) readTo(c *Core, to []byte) *wire.Error {
+// readTo finds the address of an anonymous sender's message. One that is not permitted leaves no trace.
+func (e *envelope) readTo(conn *Conn, to []byte) *wire.Error {
 	if len(to) == 0 {
 		return wire.Errorf(wire.InvalidField, `a message on a link without a target address needs the property "to"`)
 	}
-	name := addr.Normalize(to)
-	if string(name) == EventsAddress {
-		return errEventsAreOurs
+	c, normal := conn.core, addr.Normalize(to)
+	if a := c.addresses[string(normal)]; a != nil {
+		refusal := conn.maySend(a.name)
+		if refusal == nil {
+			e.address = a
+			a.openStoredQueues()
+		}
+		return refusal
 	}
-	if e.address = c.find(name); e.address != nil {
-		e.address.openStoredQueues()
-		return nil
-	}
-	if fault := checkAddress(string(name)); fault != nil {
+	name := string(normal)
+	if fault := checkAddress(name); fault != nil {
 		return fault
 	}
-	if e.to = name; bytes.ContainsRune(name, '?') {
+	if e.to = normal; strings.Contains(name, "?") {
 		return wire.Errorf(wire.InvalidField, `the property "to" is %.80q, but only a link's address can have options`, to)
 	}
-	if c.rule(string(name)).stores() && !isDynamic(string(name)) {
-		e.address = c.address(string(name))
+	if refusal := conn.maySend(name); refusal != nil {
+		return refusal
+	}
+	if e.address = c.find(normal); e.address == nil && c.rule(name).stores() && !isDynamic(name) {
+		e.address = c.address(name)
+	}
+	if e.address != nil {
 		e.address.openStoredQueues()
 	}
 	return nil
@@ -157,5 +181,5 @@ func (e *envelope) readModeAnnotation(value wire.Value) *wire.Error {
 	if err := e.mode.UnmarshalText(text); err != nil {
 		return wire.Errorf(wire.InvalidField, "the annotation %s: %v", modeAnnotation, err)
 	}
-	return nil
+	return e.address.mayChoose(linkopt.SetOfMode(e.mode))
 }

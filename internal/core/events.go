@@ -41,7 +41,7 @@ const maxEvents = 2 * maxBehind
 
 // emit has an event sent at the end of the batch, if anybody listens.
 func (c *Core) emit(e event) {
-	if a := c.find([]byte(EventsAddress)); a != nil && a.consumers.Len() > 0 && len(c.events) < maxEvents && !c.stopping {
+	if a := c.find([]byte(EventsAddress)); a != nil && a.consumers.Len() > 0 && len(c.events) < maxEvents && !c.isStopping() {
 		kept := e
 		kept.Time, kept.Router = c.wall.UTC(), c.settings.ID
 		c.events = append(c.events, &kept)

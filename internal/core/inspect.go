@@ -37,6 +37,8 @@ type RouterInfo struct {
 	Uptime                        time.Duration
 	Connections, Links, Addresses int
 	MemoryUsed, MemoryLimit       int // by buffered messages, in bytes
+	Draining                      bool
+	Counts                        // of its own clients; see [RuleMetrics]
 }
 
 // Router describes the router. Like all descriptions, it is as of the last [Core.Advance].
@@ -44,7 +46,7 @@ func (c *Core) Router() RouterInfo {
 	return RouterInfo{
 		ID: c.settings.ID, Version: c.settings.Version, Uptime: c.now(),
 		Connections: c.openConns, Links: c.links.Len(), Addresses: c.addressList.Len(),
-		MemoryUsed: c.memory.used, MemoryLimit: c.memory.limit,
+		MemoryUsed: c.memory.used, MemoryLimit: c.memory.limit, Draining: c.IsDraining(), Counts: c.totals(),
 	}
 }
 
@@ -55,12 +57,19 @@ type ConnectionInfo struct {
 	Container string
 	Links     int
 	Uptime    time.Duration
+
+	Listener, User string
+	Mechanism      Mechanism
+	TLS, WebSocket bool
 }
 
 // Connections lists open connections.
 func (c *Core) Connections(p Page) []ConnectionInfo {
-	return listPage(&c.conns, p, func(conn *Conn) bool { return conn.open }, func(conn *Conn) ConnectionInfo {
-		return ConnectionInfo{conn.id, conn.remote, conn.container, conn.endpoint.Links(), c.now() - conn.acceptedAt}
+	return listPage(&c.conns, p, func(conn *Conn) bool { return conn.open && !conn.isOurOwn() }, func(conn *Conn) ConnectionInfo {
+		return ConnectionInfo{
+			ID: conn.id, Remote: conn.arrival.Remote, Container: conn.container, Links: conn.endpoint.Links(), Uptime: c.now() - conn.acceptedAt,
+			Listener: conn.listener.Name, User: conn.requester.User, Mechanism: conn.mechanism, TLS: conn.arrival.TLS, WebSocket: conn.arrival.WebSocket,
+		}
 	})
 }
 
@@ -80,7 +89,11 @@ type AddressInfo struct {
 
 // Addresses lists the addresses that are in use, but for the built-in ones.
 func (c *Core) Addresses(p Page) []AddressInfo {
-	return listPage(&c.addressList, p, nil, (*address).info)
+	return listPage(&c.addressList, p, (*address).isOfClients, (*address).info)
+}
+
+func (a *address) isOfClients() bool {
+	return a.dynamic == nil || a.dynamic.private == nil || !a.dynamic.private.isOurOwn()
 }
 
 func (a *address) info() AddressInfo {
@@ -142,7 +155,13 @@ type LinkInfo struct {
 }
 
 // Links lists links.
-func (c *Core) Links(p Page) []LinkInfo { return listPage(&c.links, p, nil, listedLink.info) }
+func (c *Core) Links(p Page) []LinkInfo {
+	return listPage(&c.links, p, attachedLink.isOfClient, attachedLink.info)
+}
+
+func (l *clientLink) isOfClient() bool { return !l.conn.isOurOwn() }
+
+func (c *localConsumer) isOfClient() bool { return c.outlet.isOfClient() }
 
 // creditHolder is an *endpoint.Inbound or an *endpoint.Outbound.
 type creditHolder interface {
@@ -167,7 +186,7 @@ func (l *clientLink) describe(role LinkRole, link creditHolder, counts Counts) L
 
 func (s *sender) info() LinkInfo {
 	info := s.describe(RoleSender, s.link, s.counts)
-	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.linkCapacity, s.paused
+	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.listener.LinkCapacity, s.paused
 	if s.paused {
 		info.PausedFor = s.core.now() - s.heldUpSince()
 	}

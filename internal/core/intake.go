@@ -213,7 +213,9 @@ func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
 	for i, t := range parcel.Targets {
 		if number := first + int64(i); t.Link == record.AnyTarget && len(parcel.Targets) == 1 && a.isAtHome() {
 			m.number = in.awaited(number, m.presettled && a.dropsForAll())
-			m.requester = Requester{Loopback: parcel.FromLoopback}
+			if a == c.management {
+				m.requester = &Requester{User: parcel.User, Loopback: parcel.FromLoopback}
+			}
 			a.route(m, nil)
 		} else {
 			in.place(m, t, number)
@@ -253,6 +255,8 @@ func (in *intake) place(m *message, t record.Target, number int64) {
 
 func (c *Core) localConsumer(link int64) *localConsumer {
 	l, _ := c.links.Get(link)
-	consumer, _ := l.(*localConsumer)
-	return consumer
+	if consumer, ok := l.(*localConsumer); ok && !consumer.isRetired() {
+		return consumer
+	}
+	return nil
 }

@@ -16,6 +16,8 @@ type localConsumer struct {
 	credited bool    // it has given credit, at some time
 	watches  []watch // of other routers
 	waiting          // for room to answer them
+
+	remainder *backlog // not nil once a drain has taken it off its address
 }
 
 func newLocalConsumer(o outlet, group string) *localConsumer {
@@ -25,6 +27,7 @@ func newLocalConsumer(o outlet, group string) *localConsumer {
 	a.core.links.Append(o.id, c)
 	c.join(a, fanout.LinkOptions{Name: o.name, Group: group, Since: c.attached})
 	c.publish()
+	c.retireIfDraining()
 	return c
 }
 
@@ -43,6 +46,9 @@ func (c *localConsumer) supply() { c.Supply() }
 
 // Supply implements [endpoint.OutboundHandler].
 func (c *localConsumer) Supply() (waiting bool) {
+	if c.isRetired() {
+		return c.supplyRemainder()
+	}
 	link := c.outlet.link
 	if !c.credited && link.Credit() > 0 {
 		c.credited = true
@@ -79,7 +85,7 @@ func (c *localConsumer) take(d *delivery) {
 	c.expect(d, !m.presettled && !link.SendsSettled())
 	c.took(d)
 	c.outlet.send(d, d.awaited)
-	if link.Credit() == 0 {
+	if link.Credit() == 0 && !c.isRetired() {
 		c.setReady(false)
 	}
 }
@@ -92,6 +98,12 @@ func (c *localConsumer) stall() {
 
 // Detached implements [endpoint.OutboundHandler].
 func (c *localConsumer) Detached() {
-	c.leave()
+	if c.isRetired() {
+		for c.remainder.head != nil {
+			c.address.placeAgain(c.remainder.pop(), c.group)
+		}
+	} else {
+		c.leave()
+	}
 	c.outlet.forget()
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"net/netip"
 	"strings"
 	"time"
 
@@ -16,16 +15,26 @@ const maxRequestSize = 1 << 20
 
 func (c *Core) addBuiltIns() {
 	// No configured rule applies: a pattern meant for users' addresses must not drop requests.
-	c.management = &address{core: c, name: ManagementAddress, rule: &Rule{FailWithoutConsumer: true}, holds: 1}
-	c.control = &address{core: c, name: ControlAddress, rule: c.management.rule, holds: 1}
+	c.management = &address{core: c, name: ManagementAddress, holds: 1}
+	c.control = &address{core: c, name: ControlAddress, holds: 1}
+	c.management.setRule(&Rule{FailWithoutConsumer: true})
+	c.control.setRule(c.management.rule)
 	c.addresses[ControlAddress] = c.control
-	for _, prefix := range []string{"", "_local/", routerPrefix + c.settings.ID + "/"} {
+	for _, prefix := range []string{"", localPrefix, routerPrefix + c.settings.ID + "/"} {
 		c.addresses[prefix+ManagementAddress] = c.management
 	}
 }
 
 // routerPrefix and a router's id lead to its management from anywhere in the mesh.
 const routerPrefix = "_topo/0/"
+
+const localPrefix = "_local/"
+
+// isManagement reports whether a name is that of any router's management.
+func isManagement(name string) bool {
+	return strings.HasSuffix(name, ManagementAddress) &&
+		(name == ManagementAddress || name == localPrefix+ManagementAddress || isManagementOf(name) != "")
+}
 
 // isManagementOf returns the id of the router whose management has the given name, if any has.
 func isManagementOf(name string) (id string) {
@@ -37,26 +46,19 @@ func isManagementOf(name string) (id string) {
 }
 
 func (c *Core) queueRequest(d *delivery) {
+	if d.message.requester == nil {
+		d.message.requester = &Requester{} // a router's own reply
+	}
+	if refusal := c.mayRead(d.message.requester, ManagementAddress); refusal != nil {
+		d.conclude(result{refused, wire.Rejected(refusal)})
+		return
+	}
 	if size := d.message.size(); size > maxRequestSize {
 		d.conclude(result{refused, wire.Rejected(wire.Errorf(wire.MessageSizeExceeded,
 			"the request has %d bytes, but the limit is %d", size, maxRequestSize))})
 		return
 	}
 	c.management.any.open.push(d)
-}
-
-// A Requester is who sent a request, as the router where it entered saw them.
-// It travels with the request, and the router that answers decides what they may do.
-type Requester struct {
-	Loopback bool // they are on that router's machine, or in its process
-}
-
-// inMemory is the remote address of a [net.Pipe].
-const inMemory = "pipe"
-
-func requesterAt(remote string) Requester {
-	peer, err := netip.ParseAddrPort(remote)
-	return Requester{Loopback: remote == inMemory || err == nil && peer.Addr().Unmap().IsLoopback()}
 }
 
 // A Request is a message for [ManagementAddress]. Its sender waits until it is
@@ -78,7 +80,7 @@ func (c *Core) NextRequest() (Request, bool) {
 	d := c.management.any.open.pop()
 	c.management.lastMoved = c.now()
 	body := d.message.body
-	return Request{body.AppendPrefix(nil, body.Len()), d.message.requester, d}, true
+	return Request{body.AppendPrefix(nil, body.Len()), *d.message.requester, d}, true
 }
 
 // Answer accepts a request, and sends the reply to an address if it has a consumer.
@@ -91,7 +93,7 @@ func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})
 			return
 		}
-		a.post(reply, Requester{})
+		a.post(reply, nil)
 	}
 	r.delivery.conclude(resultAccepted)
 }
@@ -105,7 +107,7 @@ func (c *Core) Forward(r Request, router string, message []byte, now time.Time) 
 	if !c.reaches(router) || a == nil || a.consumers.Len() == 0 || !c.memory.admitsWhole(&a.account, len(message)) {
 		return false
 	}
-	a.post(message, r.From)
+	a.post(message, &r.From)
 	r.delivery.conclude(resultAccepted)
 	return true
 }
@@ -117,7 +119,7 @@ func (c *Core) reaches(router string) bool {
 }
 
 // post sends a message of the router's own, pre-settled.
-func (a *address) post(message []byte, from Requester) {
+func (a *address) post(message []byte, from *Requester) {
 	a.counts.In++
 	m := a.core.newMessage(&a.account, a, content{borrowed: message}, 0)
 	m.mode, m.presettled, m.requester = a.rule.Mode, true, from

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"log/slog"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ type member struct {
 	outlet
 	queue     *taskQueue
 	inQueue   *queue.Member
+	options   dq.MemberOptions
 	counts    Counts
 	unsettled int
 	timer     timer
@@ -68,10 +70,14 @@ func newMember(base outlet, name string, options *linkopt.Receiver, r *endpoint.
 	}
 	var settings dq.MemberSettings
 	err := usePriority(options, r.Properties)
-	if err == nil {
-		settings, err = options.Member.Over(a.queueRule(name).Member)
+	base.chosen = options.Given()
+	if refusal := a.mayChoose(base.chosen); refusal != nil {
+		return nil, refusal // of the weight, which a priority sets
 	}
-	m := &member{outlet: base}
+	if err == nil {
+		settings, err = options.Member.Over(a.rule.queue(name).Member)
+	}
+	m := &member{outlet: base, options: options.Member}
 	if err == nil {
 		m.queue = a.queue(name)
 		m.inQueue, err = m.queue.Join(m.id, m, m.name, c.container, settings)
@@ -82,7 +88,22 @@ func newMember(base outlet, name string, options *linkopt.Receiver, r *endpoint.
 	c.core.links.Append(m.id, m)
 	c.members.Append(m.id, m)
 	r.SendUnsettled, r.ReplyProperties = true, m.replyProperties(&settings)
+	m.followRule()
 	return m, nil
+}
+
+// followRule keeps the member's settings in step with a reloaded rule, until a drain retires it.
+func (m *member) followRule() {
+	if m.conn.core.IsDraining() {
+		m.inQueue.Retire()
+		return
+	}
+	if settings, err := m.options.Over(m.address.rule.queue(m.queue.name).Member); err == nil {
+		m.inQueue.Update(settings)
+	} else {
+		m.conn.log(slog.LevelWarn, "a member keeps its settings, since its own options do not fit the reloaded rule: change one or the other",
+			slog.String("address", m.address.name), slog.String("queue", m.queue.name), slog.String("cause", err.Error()))
+	}
 }
 
 func usePriority(options *linkopt.Receiver, properties wire.Value) error {
@@ -143,6 +164,7 @@ func (m *member) Supply() (waiting bool) {
 func (m *member) took() {
 	a := m.address
 	a.counts.Out++
+	a.metrics.Out++
 	m.counts.Out++
 	if m.unsettled++; m.drainBy != 0 && m.link.Credit() == 0 {
 		a.core.timers.Arm(&m.timer, m, a.core.now())

@@ -21,6 +21,7 @@ type meshState struct {
 	// homed holds the addresses whose names point to a router, by its id.
 	homed     map[string]*idlist.List[*address]
 	peers     map[dq.RouterID]*peer // that are present
+	links     idlist.List[*MeshLink]
 	roster    map[string]Member
 	reach     int // how many routers could be reached when the queues were last told
 	datagrams []Datagram
@@ -91,7 +92,7 @@ func (m *meshState) Now() time.Duration { return m.core.now() }
 func (m *meshState) WakeBy(deadline time.Duration) { m.core.timers.Arm(&m.timer, m, deadline) }
 
 func (m *meshState) Log(level slog.Level, message string, attrs ...slog.Attr) {
-	if !m.core.stopping {
+	if !m.core.isStopping() {
 		m.core.journal.log(level, message, attrs...)
 	}
 }

@@ -18,6 +18,8 @@ type MeshLink struct {
 	transport Transport
 	timer     timer
 	released  bool
+	id        int64
+	info      NeighborInfo
 }
 
 // AdmitNeighbor returns why a router may not link to this one, if it may not.
@@ -28,7 +30,8 @@ func (c *Core) AdmitNeighbor(n Neighbor) error { return c.mesh.overlay.Admit(n) 
 func (c *Core) AddMeshLink(t Transport, n Neighbor, now time.Time) *MeshLink {
 	c.begin(now)
 	defer c.end()
-	l := &MeshLink{core: c, transport: t}
+	l := &MeshLink{core: c, transport: t, id: c.newID(), info: NeighborInfo{ID: n.ID, Edge: n.Edge, Cost: n.Cost}}
+	c.mesh.links.Append(l.id, l)
 	l.link = c.mesh.overlay.AddLink(n, l.wake)
 	l.wake()
 	return l
@@ -48,6 +51,7 @@ func (l *MeshLink) onTimer() { l.transport.Wake() }
 func (l *MeshLink) Feed(b []byte, now time.Time) (consumed int) {
 	l.core.begin(now)
 	consumed = l.link.Feed(b)
+	l.info.BytesIn += uint64(consumed)
 	l.core.end()
 	return consumed
 }
@@ -60,7 +64,15 @@ func (l *MeshLink) InputEnded(now time.Time) {
 }
 
 // TakeOutput returns the bytes to write next.
-func (l *MeshLink) TakeOutput() (segments [][]byte, ok bool) { return l.link.TakeOutput() }
+func (l *MeshLink) TakeOutput() (segments [][]byte, ok bool) {
+	segments, ok = l.link.TakeOutput()
+	for _, segment := range segments {
+		l.info.BytesOut += uint64(len(segment))
+	}
+	return segments, ok
+}
+
+func (l *MeshLink) isUp() bool { return l.link.IsUp() }
 
 // Written says whether all the output that was taken has been written.
 func (l *MeshLink) Written(ok bool, now time.Time) {
@@ -75,6 +87,7 @@ func (l *MeshLink) Status() endpoint.Status { return l.link.Status() }
 // Release forgets a link whose socket is closed.
 func (l *MeshLink) Release() {
 	l.released = true
+	l.core.mesh.links.Remove(l.id)
 	l.core.timers.Disarm(&l.timer)
 	l.link.Release()
 }

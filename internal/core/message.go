@@ -53,6 +53,7 @@ type messageState struct {
 
 	from       *sender // nil once it has the outcome, or has gone
 	receipt    endpoint.Receipt
+	receivedAt time.Duration
 	prev, next *message // in from.messages
 
 	firstFlow      *flow // that it was queued for
@@ -65,7 +66,7 @@ type messageState struct {
 	firstUsed   bool
 	missesQueue bool // one of its address's has not accepted it
 
-	requester Requester // who sent it, should it be a management request
+	requester *Requester // who sent it; nil if a router did, or if it has come from another and is no request
 
 	letter *letter // if it is a dead letter
 

@@ -1,12 +1,16 @@
 package core
 
-import "github.com/signalbox-router/signalbox/internal/endpoint"
+import (
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
+)
 
 // An outlet is a link on which a client receives: a consumer or a tap.
 type outlet struct {
 	clientLink
-	link *endpoint.Outbound
-	name string // the link option
+	link   *endpoint.Outbound
+	name   string      // the link option
+	chosen linkopt.Set // all of its options
 }
 
 func (o *outlet) accepts(m *message) bool {
@@ -19,6 +23,7 @@ func (o *outlet) send(d *delivery, wantOutcome bool) {
 	m := d.message
 	memory := &m.core.memory
 	d.inOutbox = true
+	o.address.metrics.Out++
 	// When memory is short even small messages are shared, since one with many
 	// consumers would otherwise multiply after it was admitted.
 	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes), m.format) && memory.sharedFree() > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -177,7 +178,7 @@ func (deafTransport) Wake() {}
 func TestReservationEndsThoughItsMessageComesBackWhole(t *testing.T) {
 	r := newLimitedRouter(t, 2*mib)
 	c, holder := r.Consumer("orders").Credit(plenty), r.Sender("orders")
-	conn := r.Core.Accept(deafTransport{}, r.Config.Listener, "by hand", r.Now())
+	conn := r.Core.Accept(deafTransport{}, &r.Config.Listener, core.Arrival{Remote: "by hand"}, r.Now())
 	target := wire.Terminus{Kind: wire.CodeTarget, Address: "orders"}
 	opening := []byte(wire.HeaderAMQP)
 	for _, p := range []wire.Performative{&wire.Open{ContainerID: "c", MaxFrameSize: kib}, &wire.Begin{}, &wire.Attach{Name: "l", Target: target.Encode()}} {

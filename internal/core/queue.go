@@ -44,10 +44,10 @@ type taskQueue struct {
 	loads   loads
 }
 
-// queueRule returns what the address's rule says of a queue.
-func (a *address) queueRule(name string) QueueRule {
-	if i := slices.IndexFunc(a.declaredQueues(), func(r QueueRule) bool { return r.Name == name }); i >= 0 {
-		return a.rule.Queues[i]
+// queue returns what the rule says of a queue.
+func (r *Rule) queue(name string) QueueRule {
+	if i := slices.IndexFunc(r.Queues, func(q QueueRule) bool { return q.Name == name }); i >= 0 {
+		return r.Queues[i]
 	}
 	return QueueRule{Name: name, Settings: dq.DefaultSettings(), Member: dq.DefaultMemberSettings()}
 }
@@ -77,22 +77,28 @@ func (a *address) queue(name string) *taskQueue {
 	if q := a.findQueue(name); q != nil {
 		return q
 	}
-	c, rule := a.core, a.queueRule(name)
+	c := a.core
 	q := &taskQueue{id: c.newID(), address: a, name: name}
 	a.hold()
 	a.queues = append(a.queues, q)
 	c.queues.all.Append(q.id, q)
+	q.Queue = queue.New(q, &c.queues.pool, a.queueOptions(a.rule, name))
+	return q
+}
+
+// queueOptions returns what a rule for the address says of a queue.
+func (a *address) queueOptions(rule *Rule, name string) queue.Options {
+	c, declared := a.core, rule.queue(name)
 	options := queue.Options{
-		Self: c.self(), Alone: c.mesh == nil, ID: q.storedAs(), Settings: rule.Settings, Member: rule.Member,
-		Stored: rule.Stored, MaxStored: rule.MaxStored, LetterBytes: c.memory.limit / 64,
+		Self: c.self(), Alone: c.mesh == nil, ID: stored.Queue{Address: a.name, Name: name}, Settings: declared.Settings, Member: declared.Member,
+		Stored: declared.Stored, MaxStored: declared.MaxStored, LetterBytes: c.memory.limit / 64,
 	}
 	// A package is handed over only when it is whole, so it must fit well within its address's share.
-	options.Settings.PackageBytes = min(rule.Settings.PackageBytes, c.memory.limit/16)
-	if !a.rule.FailWithoutConsumer {
-		options.Linger = a.rule.Linger
+	options.Settings.PackageBytes = min(declared.Settings.PackageBytes, c.memory.limit/16)
+	if !rule.FailWithoutConsumer {
+		options.Linger = rule.Linger
 	}
-	q.Queue = queue.New(q, &c.queues.pool, options)
-	return q
+	return options
 }
 
 func (q *taskQueue) storedAs() stored.Queue {

@@ -163,7 +163,8 @@ func (d *delivery) endParcel() {
 	d.parcel.flow.tasks--
 	*d.parcel = taskParcel{}
 	d.message.core.queues.parcels.Put(d.parcel)
-	d.parcel, d.open = nil, false
+	d.parcel = nil
+	d.close()
 	d.recycleIfDone()
 }
 

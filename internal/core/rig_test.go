@@ -113,7 +113,9 @@ func rigAddress(i int) string { return fmt.Sprintf("orders.%d", i) }
 
 func (r *rig) connect() *rigConn {
 	c := &rigConn{rig: r}
-	c.Conn = r.core.Accept(c, core.Listener{Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000}, "rig", r.now)
+	c.Conn = r.core.Accept(c, &core.Listener{
+		Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.Anonymous},
+	}, core.Arrival{Remote: "rig"}, r.now)
 	r.feed(c, []byte(wire.HeaderAMQP))
 	r.perform(c, &wire.Open{ContainerID: "rig", MaxFrameSize: rigFrameSize})
 	r.perform(c, &wire.Begin{IncomingWindow: math.MaxUint32, HandleMax: math.MaxUint32})

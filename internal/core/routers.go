@@ -88,6 +88,7 @@ type RouteInfo struct {
 	Boot       uint64
 	Self, Edge bool
 	Reachable  bool
+	Draining   bool
 	Neighbor   bool   // a link to it is up
 	Cost       int    // if it is reachable
 	NextHop    string // if it is reachable, and not this router
@@ -100,7 +101,7 @@ type RouteInfo struct {
 // Routers lists this router and all others that it knows of, by id. Of several
 // runs with one id it lists the one in reach, or else the last to be heard of.
 func (c *Core) Routers() []RouteInfo {
-	self := RouteInfo{ID: c.settings.ID, Self: true, Reachable: true}
+	self := RouteInfo{ID: c.settings.ID, Self: true, Reachable: true, Draining: c.IsDraining()}
 	m := c.mesh
 	if m == nil {
 		return []RouteInfo{self}
@@ -126,7 +127,7 @@ func (c *Core) Routers() []RouteInfo {
 func describePeer(p *overlay.Peer) RouteInfo {
 	info := RouteInfo{ID: p.ID(), Boot: uint64(p.Node()), Edge: p.IsEdge(), Neighbor: p.IsNeighbor()}
 	if hop, ok := p.NextHop(); ok {
-		info.Reachable, info.Cost, info.NextHop = true, p.Cost(), hop.ID
+		info.Reachable, info.Cost, info.NextHop, info.Draining = true, p.Cost(), hop.ID, p.IsDraining()
 	}
 	return info
 }

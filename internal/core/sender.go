@@ -98,6 +98,9 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 	case a == s.core.control:
 		s.control(f, &e, content)
 		return true
+	case s.core.isStopping():
+		s.refuse(f.Receipt, &e, size, result{undelivered, errStopping})
+		return true
 	case s.cutOffBy != nil:
 		s.refuse(f.Receipt, &e, size, result{undelivered, undeliveredError("an earlier message of the link was not delivered: %s", s.cutOffBy.Description)})
 		return true
@@ -118,7 +121,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 		}
 	}
 
-	s.countArrival(a, size)
+	s.countArrival(&e, size)
 	m := s.core.newMessage(&a.account, a, content, f.Format)
 	m.mode, m.expires, m.requester = e.mode, e.expires, s.conn.requester
 	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()
@@ -130,8 +133,9 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 
 // refuse gives its outcome to a message that goes nowhere.
 func (s *sender) refuse(r endpoint.Receipt, e *envelope, size int, why result) {
-	s.countArrival(e.address, size)
+	s.countArrival(e, size)
 	s.counts.add(why.verdict, r.Presettled())
+	e.metrics(s.core).add(why.verdict, r.Presettled())
 	if e.address != nil {
 		e.address.counts.add(why.verdict, r.Presettled())
 	}
@@ -141,11 +145,14 @@ func (s *sender) refuse(r endpoint.Receipt, e *envelope, size int, why result) {
 	s.link.Settle(r, why.forSender(s.releases(e.rule(s.core))))
 }
 
-func (s *sender) countArrival(a *address, size int) {
+func (s *sender) countArrival(e *envelope, size int) {
 	s.counts.In++
-	if a != nil {
-		a.counts.In++
+	if e.address != nil {
+		e.address.counts.In++
 	}
+	metrics := e.metrics(s.core)
+	metrics.In++
+	metrics.BytesIn += uint64(size)
 	s.learnSize(size)
 	s.markStale()
 }
@@ -160,7 +167,7 @@ func (s *sender) releases(rule *Rule) bool {
 
 // adopt makes the sender wait for m's outcome, with a place in its window.
 func (s *sender) adopt(m *message, r endpoint.Receipt) {
-	m.from, m.receipt = s, r
+	m.from, m.receipt, m.receivedAt = s, r, s.core.now()
 	s.messages.push(m)
 	// Where a slow consumer's messages are dropped, they must not hold their sender back first.
 	if !m.presettled || !m.address.dropsForAll() || m.address.openQueues > 0 {
@@ -173,6 +180,10 @@ func (s *sender) adopt(m *message, r endpoint.Receipt) {
 // settle gives the sender m's outcome, and makes it forget m.
 func (s *sender) settle(m *message, r result) {
 	s.counts.add(r.verdict, m.presettled)
+	if metrics := m.address.metrics; !m.presettled {
+		metrics.add(r.verdict, false)
+		metrics.Settlement.observe(s.core.now() - m.receivedAt)
+	}
 	s.link.Settle(m.receipt, r.forSender(s.releases(m.address.rule)))
 	s.vacate(m)
 	s.messages.remove(m)

@@ -7,7 +7,9 @@ import (
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
 // Settings are a router's validated configuration, with no default left to fill in.
@@ -20,7 +22,9 @@ type Settings struct {
 	MaxLinks       int
 	LogLevel       slog.Level
 	Rules          addr.Table[*Rule] // one must match every address
-	Mesh           *MeshSettings     // nil for a router on its own
+	Users          *access.Users
+	ChecksUserID   bool          // a message's user-id must be its sender's
+	Mesh           *MeshSettings // nil for a router on its own
 }
 
 // MeshSettings are those of a router that links to others.
@@ -41,6 +45,7 @@ type Rule struct {
 	ReleaseUndelivered  bool          // undelivered = "release"
 	DropForSlowConsumer bool          // slow_consumer = "drop"
 	StallTimeout        time.Duration // 0: never
+	ForbiddenOptions    linkopt.Set   // all that client_options leaves out
 
 	Queues []QueueRule // sorted by name, and no two alike; with none, a link may name any queue
 }
@@ -57,11 +62,14 @@ type QueueRule struct {
 // Listener holds the settings of the connections that one listener accepts.
 type Listener struct {
 	endpoint.Options
-	LinkCapacity int
+	Name           string // by which a reload finds it; empty if it follows none
+	LinkCapacity   int
+	Mechanisms     []Mechanism
+	TLS, WebSocket bool
 }
 
 func (c *Core) rule(address string) *Rule {
-	if isManagementOf(address) != "" {
+	if isManagement(address) {
 		return c.management.rule
 	}
 	if address == EventsAddress {

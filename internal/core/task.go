@@ -42,7 +42,7 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 			_ = c.parseHead(head, m.content) // it has been read without fault before
 		}
 	}
-	key, identity, fault := a.readTask(head)
+	key, identity, fault := a.readTask(head, m.requester)
 	if fault != nil {
 		return fault
 	}
@@ -69,7 +69,7 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 }
 
 // readTask checks that a message can be stamped, and reads as much of it as the address's queues need.
-func (a *address) readTask(head *wire.Head) (key string, identity stored.Identity, fault *wire.Error) {
+func (a *address) readTask(head *wire.Head, from *Requester) (key string, identity stored.Identity, fault *wire.Error) {
 	if len(head.Annotations) > 0 {
 		if err := wire.ValidateAnnotations(head.Annotations); err != nil {
 			return "", identity, malformed(err)
@@ -94,6 +94,9 @@ func (a *address) readTask(head *wire.Head) (key string, identity stored.Identit
 		key = string(group[:min(len(group), addr.MaxLength)])
 	}
 	if needsIdentity && len(id) > 0 {
+		if a.core.settings.ChecksUserID && from != nil { // else the message's user-id is all there is to go by
+			user = []byte(from.User)
+		}
 		identity = a.core.identity(user, group, id)
 	}
 	return key, identity, nil
@@ -147,8 +150,7 @@ func (t *task) Settle(o queue.Outcome) {
 		r, m.missesQueue = result{taskVerdicts[o.Fate], o.State}, true
 	}
 	if m.presettled && r.verdict != accepted {
-		m.address.counts.Lost++
-		m.core.journal.lost(m.address.name, r)
+		m.address.lose(r)
 	}
 	t.sender = m.from
 	m.merge(r)
@@ -159,6 +161,8 @@ func (t *task) CutOff(cause *wire.Error) {
 		s.cutOff(cause)
 	}
 }
+
+func (t *task) IsAwaited() bool { return t.message.from != nil && !t.message.presettled }
 
 func (t *task) Pieces() [][]byte { return t.message.body.Chunks() }
 

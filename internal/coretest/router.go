@@ -86,7 +86,7 @@ func (w *World) NewRouter(options ...Option) *Router {
 			ID: fmt.Sprint("R", number), Version: "test",
 			MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 65535, MaxLinks: 1_000_000,
 		},
-		Listener: core.Listener{Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000},
+		Listener: core.Listener{Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.Anonymous}},
 	}}
 	for _, option := range options {
 		option(&r.Config)

@@ -45,7 +45,7 @@ func (r *Router) Accept(receive func([]byte)) *Socket {
 	}
 	r.accepted++
 	s := &Socket{router: r, receive: receive}
-	s.conn = r.Core.Accept(transport{s}, r.Config.Listener, fmt.Sprintf("192.0.2.1:%d", r.accepted), r.clock())
+	s.conn = r.Core.Accept(transport{s}, new(r.Config.Listener), core.Arrival{Remote: fmt.Sprintf("192.0.2.1:%d", r.accepted)}, r.clock())
 	r.sockets = append(r.sockets, s)
 	r.Run()
 	return s

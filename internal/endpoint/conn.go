@@ -11,6 +11,7 @@ type phase uint8
 const (
 	awaitingHeader phase = iota
 	awaitingSASLInit
+	authenticating
 	awaitingAMQPHeader // after SASL
 	awaitingOpen
 	opened
@@ -44,13 +45,13 @@ type Conn struct {
 	overdue                                   bool
 }
 
-// NewConn returns a connection that awaits its protocol header.
-func (h *Host) NewConn(options Options, handler Handler) *Conn {
+// NewConn returns a connection that awaits its protocol header. Its peer connected at the given time.
+func (h *Host) NewConn(options Options, handler Handler, connected time.Duration) *Conn {
 	return &Conn{
 		host: h, handler: handler, options: options,
 		frameSize:  wire.MinMaxFrameSize,
 		out:        outbox{host: h, handler: handler},
-		phaseBegan: h.Now,
+		phaseBegan: connected,
 	}
 }
 
@@ -86,7 +87,7 @@ func (c *Conn) Status() Status {
 }
 
 func (c *Conn) isPaused() bool {
-	return c.phase != closed && (c.payload.refused || c.out.isOverflowing())
+	return c.phase != closed && (c.phase == authenticating || c.payload.refused || c.out.isOverflowing())
 }
 
 // Links returns the number of attached links.
@@ -208,6 +209,9 @@ func (c *Conn) Close(cause *wire.Error) {
 	}
 	if was == awaitingOpen {
 		c.sendOpen() // §2.4.5: no close without an open
+	}
+	if was == authenticating {
+		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLTemporary})
 	}
 	if was >= awaitingOpen {
 		c.send(0, &wire.Close{Error: cause.Within(c.errorRoom())})

@@ -3,8 +3,7 @@ package endpoint
 import "github.com/signalbox-router/signalbox/internal/wire"
 
 const (
-	mechanismAnonymous = "ANONYMOUS"
-	anonymousRelay     = "ANONYMOUS-RELAY"
+	anonymousRelay = "ANONYMOUS-RELAY"
 
 	// maxSentFrameSize applies where the peer allows more, so that other frames
 	// never wait long behind one of a large message.
@@ -33,12 +32,17 @@ func (c *Conn) feedHandshake(b []byte) (consumed int) {
 func (c *Conn) onHeader(header string) {
 	switch {
 	case header == wire.HeaderAMQP:
+		if c.phase == awaitingHeader {
+			if refusal := c.handler.WithoutSASL(); refusal != nil {
+				c.out.write([]byte(wire.HeaderSASL)) // §2.2: the layer that we insist on
+				c.Close(refusal)
+				return
+			}
+		}
 		c.out.write([]byte(wire.HeaderAMQP))
 		c.phase = awaitingOpen
 	case header == wire.HeaderSASL && c.phase == awaitingHeader:
-		c.out.write([]byte(wire.HeaderSASL))
-		c.sendSASL(&wire.SASLMechanisms{Mechanisms: []string{mechanismAnonymous}})
-		c.phase = awaitingSASLInit
+		c.beginSASL()
 	default:
 		// §2.2: answer with a header that we do speak, and close.
 		c.out.write([]byte(wire.HeaderAMQP))
@@ -60,30 +64,10 @@ func (c *Conn) onHandshakeFrame(t wire.FrameType, body []byte) *wire.Error {
 	case code != wantCode:
 		return wire.Errorf(wire.IllegalState, "%v arrived in place of %v", code, wantCode)
 	case code == wire.CodeSASLInit:
-		return c.onSASLInit(fields)
+		c.onSASLInit(fields)
+		return nil
 	}
 	return c.onOpen(fields)
-}
-
-// onSASLInit sends the outcome and nothing after it: some clients lose bytes
-// that arrive before they have sent their AMQP header.
-func (c *Conn) onSASLInit(fields wire.Value) *wire.Error {
-	var init wire.SASLInit
-	if err := init.Decode(fields); err != nil {
-		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLFailed})
-		return wire.Errorf(wire.DecodeError, "sasl-init: %v", err)
-	}
-	if init.Mechanism != mechanismAnonymous {
-		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLFailed})
-		return wire.Errorf(wire.UnauthorizedAccess, "the SASL mechanism %.40q is not offered, only %s", init.Mechanism, mechanismAnonymous)
-	}
-	c.sendSASL(&wire.SASLOutcome{Code: wire.SASLOK})
-	c.phase = awaitingAMQPHeader
-	return nil
-}
-
-func (c *Conn) sendSASL(p wire.Performative) {
-	c.out.write(wire.AppendFrame(nil, wire.FrameSASL, 0, p))
 }
 
 func (c *Conn) onOpen(fields wire.Value) *wire.Error {

@@ -55,6 +55,7 @@ type Options struct {
 // Handlers are called from within the methods of a Conn and its links, and may
 // call those of any link in turn.
 type Handler interface {
+	Authenticator
 	// Opened admits the connection, or returns why not.
 	Opened(open *wire.Open) *wire.Error
 	// AttachInbound admits a link on which the peer sends, or returns why not.

@@ -55,9 +55,15 @@ var receiverOptions = table[Receiver]{
 	{key: confirmStart, bare: "true", read: func(r *Receiver, v string) error { return readBool(&r.Member.ConfirmStart, v) }},
 }
 
+// The keys of a sender's options.
+const (
+	lbMode      = "lb-mode"
+	undelivered = "undelivered"
+)
+
 var senderOptions = table[Sender]{
-	{key: "lb-mode", read: (*Sender).readMode},
-	{key: "undelivered", read: (*Sender).readUndelivered},
+	{key: lbMode, read: (*Sender).readMode},
+	{key: undelivered, read: (*Sender).readUndelivered},
 }
 
 // Split cuts an address at its first "?".

@@ -37,6 +37,14 @@ func (t table[O]) index(key string) int {
 	return slices.IndexFunc(t, func(o option[O]) bool { return spell.Equal(key, o.key) })
 }
 
+func (t table[O]) keys() []string {
+	keys := make([]string, len(t))
+	for i, o := range t {
+		keys[i] = o.key
+	}
+	return keys
+}
+
 func (t table[O]) parse(query string, properties []Property, r role) (O, error) {
 	var none O
 	if query == "" && len(properties) == 0 {
@@ -122,9 +130,5 @@ func (p *parser[O]) unknownError(key, value string) error {
 	if p.role.oppositeIndex(key) >= 0 {
 		return fmt.Errorf("link option %s is for a %s, and this link is a %s", named, p.role.opposite, p.role.name)
 	}
-	keys := make([]string, len(p.table))
-	for i, o := range p.table {
-		keys[i] = o.key
-	}
-	return fmt.Errorf("unknown link option %s for a %s; %s", named, p.role.name, spell.Hint(key, keys))
+	return fmt.Errorf("unknown link option %s for a %s; %s", named, p.role.name, spell.Hint(key, p.table.keys()))
 }

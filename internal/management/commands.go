@@ -26,7 +26,7 @@ var queueOperations = []operation{
 }
 
 func commanding(name string, action queue.Action) operation {
-	return operation{name, true, func(b []byte, r *request, do Do) ([]byte, *status) {
+	return operation{name, true, func(b []byte, r *request, node Node) ([]byte, *status) {
 		address, queueName, failed := requestedQueue(r)
 		if failed == nil && address == "" {
 			failed = badRequest(`%s needs the queue's address in the application property "address"`, name)
@@ -35,7 +35,7 @@ func commanding(name string, action queue.Action) operation {
 		if failed = cmp.Or(failed, invalid); failed != nil {
 			return nil, failed
 		}
-		return operate(b, r, do, address, queueName, command)
+		return operate(b, r, node.Do, address, queueName, command)
 	}}
 }
 

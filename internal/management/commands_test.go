@@ -76,7 +76,7 @@ func TestChangesAreTakenOnlyFromLoopback(t *testing.T) {
 		// The clients of these routers are on another machine.
 		sent := r[0].Sender(address).SendMessage(coretest.Message{Body: "x", ApplicationProperties: holdAll})
 		request := takeRequest(t, answerer)
-		reply, fault := Handle(request.Message, request.From, answerer.Do)
+		reply, fault := Handle(request.Message, request.From, Node{Do: answerer.Do})
 		require.NotNil(t, fault, "it has no reply-to to tell")
 		assert.Nil(t, reply.Forward)
 		answerer.Do(func(c *core.Core, now time.Time) { c.Reject(request, fault, now) })
@@ -95,16 +95,16 @@ func TestACommandIsPassedOnOnce(t *testing.T) {
 	r[1].Consumer("jobs")
 	w.Converge()
 
-	first, fault := Handle(encodeRequest(t, uint64(7), holdAll, nil), loopback, r[0].Do)
+	first, fault := Handle(encodeRequest(t, uint64(7), holdAll, nil), loopback, Node{Do: r[0].Do})
 	require.Nil(t, fault)
 	require.Equal(t, "R2", first.Router)
 	assert.Equal(t, int32(503), decode(t, first.Message).ApplicationProperties["statusCode"], "in case R2 is out of reach")
 
-	again, _ := Handle(first.Forward, loopback, r[0].Do)
+	again, _ := Handle(first.Forward, loopback, Node{Do: r[0].Do})
 	assert.Nil(t, again.Forward, "two routers that disagree must not pass it to and fro")
 	assert.Equal(t, int32(503), decode(t, again.Message).ApplicationProperties["statusCode"])
 
-	last, _ := Handle(first.Forward, loopback, r[1].Do)
+	last, _ := Handle(first.Forward, loopback, Node{Do: r[1].Do})
 	assert.Equal(t, "back", last.To)
 	assert.Equal(t, uint64(7), decode(t, last.Message).Properties.CorrelationID)
 	assert.Len(t, r[1].Queue("jobs", "").KeyList, 1)

@@ -2,6 +2,7 @@ package management
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
@@ -12,6 +13,7 @@ import (
 const (
 	RouterType     = "signalbox.router"
 	RouteType      = "signalbox.route"
+	NeighbourType  = "signalbox.neighbour"
 	AddressType    = "signalbox.address"
 	ConnectionType = "signalbox.connection"
 	LinkType       = "signalbox.link"
@@ -22,11 +24,11 @@ const (
 	KeyType        = "signalbox.key"
 )
 
-var entityTypes = []entityType{routers, routes, addresses, connections, links, queues, members, tasks, lanes, keys}
+var entityTypes = []entityType{routers, routes, neighbours, addresses, connections, links, queues, members, tasks, lanes, keys}
 
 var routers = &routerTable[core.RouterInfo]{
 	list: func(c *core.Core) []core.RouterInfo { return []core.RouterInfo{c.Router()} },
-	schema: schema[core.RouterInfo]{RouterType, []attribute[core.RouterInfo]{
+	schema: schema[core.RouterInfo]{RouterType, append([]attribute[core.RouterInfo]{
 		{"id", func(r *core.RouterInfo) cell { return text(r.ID) }},
 		{"version", func(r *core.RouterInfo) cell { return text(r.Version) }},
 		{"uptime_ms", func(r *core.RouterInfo) cell { return milliseconds(r.Uptime) }},
@@ -35,7 +37,8 @@ var routers = &routerTable[core.RouterInfo]{
 		{"addresses", func(r *core.RouterInfo) cell { return number(r.Addresses) }},
 		{"memory_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryUsed) }},
 		{"memory_limit_bytes", func(r *core.RouterInfo) cell { return number(r.MemoryLimit) }},
-	}},
+		{"draining", func(r *core.RouterInfo) cell { return flag(r.Draining) }},
+	}, counters(func(r *core.RouterInfo) *core.Counts { return &r.Counts })...)},
 }
 
 var routes = &routerTable[core.RouteInfo]{
@@ -51,6 +54,18 @@ var routes = &routerTable[core.RouteInfo]{
 		{"neighbour", func(r *core.RouteInfo) cell { return flag(r.Neighbor) }},
 		{"in_roster", func(r *core.RouteInfo) cell { return flag(r.InRoster) }},
 		{"rules_differ", func(r *core.RouteInfo) cell { return flag(r.RulesDiffer).when(r.InRoster) }},
+		{"draining", func(r *core.RouteInfo) cell { return flag(r.Draining).when(r.Reachable) }},
+	}},
+}
+
+var neighbours = &routerTable[core.NeighborInfo]{
+	list: (*core.Core).Neighbors,
+	schema: schema[core.NeighborInfo]{NeighbourType, []attribute[core.NeighborInfo]{
+		{"id", func(n *core.NeighborInfo) cell { return text(n.ID) }},
+		{"role", func(n *core.NeighborInfo) cell { return text(meshRole(n.Edge)) }},
+		{"cost", func(n *core.NeighborInfo) cell { return number(n.Cost) }},
+		{"bytes_in", func(n *core.NeighborInfo) cell { return number(n.BytesIn) }},
+		{"bytes_out", func(n *core.NeighborInfo) cell { return number(n.BytesOut) }},
 	}},
 }
 
@@ -62,10 +77,14 @@ const (
 )
 
 func role(r *core.RouteInfo) string {
-	switch {
-	case r.Boot == 0:
+	if r.Boot == 0 {
 		return RoleStandalone
-	case r.Edge:
+	}
+	return meshRole(r.Edge)
+}
+
+func meshRole(isEdge bool) string {
+	if isEdge {
 		return RoleEdge
 	}
 	return RoleInterior
@@ -74,6 +93,7 @@ func role(r *core.RouteInfo) string {
 var addresses = &table[core.AddressInfo]{
 	list:     (*core.Core).Addresses,
 	position: func(a *core.AddressInfo) int64 { return a.ID },
+	matches:  func(a *core.AddressInfo, s *selection) bool { return strings.Contains(a.Name, s.contains) },
 	find: func(c *core.Core, name string) (core.AddressInfo, bool) {
 		e, err := c.Explain(name)
 		return e.AddressInfo, err == nil && e.ID != 0
@@ -105,12 +125,18 @@ var connections = &table[core.ConnectionInfo]{
 		{"peer", func(c *core.ConnectionInfo) cell { return text(c.Remote) }},
 		{"links", func(c *core.ConnectionInfo) cell { return number(c.Links) }},
 		{"uptime_ms", func(c *core.ConnectionInfo) cell { return milliseconds(c.Uptime) }},
+		{"listener", func(c *core.ConnectionInfo) cell { return textOrNull(c.Listener) }},
+		{"user", func(c *core.ConnectionInfo) cell { return text(c.User) }},
+		{"auth", func(c *core.ConnectionInfo) cell { return text(strings.ToLower(string(c.Mechanism))) }},
+		{"tls", func(c *core.ConnectionInfo) cell { return flag(c.TLS) }},
+		{"websocket", func(c *core.ConnectionInfo) cell { return flag(c.WebSocket) }},
 	}},
 }
 
 var links = &table[core.LinkInfo]{
 	list:     (*core.Core).Links,
 	position: func(l *core.LinkInfo) int64 { return l.ID },
+	matches:  func(l *core.LinkInfo, s *selection) bool { return l.Address == s.address },
 	schema: schema[core.LinkInfo]{LinkType, append([]attribute[core.LinkInfo]{
 		{"id", func(l *core.LinkInfo) cell { return number(l.ID) }},
 		{"connection_id", func(l *core.LinkInfo) cell { return number(l.ConnectionID) }},
@@ -133,7 +159,7 @@ var links = &table[core.LinkInfo]{
 	}, counters(func(l *core.LinkInfo) *core.Counts { return &l.Counts })...)},
 }
 
-// counters returns the attributes that addresses and links have in common.
+// counters returns the attributes that routers, addresses and links have in common.
 func counters[Info any](of func(*Info) *core.Counts) []attribute[Info] {
 	return []attribute[Info]{
 		{"messages_in", func(i *Info) cell { return number(of(i).In) }},

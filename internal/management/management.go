@@ -3,7 +3,8 @@
 // The model is a few tables of entities (entities.go, queues.go) and the sentences that
 // explain an address (report.go, explain.go, and queuereport.go and queuestory.go for its
 // queues); neither knows of AMQP. State is copied from the core a page at a time, and
-// encoded while the core is unlocked. Only the commands for queues (commands.go) change anything.
+// encoded while the core is unlocked. Only the commands for queues (commands.go) and
+// for the router (node.go) change anything.
 package management
 
 import (
@@ -23,6 +24,13 @@ type Inspect func(look func(*core.Core))
 
 func (do Do) inspect(look func(*core.Core)) { do(func(c *core.Core, _ time.Time) { look(c) }) }
 
+// A Node is the router that answers.
+type Node struct {
+	Do     Do
+	Reload func() error // reads the configuration again
+	Drain  func()       // begins to, and does not wait
+}
+
 // A Reply is an encoded message, and the address that it is for.
 type Reply struct {
 	To      string // empty if the request named none
@@ -35,7 +43,7 @@ type Reply struct {
 
 // Handle answers a request. It returns an error for one that is too malformed to
 // have a reply, and for a change that failed and names no address to say so to.
-func Handle(message []byte, from core.Requester, do Do) (Reply, *wire.Error) {
+func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error) {
 	r, err := parseRequest(message)
 	if err != nil {
 		return Reply{}, wire.Errorf(wire.DecodeError, "the management request is malformed: %v", err)
@@ -45,9 +53,12 @@ func Handle(message []byte, from core.Requester, do Do) (Reply, *wire.Error) {
 	if r.replyTo == "" && !op.changes {
 		return Reply{}, nil
 	}
+	if refusal := r.checkReplyTo(node.Do); refusal != nil {
+		return Reply{}, refusal
+	}
 	reply := Reply{To: r.replyTo}
 	if failed == nil {
-		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, do)
+		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, node)
 	}
 	switch {
 	case failed == nil:

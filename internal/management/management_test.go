@@ -45,7 +45,9 @@ func routerWith(tb testing.TB, container string, sources ...string) Do {
 			Source: (&wire.Terminus{Kind: wire.CodeSource, Address: source}).Encode(),
 		})
 	}
-	conn := c.Accept(unheard{}, core.Listener{Options: endpoint.Options{MaxFrameSize: 1 << 16}, LinkCapacity: 10}, "127.0.0.1:9", start)
+	conn := c.Accept(unheard{}, &core.Listener{
+		Options: endpoint.Options{MaxFrameSize: 1 << 16}, LinkCapacity: 10, Mechanisms: []core.Mechanism{core.Anonymous},
+	}, core.Arrival{Remote: "127.0.0.1:9"}, start)
 	for len(frames) > 0 {
 		n := conn.Feed(frames, start)
 		_, wrote := conn.TakeOutput()
@@ -73,7 +75,7 @@ func encodeRequest(tb testing.TB, correlationID any, properties props, body any)
 // answer handles a request, and reads the reply with a decoder that is not ours.
 func answer(t *testing.T, do Do, request []byte) *amqp.Message {
 	t.Helper()
-	reply, fault := Handle(request, core.Requester{}, do)
+	reply, fault := Handle(request, core.Requester{}, Node{Do: do})
 	require.Nil(t, fault)
 	assert.Equal(t, "back", reply.To)
 	var m amqp.Message
@@ -238,11 +240,11 @@ func TestOversizeReplyIsRefusedRatherThanCut(t *testing.T) {
 func TestRequestsWithoutAReply(t *testing.T) {
 	noReplyTo, err := (&amqp.Message{ApplicationProperties: props{"operation": "GET-TYPES"}}).MarshalBinary()
 	require.NoError(t, err)
-	reply, fault := Handle(noReplyTo, core.Requester{}, nil)
+	reply, fault := Handle(noReplyTo, core.Requester{}, Node{})
 	assert.Nil(t, fault)
 	assert.Zero(t, reply)
 
-	_, fault = Handle(noReplyTo[:len(noReplyTo)-1], core.Requester{}, nil)
+	_, fault = Handle(noReplyTo[:len(noReplyTo)-1], core.Requester{}, Node{})
 	require.NotNil(t, fault)
 	assert.Equal(t, wire.DecodeError, fault.Condition)
 }
@@ -256,7 +258,7 @@ func FuzzHandle(f *testing.F) {
 	}
 	do := routerWith(f, "app", "a", "a?group=g", "b?tap=true")
 	f.Fuzz(func(t *testing.T, message []byte) {
-		reply, fault := Handle(message, core.Requester{Loopback: true}, do)
+		reply, fault := Handle(message, core.Requester{Loopback: true}, Node{Do: do, Reload: func() error { return nil }, Drain: func() {}})
 		if fault != nil || reply.To == "" {
 			require.Zero(t, reply)
 			return

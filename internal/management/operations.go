@@ -25,7 +25,7 @@ const maxReplySize = 16 << 20
 type operation struct {
 	name    string
 	changes bool
-	perform func(b []byte, r *request, do Do) ([]byte, *status)
+	perform func(b []byte, r *request, node Node) ([]byte, *status)
 }
 
 var operations = slices.Concat([]operation{
@@ -35,21 +35,21 @@ var operations = slices.Concat([]operation{
 	reading("GET-TYPES", describeTypes(func(entityType) []string { return nil })), // none extends another
 	reading("GET-ATTRIBUTES", describeTypes(entityType.attributeNames)),
 	reading("GET-OPERATIONS", describeTypes(operationsOn)),
-}, queueOperations)
+}, queueOperations, routerOperations)
 
 func reading(name string, perform func([]byte, *request, Inspect) ([]byte, *status)) operation {
-	return operation{name: name, perform: func(b []byte, r *request, do Do) ([]byte, *status) { return perform(b, r, do.inspect) }}
+	return operation{name: name, perform: func(b []byte, r *request, node Node) ([]byte, *status) {
+		return perform(b, r, node.Do.inspect)
+	}}
 }
 
 func operationsOn(t entityType) []string {
 	names := []string{"QUERY", "READ"}
-	switch t.typeName() {
-	case AddressType:
+	if t.typeName() == AddressType {
 		names = append(names, "EXPLAIN")
-	case QueueType:
-		for _, op := range queueOperations {
-			names = append(names, op.name)
-		}
+	}
+	for _, op := range map[string][]operation{QueueType: queueOperations, RouterType: routerOperations}[t.typeName()] {
+		names = append(names, op.name)
 	}
 	return names
 }
@@ -70,14 +70,6 @@ func requestedOperation(r *request) (operation, *status) {
 		names = append(names, op.name)
 	}
 	return operation{}, statusf(http.StatusNotImplemented, "unknown operation %s; %s", spell.Quote(name), spell.Hint(name, names))
-}
-
-// run performs the operation if its requester may ask for it. This is the one place that decides so.
-func (op operation) run(b []byte, r *request, do Do) ([]byte, *status) {
-	if op.changes && !r.from.Loopback {
-		return nil, statusf(http.StatusForbidden, "changes are taken only from loopback: connect to a router from its own machine, as at 127.0.0.1")
-	}
-	return op.perform(b, r, do)
 }
 
 // optionalType returns the entity type that a request is about, or nil if it names none.
@@ -227,9 +219,15 @@ func requestedRows(r *request, t entityType) (s selection, failed *status) {
 	if s.count, failed = r.number("count", everyRow.count); failed != nil {
 		return s, failed
 	}
+	if s.contains, failed = r.text("contains"); failed != nil {
+		return s, failed
+	}
+	if s.contains != "" && t.typeName() != AddressType {
+		return s, badRequest(`"contains" selects only among %s, not among %s`, AddressType, t.typeName())
+	}
 	s.address, s.queue, failed = requestedQueue(r)
-	if failed == nil && (s.address != "" || s.queue != "") && !t.isOfQueues() {
-		failed = badRequest(`"address" and "queue" select only among queues and their parts, not among %s`, t.typeName())
+	if failed == nil && (s.address != "" && t.typeName() != LinkType || s.queue != "") && !t.isOfQueues() {
+		failed = badRequest(`"address" and "queue" select only among queues and their parts, and "address" among links; not among %s`, t.typeName())
 	}
 	return s, failed
 }

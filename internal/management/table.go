@@ -40,8 +40,9 @@ const idColumn = 0
 type selection struct {
 	after, offset, count int64
 	afterText            string // in place of after, where ids are strings
+	contains             string // a part of the name, among addresses
 
-	// Among queues and their parts.
+	// Among queues and their parts; the address also among links.
 	address, queue string    // empty: any
 	noteGap        func(gap) // may be nil
 }
@@ -81,6 +82,7 @@ type table[Info any] struct {
 	list     func(*core.Core, core.Page) []Info
 	position func(*Info) int64                     // what core.Page.After is compared with
 	find     func(*core.Core, string) (Info, bool) // by name; nil if names are not unique
+	matches  func(*Info, *selection) bool          // nil if a selection has nothing to match
 }
 
 func (t *table[Info]) hasTextIDs() bool { return false }
@@ -110,6 +112,10 @@ func (t *table[Info]) named(inspect Inspect, name string) (_ row, hasNames bool)
 
 func (t *table[Info]) rows(inspect Inspect, s selection) iter.Seq[row] {
 	return func(yield func(row) bool) {
+		if s.contains != "" || s.address != "" {
+			t.search(inspect, s, yield)
+			return
+		}
 		after, ok := t.skip(inspect, s.after, s.offset)
 		for left := s.count; ok && left > 0; left -= rowsPerCopy {
 			page := t.copyPage(inspect, core.Page{After: after, Limit: int(min(left, rowsPerCopy))})
@@ -121,6 +127,25 @@ func (t *table[Info]) rows(inspect Inspect, s selection) iter.Seq[row] {
 			}
 			ok = len(page) == rowsPerCopy
 		}
+	}
+}
+
+// search is rows for a selection that not every row matches.
+func (t *table[Info]) search(inspect Inspect, s selection, yield func(row) bool) {
+	for more := true; more && s.count > 0; {
+		page := t.copyPage(inspect, core.Page{After: s.after, Limit: rowsPerCopy})
+		for i := range page {
+			switch s.after = t.position(&page[i]); {
+			case !t.matches(&page[i], &s):
+			case s.offset > 0:
+				s.offset--
+			case s.count == 0 || !yield(t.row(&page[i])):
+				return
+			default:
+				s.count--
+			}
+		}
+		more = len(page) == rowsPerCopy
 	}
 }
 

@@ -30,11 +30,11 @@ func (o *Overlay) flood(kind record.Kind, body []byte, origin mesh.Node, from *L
 
 // advertise floods a new advert if our links have changed.
 func (o *Overlay) advertise(links []mesh.Link) {
-	if slices.Equal(links, o.self.Links) {
+	if slices.Equal(links, o.self.Links) && o.draining == o.self.Draining {
 		return
 	}
 	o.self.Seq++
-	o.self.Links = links
+	o.self.Links, o.self.Draining = links, o.draining
 	o.topology.Update(o.self.Advert)
 	o.flood(record.KindAdvert, o.encodeAdvert(o.self), o.settings.Node, nil)
 }

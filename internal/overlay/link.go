@@ -46,6 +46,9 @@ type Link struct {
 
 func (l *Link) node() mesh.Node { return mesh.Node(l.neighbor.Boot) }
 
+// IsUp reports whether the link has been admitted, and has not failed.
+func (l *Link) IsUp() bool { return !l.down }
+
 // AddLink adds a link, which is closed at once if [Overlay.Admit] refuses it.
 // It calls wake when it has output or its status may have changed.
 func (o *Overlay) AddLink(n Neighbor, wake func()) *Link {

@@ -102,6 +102,7 @@ type Overlay struct {
 	settings Settings
 	host     Host
 	pool     *buffer.Pool
+	draining bool
 	stopping bool
 
 	links    []*Link       // that are up, oldest first
@@ -192,6 +193,9 @@ func (o *Overlay) isDue(deadline time.Duration) bool {
 
 // Changes returns a number that grows when a link comes or goes, or a route changes.
 func (o *Overlay) Changes() uint64 { return o.changes }
+
+// SetMaxLinks changes that setting.
+func (o *Overlay) SetMaxLinks(n int) { o.settings.MaxLinks = n }
 
 // Reachable returns the number of other interior routers to which there is a route.
 func (o *Overlay) Reachable() int { return o.reachable }

@@ -61,6 +61,12 @@ func (o *Overlay) reroute() {
 	}
 }
 
+// Drain tells the others to route through this router only where there is no other way.
+func (o *Overlay) Drain() { o.draining, o.linksChanged = true, true }
+
+// IsDraining reports whether the router has said that it is about to stop.
+func (p *Peer) IsDraining() bool { return p.overlay.topology.Advert(p.node).Draining }
+
 // setRoute reports whether the cost or the reach has changed. A nil link means no route.
 func (p *Peer) setRoute(route mesh.Route, via *Link) (changed bool) {
 	o, was := p.overlay, p.reachable

@@ -30,7 +30,7 @@ type Member struct {
 	crew     *crew
 	id       int64
 	link     Link
-	settings dq.MemberSettings
+	settings *dq.MemberSettings // replaced, never changed
 	timer    timer
 
 	jobs     idlist.List[*job] // each takes one of its tasks
@@ -58,13 +58,19 @@ func (q *Queue) Join(id int64, link Link, name, container string, settings dq.Me
 		}
 	}
 	c := &q.crew
-	m := &Member{crew: c, id: id, link: link, settings: settings}
+	m := &Member{crew: c, id: id, link: link, settings: &settings}
 	c.members.Add(id, m)
 	c.inOrder.Append(id, m)
-	q.host.Publish(id, Entry{IsMember: true, Name: name, Container: container, Data: string(encode(nil, (*memberSettings)(&settings)))})
-	q.addMember(q.self, &listedMember{id: m.memberID(), name: name, container: container, settings: settings})
-	m.markChanged()
+	m.list(name, container)
 	return m, nil
+}
+
+// list tells every router of the member and its settings.
+func (m *Member) list(name, container string) {
+	q := m.crew.Queue
+	q.host.Publish(m.id, Entry{IsMember: true, Name: name, Container: container, Data: string(encode(nil, (*memberSettings)(m.settings)))})
+	q.addMember(q.self, &listedMember{id: m.memberID(), name: name, container: container, settings: *m.settings})
+	m.markChanged()
 }
 
 func unlikeScheduler(setting string, its, schedulers time.Duration) error {

@@ -62,6 +62,8 @@ type Message interface {
 	CutOff(cause *wire.Error)
 	// DeadLetter sends a copy to an address. [Queue.DeadLettered] follows.
 	DeadLetter(position int64, address string, cause *wire.Error)
+	// IsAwaited reports whether its sender waits for its outcome.
+	IsAwaited() bool
 	// Pieces returns its bytes, which last until Release.
 	Pieces() [][]byte
 	// MayStay reports whether memory allows keeping it although it is on disk.

@@ -61,6 +61,8 @@ func (m *fakeMessage) Settle(o Outcome) {
 	m.settled = true
 }
 
+func (*fakeMessage) IsAwaited() bool { return true }
+
 func (m *fakeMessage) Release() {
 	require.True(m.t, m.settled && !m.released, "a message is released once, after its outcome")
 	m.released = true

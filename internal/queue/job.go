@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/deadline"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -20,6 +21,7 @@ const (
 // A job is what a member holds as one task: a message, or a package of them.
 type job struct {
 	member   *Member
+	limits   *dq.MemberSettings // its member's when it began
 	id       int64
 	turn     int64       // its id in member.unsent, if it has been there
 	one      [1]*Attempt // holds attempts, unless it is a package
@@ -50,7 +52,7 @@ func (m *Member) newJob(h *Handout) *job {
 	j := c.pool.jobs.Get()
 	c.lastJob++
 	j.member, j.id, j.turn, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, 0, h.Size, 0, false, false, false
-	j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = never, never, never, never
+	j.limits, j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = m.settings, never, never, never, never
 	if j.attempts == nil {
 		j.attempts = j.one[:0]
 	}
@@ -95,9 +97,7 @@ func (j *job) add(h *Handout, message Copy) {
 			return
 		}
 	}
-	if m.HasTimeLimit() {
-		j.acceptBy, j.completeBy = j.deadlineIn(m.settings.AcceptTime), j.deadlineIn(m.settings.CompleteTime)
-	}
+	j.acceptBy, j.completeBy = j.deadlineIn(j.limits.AcceptTime), j.deadlineIn(j.limits.CompleteTime)
 	if m.unsent.Len() > 0 || !j.send() {
 		m.crew.lastJob++
 		j.turn = m.crew.lastJob
@@ -149,14 +149,14 @@ func (j *job) dropUnsent(tooLarge *Attempt) {
 
 // Written says that the message has been written to its member's socket.
 func (a *Attempt) Written() {
-	if !a.job.member.settings.ConfirmStart {
+	if !a.job.limits.ConfirmStart {
 		a.job.acceptBy = deadline.Never
 	}
 }
 
 // Progressed takes in the received state: the first is the sign of a start, and each further one a renewal.
 func (a *Attempt) Progressed() {
-	if j := a.job; j.started || !j.member.settings.ConfirmStart {
+	if j := a.job; j.started || !j.limits.ConfirmStart {
 		a.Renew()
 	} else {
 		a.Start()
@@ -170,7 +170,7 @@ func (a *Attempt) Start() { a.job.started, a.job.acceptBy = true, deadline.Never
 func (a *Attempt) Renew() {
 	if j := a.job; !j.timedOut {
 		a.Start()
-		j.completeBy = j.deadlineIn(j.member.settings.CompleteTime)
+		j.completeBy = j.deadlineIn(j.limits.CompleteTime)
 	}
 }
 
@@ -255,9 +255,9 @@ func (j *job) onTimer() {
 	case j.settleBy <= now:
 		m.link.Expel(wire.Errorf(conditionTaskTimeout, "the member kept a task that had timed out for %d times its time limit", overdueFactor))
 	case j.acceptBy <= now:
-		j.timeOut(notStarted, m.settings.AcceptTime)
+		j.timeOut(notStarted, j.limits.AcceptTime)
 	case j.completeBy <= now:
-		j.timeOut(notFinished, m.settings.CompleteTime)
+		j.timeOut(notFinished, j.limits.CompleteTime)
 	default:
 		m.crew.timers.Arm(&j.timer, j, min(j.gatherBy, j.settleBy, j.acceptBy, j.completeBy))
 	}

@@ -242,11 +242,15 @@ func (n *assign) apply(q *Queue, from *peer) {
 	// A task that no longer waits has been reported already. The rest of its package goes back.
 	whole := len(n.positions) == 1 || !slices.ContainsFunc(n.positions, func(position int64) bool {
 		t := o.tasks.Get(position)
-		return t == nil || t.stage != waiting || t.hasExpired()
+		return t == nil || t.stage != waiting || t.hasExpired() || t.isWithheld()
 	})
 	for i, position := range n.positions {
 		switch t := o.tasks.Get(position); {
 		case t == nil || t.stage != waiting:
+		case t.isWithheld():
+			t.needDelays()
+			t.notBefore = q.now() + withheldPause
+			o.tellRetry(t, false)
 		case whole && !t.hasExpired():
 			o.dispatch(t, n, i)
 		default:

@@ -66,6 +66,9 @@ type Queue struct {
 	woken   bool
 	stopped bool
 
+	draining, late bool // see Drain
+	ruleChanged    bool // by a reload, whose settings the queue has not taken
+
 	settings      dq.Settings
 	settingsEpoch int64 // of the claim that they came with; 0 if they are our own rule's
 	roster
@@ -202,7 +205,8 @@ func (q *Queue) elect() {
 // adopt takes over the settings of a scheduler, which its successors so inherit.
 func (q *Queue) adopt(settings dq.Settings, epoch int64) {
 	if epoch >= q.settingsEpoch && q.leader == nil {
-		q.settings, q.settingsEpoch = settings, epoch
+		q.setSettings(settings)
+		q.settingsEpoch = epoch
 	}
 }
 

@@ -20,7 +20,7 @@ type Advert struct {
 // Append appends the record's body.
 func (a *Advert) Append(b []byte) []byte {
 	b = appendNumber(appendNode(b, a.Node), a.Seq)
-	b = appendText(appendFlag(b, a.Edge), a.ID)
+	b = appendText(appendFlag(appendFlag(b, a.Edge), a.Draining), a.ID)
 	b = appendNumber(appendNumber(b, max(a.Started, 0)), a.Directory)
 	for _, l := range a.Links {
 		b = appendNumber(appendNode(b, l.To), l.Cost)
@@ -32,7 +32,7 @@ func (a *Advert) Append(b []byte) []byte {
 func (a *Advert) Parse(b []byte) error {
 	r := reader{rest: b}
 	*a = Advert{
-		Advert: mesh.Advert{Node: r.node(), Seq: uint64(r.number()), Edge: r.flag()},
+		Advert: mesh.Advert{Node: r.node(), Seq: uint64(r.number()), Edge: r.flag(), Draining: r.flag()},
 		ID:     r.name(), Started: r.number(), Directory: uint64(r.number()),
 	}
 	for r.more() {

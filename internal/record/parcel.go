@@ -19,7 +19,8 @@ type Parcel struct {
 	Anonymous  int64         // the id of the sender's link, if it has no target
 	Mode       fanout.Mode   // for [AnyTarget]
 
-	// FromLoopback, for [AnyTarget], says that the sender is on the machine of the router where the message entered.
+	// Of a management request: who sent it, and whether they are on the machine of the router where it entered.
+	User         string
 	FromLoopback bool
 
 	// Both ends number a channel's targets from 1, in order, and a [NoteResult] refers to those numbers.
@@ -50,6 +51,7 @@ const (
 	flagExtras // the fields that are nearly always zero follow
 	flagTask   // the rest is a task, not targets
 	flagFromLoopback
+	flagUser
 )
 
 // Append appends the parcel as a label.
@@ -67,6 +69,9 @@ func (p *Parcel) Append(b []byte) []byte {
 	if p.FromLoopback {
 		flags |= flagFromLoopback
 	}
+	if p.User != "" {
+		flags |= flagUser
+	}
 	if len(p.Task) > 0 {
 		flags |= flagTask
 	}
@@ -74,6 +79,9 @@ func (p *Parcel) Append(b []byte) []byte {
 	if flags&flagExtras != 0 {
 		b = appendNumber(appendMillis(appendNumber(b, p.Format), p.TTL), p.Anonymous)
 		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
+	}
+	if flags&flagUser != 0 {
+		b = appendText(b, p.User)
 	}
 	if flags&flagTask != 0 {
 		return append(b, p.Task...)
@@ -97,6 +105,9 @@ func (p *Parcel) Parse(b []byte) error {
 	if flags&flagExtras != 0 {
 		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}
+	}
+	if flags&flagUser != 0 {
+		p.User = r.name()
 	}
 	if flags&flagTask != 0 {
 		if p.Task = r.take(len(r.rest)); len(p.Task) == 0 || len(p.Task) > MaxTaskSize {

@@ -42,7 +42,7 @@ var (
 	adverts = []Advert{
 		{},
 		{Advert: mesh.Advert{Node: 1, Seq: 2, Edge: true, Links: []mesh.Link{{To: 3, Cost: 4}}}, ID: "R1", Started: 300, Directory: 5},
-		{Advert: mesh.Advert{Node: math.MaxUint64, Seq: maxNumber, Links: []mesh.Link{{To: 1, Cost: 1}, {To: 1 << 63, Cost: math.MaxInt32}}}},
+		{Advert: mesh.Advert{Node: math.MaxUint64, Seq: maxNumber, Draining: true, Links: []mesh.Link{{To: 1, Cost: 1}, {To: 1 << 63, Cost: math.MaxInt32}}}},
 	}
 	versions = []Versions{nil, {{1, 2, 3}, {4, 0, 300}}, {{math.MaxUint64, maxNumber, maxNumber}}}
 	deltas   = []Delta{

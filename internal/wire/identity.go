@@ -14,6 +14,15 @@ func (h *Head) Identity() (messageID Value, userID, groupID []byte, err error) {
 	return messageID, userID, groupID, nil
 }
 
+// UserID returns that property, which aliases the message. It reports false if it is neither absent nor binary.
+func (h *Head) UserID() (_ []byte, ok bool) {
+	f := h.Properties.List()
+	f.Skip(1) // message-id
+	v := f.Next()
+	id, ok := v.Binary()
+	return id, ok || v.IsNull()
+}
+
 // CorrelationID returns that property, or an absent value. It aliases the message.
 func (h *Head) CorrelationID() Value {
 	f := h.Properties.List()

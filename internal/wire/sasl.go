@@ -46,6 +46,8 @@ type SASLCode uint8
 const (
 	SASLOK     SASLCode = 0
 	SASLFailed SASLCode = 1
+	// SASLTemporary says that the router could not find out just now.
+	SASLTemporary SASLCode = 4
 
 	maxSASLCode = 4
 )

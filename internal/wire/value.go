@@ -91,9 +91,16 @@ func Cut(b []byte) (v Value, rest []byte, err error) {
 }
 
 // dataSize returns how many bytes of b belong to a value of the given format.
-// The format's high four bits tell (§1.2).
 func dataSize(format byte, b []byte) (int, error) {
-	var size uint64
+	size, err := declaredSize(format, b)
+	if size > uint64(len(b)) {
+		return 0, ErrTruncated
+	}
+	return int(size), err
+}
+
+// declaredSize is dataSize for a value that may go on past b. The format's high four bits tell (§1.2).
+func declaredSize(format byte, b []byte) (size uint64, err error) {
 	switch category := format >> 4; category {
 	case 0x4:
 		return 0, nil
@@ -112,10 +119,7 @@ func dataSize(format byte, b []byte) (int, error) {
 	default:
 		return 0, errFormatCode
 	}
-	if size > uint64(len(b)) {
-		return 0, ErrTruncated
-	}
-	return int(size), nil
+	return size, nil
 }
 
 func (v Value) format() byte {

@@ -156,6 +156,6 @@ func eventually(holds func() bool) bool {
 // Stop shuts the router down before the test ends, as SIGTERM would. Later calls do nothing.
 func (r *Router) Stop() {
 	r.stopped.Store(true)
-	_ = r.router.Shutdown(context.Background()) // only a context that ends makes it fail
+	_ = r.router.Close() // it does not fail
 	r.serving.Wait()
 }

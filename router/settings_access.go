@@ -1,0 +1,54 @@
+package router
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/password"
+)
+
+// This file turns an effective Config into what admits clients.
+
+var (
+	manageRights = map[ManageRight]access.Manage{ManageNone: access.ManageNone, ManageRead: access.ManageRead, ManageWrite: access.ManageWrite}
+	mechanisms   = map[AuthMethod]core.Mechanism{AuthAnonymous: core.Anonymous, AuthPlain: core.Plain, AuthExternal: core.External}
+)
+
+// accessUsers also returns a warning for each setting that is valid, but shuts a user out.
+func (c Config) accessUsers() (_ *access.Users, warnings []string) {
+	users := make([]*access.User, len(c.Users))
+	for i, u := range c.Users {
+		users[i] = &access.User{Name: u.Name, PasswordHash: u.PasswordHash, Manage: manageRights[u.Manage], MaxConnections: u.MaxConnections}
+		for _, pattern := range users[i].Permit(u.Send, u.Receive) {
+			warnings = append(warnings, fmt.Sprintf(
+				"the pattern %q of the user %q matches nothing, since {user} is one word of an address and that name is not: write it out", pattern, u.Name))
+		}
+		if u.PasswordHash == password.Masked {
+			warnings = append(warnings, fmt.Sprintf(
+				"the password_hash of the user %q is masked, so no password is right: put the output of signalbox passwd there", u.Name))
+		}
+	}
+	return access.NewUsers(users...), warnings
+}
+
+// authenticates reports whether any client can be told from another.
+func (c Config) authenticates() bool {
+	return len(c.Users) > 0 || slices.ContainsFunc(c.Listeners, func(l ListenerConfig) bool { return slices.Contains(l.Auth, AuthExternal) })
+}
+
+func (l ListenerConfig) coreSettings(name string) *core.Listener {
+	settings := &core.Listener{
+		Options: endpoint.Options{MaxFrameSize: l.MaxFrameSize, IdleTimeout: *l.IdleTimeout},
+		Name:    name, LinkCapacity: l.LinkCapacity, TLS: l.TLS != "", WebSocket: l.WebSocket,
+	}
+	for _, method := range l.Auth {
+		settings.Mechanisms = append(settings.Mechanisms, mechanisms[method])
+	}
+	return settings
+}
+
+// maxHandshakes follows the memory_limit, since an unfinished one may hold a frame of 64 KiB outside it.
+func (c Config) maxHandshakes() int { return int(min(max(c.Router.MemoryLimit/(128<<10), 256), 4096)) }

@@ -1,0 +1,136 @@
+package router
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/admission"
+	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
+)
+
+// A setup is all that is made of a configuration, and that a reload replaces. It never changes.
+type setup struct {
+	config    Config // effective
+	listeners []*listener
+	terms     []*listenerTerms // of each
+	users     *access.Users
+	httpTLS   *admission.ServerTLS // nil for none
+	warnings  []string
+
+	bound []*listener // those of listeners that the setup before did not have
+}
+
+func (r *Router) current() *setup { return r.setup.Load() }
+
+// prepare does all that can fail, and changes nothing. It keeps the listeners that stay, and binds the others.
+func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error) {
+	s := &setup{config: config}
+	defer func() {
+		if err != nil {
+			s.abandon()
+		}
+	}()
+	s.users, s.warnings = config.accessUsers()
+	if config.HTTP != nil {
+		if s.httpTLS, err = r.serverTLS(config, config.HTTP.TLS); err != nil {
+			return nil, err
+		}
+	}
+	former = slices.Clone(former)
+	for _, wanted := range config.Listeners {
+		l, err := s.listenerFor(wanted.Listen, &former)
+		if err != nil {
+			return nil, err
+		}
+		terms := &listenerTerms{
+			core: wanted.coreSettings(l.Addr().String()),
+			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal), WebSocket: wanted.WebSocket, Origins: wanted.Origins},
+		}
+		if terms.door.TLS, err = r.serverTLS(config, wanted.TLS); err != nil {
+			return nil, err
+		}
+		s.listeners, s.terms = append(s.listeners, l), append(s.terms, terms)
+	}
+	return s, nil
+}
+
+// listenerFor takes the listener for an address out of former, or else binds one.
+func (s *setup) listenerFor(address string, former *[]*listener) (*listener, error) {
+	if i := slices.IndexFunc(*former, func(l *listener) bool { return l.configured == address || l.Addr().String() == address }); i >= 0 {
+		l := (*former)[i]
+		*former = slices.Delete(*former, i, i+1)
+		return l, nil
+	}
+	bound, err := listen(address)
+	if err != nil {
+		if slices.ContainsFunc(*former, func(l *listener) bool { return portOf(l.Addr().String()) == portOf(address) }) {
+			err = errors.Join(err, errors.New("to move a listener's port to another interface, restart the router"))
+		}
+		return nil, err
+	}
+	l := &listener{Listener: bound, configured: address}
+	s.bound = append(s.bound, l)
+	return l, nil
+}
+
+func portOf(address string) uint16 {
+	at, _ := parseHostPort(address, 0) // it is in normal form
+	return at.port
+}
+
+// serverTLS returns nil if no table is named.
+func (r *Router) serverTLS(config Config, table string) (*admission.ServerTLS, error) {
+	if table == "" {
+		return nil, nil
+	}
+	server, err := config.TLS[table].files().Server(r.log)
+	if err != nil {
+		return nil, fmt.Errorf("tls.%s: %w", table, err)
+	}
+	return server, nil
+}
+
+// abandon undoes prepare.
+func (s *setup) abandon() {
+	for _, l := range s.bound {
+		l.Close()
+	}
+}
+
+// install makes the setup the one that new connections meet.
+func (r *Router) install(s *setup) {
+	for i, l := range s.listeners {
+		l.terms.Store(s.terms[i])
+	}
+	r.setup.Store(s)
+	r.logSwitch.set(s.config.Log)
+	for _, warning := range s.warnings {
+		r.log.Warn(warning)
+	}
+}
+
+func (s *setup) coreListeners() map[string]*core.Listener {
+	byName := make(map[string]*core.Listener, len(s.terms))
+	for _, terms := range s.terms {
+		byName[terms.core.Name] = terms.core
+	}
+	return byName
+}
+
+// inMemory returns the settings for a connection without a socket: those of the first listener, or of the default one.
+func (s *setup) inMemory() *core.Listener {
+	listeners := s.config.Listeners
+	if len(listeners) == 0 {
+		defaults, _ := Config{}.Effective() // the zero Config is valid
+		listeners = defaults.Listeners
+	}
+	settings := listeners[0].coreSettings("")
+	settings.Mechanisms = []core.Mechanism{core.Anonymous}
+	if !s.users.IsOpen() {
+		settings.Mechanisms = append(settings.Mechanisms, core.Plain)
+	}
+	return settings
+}
