@@ -22,22 +22,25 @@ const (
 	logLinesKept = 20
 )
 
-var listeningLine = regexp.MustCompile(`\bmsg=(listening|"mesh listening") .*?\baddress=(\S+)`)
+var listeningLine = regexp.MustCompile(`\bmsg=(listening|"(?:mesh|http) listening") .*?\baddress=(\S+)`)
 
 // A routerProcess is a running `signalbox run`.
 type routerProcess struct {
-	id                   string
-	address, meshAddress string
-	broken               bool // on purpose, so it cannot stop cleanly
+	id                                string
+	address, meshAddress, httpAddress string
+	broken                            bool // on purpose, so it cannot stop cleanly
 
-	cmd                      *exec.Cmd
-	listening, meshListening chan string // each yields the first such address in the log
-	logEnded                 chan struct{}
-	lastLines                []string // of the log; to be read only after logEnded
+	cmd                                     *exec.Cmd
+	listening, meshListening, httpListening chan string // each yields the first such address in the log
+	logEnded                                chan struct{}
+	lastLines                               []string // of the log; to be read only after logEnded
 }
 
 func newRouterProcess(cmd *exec.Cmd) *routerProcess {
-	return &routerProcess{cmd: cmd, listening: make(chan string, 1), meshListening: make(chan string, 1), logEnded: make(chan struct{})}
+	return &routerProcess{
+		cmd: cmd, logEnded: make(chan struct{}),
+		listening: make(chan string, 1), meshListening: make(chan string, 1), httpListening: make(chan string, 1),
+	}
 }
 
 func startRouter(binary, id, file string) (*routerProcess, error) {
@@ -57,7 +60,7 @@ func startRouter(binary, id, file string) (*routerProcess, error) {
 // readLog reads to the end, since a full pipe would hold the router up.
 func (p *routerProcess) readLog(log io.Reader) {
 	defer close(p.logEnded)
-	awaited := map[string]chan string{"listening": p.listening, `"mesh listening"`: p.meshListening}
+	awaited := map[string]chan string{"listening": p.listening, `"mesh listening"`: p.meshListening, `"http listening"`: p.httpListening}
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
