@@ -97,7 +97,16 @@ func parameters(r *http.Request, known ...string) (url.Values, error) {
 	return values, nil
 }
 
-func (s *Server) serveSession(w http.ResponseWriter, _ *http.Request, who caller) error {
+func (s *Server) serveSession(w http.ResponseWriter, r *http.Request, who caller) error {
+	values, err := parameters(r, "login")
+	switch login := values.Get("login"); {
+	case err != nil:
+		return err
+	case login == "true" && !who.isKnown: // only a challenge makes a browser ask for a password
+		return s.askToLogIn(who, access.ManageRead)
+	case login != "" && login != "true" && login != "false":
+		return badRequest(`the parameter "login" must be true or false`)
+	}
 	reply := struct {
 		Router string  `json:"router"`
 		User   *string `json:"user"`
@@ -135,13 +144,13 @@ func (s *Server) listing(entityType string) handler {
 				request[name] = value
 			}
 		}
-		reply, err := s.query(r.Context(), who, values.Get("router"), request)
-		if err != nil {
-			return err
-		}
 		buffer := pageBuffers.Get().(*[]byte)
 		defer pageBuffers.Put(buffer)
-		if *buffer, err = reply.AppendPage((*buffer)[:0], count); err != nil {
+		err = s.query(r.Context(), who, values.Get("router"), request, func(reply client.Reply) (err error) {
+			*buffer, err = reply.AppendPage((*buffer)[:0], count)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		*buffer = append(*buffer, '\n')
@@ -151,22 +160,30 @@ func (s *Server) listing(entityType string) handler {
 }
 
 // query is [Server.perform] with a short cut to this router's own management. That leaves little
-// garbage, and works even when the router has no memory left for messages.
-func (s *Server) query(ctx context.Context, who caller, router string, request client.Request) (client.Reply, error) {
+// garbage, and works even when the router has no memory left for messages. Use must not keep the reply.
+func (s *Server) query(ctx context.Context, who caller, router string, request client.Request, use func(client.Reply) error) error {
 	if router != "" && router != s.routerID() {
-		return s.perform(ctx, who, router, request)
+		reply, err := s.perform(ctx, who, router, request)
+		if err != nil {
+			return err
+		}
+		return use(reply)
 	}
 	message, err := request.Encode()
 	if err != nil {
-		return client.Reply{}, badRequest("a parameter is invalid: %v", err)
+		return badRequest("a parameter is invalid: %v", err)
 	}
 	s.querying.Lock()
 	defer s.querying.Unlock()
-	reply, fault := management.Handle(message, who.requester(), management.Node{Do: s.config.Host.Do})
+	answer, fault := management.Handle(message, who.requester(), management.Node{Do: s.config.Host.Do})
 	if fault != nil {
-		return client.Reply{}, badRequest("%s", fault.Description)
+		return badRequest("%s", fault.Description)
 	}
-	return client.ParseReply(reply.Message)
+	reply, err := client.ParseReply(answer.Message)
+	if err != nil {
+		return err
+	}
+	return use(reply)
 }
 
 // perform has a request answered by the router with the given id, or by this one if that is empty.

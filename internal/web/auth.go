@@ -57,14 +57,22 @@ func (s *Server) permit(who caller, right access.Manage) error {
 	switch has := who.manage(); {
 	case has >= right && (who.isKnown || has != access.ManageNone):
 		return nil
-	case who.users.IsOpen():
-		return refuse(http.StatusForbidden, `HTTP is read-only while the router has no users: add a [[user]] with manage = "write", or use the command line on the router's machine`)
 	case who.isKnown:
 		return refuse(http.StatusForbidden, "the user %s has manage = %q, and this needs %q", spell.Quote(who.name), has, right)
+	}
+	return s.askToLogIn(who, max(right, access.ManageRead))
+}
+
+// askToLogIn returns a challenge, or says why no password would help.
+func (s *Server) askToLogIn(who caller, right access.Manage) error {
+	switch {
+	case who.users.IsOpen():
+		return refuse(http.StatusForbidden,
+			`HTTP is read-only while the router has no users: add a [[user]] with manage = "write", or use the command line on the router's machine`)
 	case !s.config.AllowPasswords:
 		return errNoPasswords
 	}
-	return refuse(http.StatusUnauthorized, "log in as a user with manage = %q", max(right, access.ManageRead))
+	return refuse(http.StatusUnauthorized, "log in as a user with manage = %q", right)
 }
 
 // identify goes by the password if there is one, and otherwise by the certificate.
