@@ -59,6 +59,7 @@ func newRootCommand() *cobra.Command {
 		newReloadCommand(),
 		newDrainCommand(),
 		newBenchCommand(),
+		newDemoCommand(),
 		newPasswdCommand(),
 		newVersionCommand(),
 	)

@@ -1,0 +1,156 @@
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/router"
+)
+
+//go:embed rules.toml
+var rules []byte
+
+const (
+	anyPort        = "127.0.0.1:0"
+	reconnectDelay = time.Second
+)
+
+// A site is a router and its clients, which start and stop together, and can start again.
+type site struct {
+	id          string
+	port        int
+	consolePort *int // nil without a console
+	join        string
+	clients     []client
+
+	router  *router.Router // nil until the first start
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+}
+
+// A client uses a site's router until ctx ends or its connection fails.
+type client func(ctx context.Context, s *site) error
+
+func (s *site) start() error {
+	config, err := s.config()
+	if err != nil {
+		return err
+	}
+	r, err := router.New(config, &router.Options{LogOutput: io.Discard})
+	if err != nil {
+		return fmt.Errorf("starting the router %s: %w", s.id, err)
+	}
+	s.router = r
+	s.life, s.end = context.WithCancel(context.Background())
+	s.running.Go(func() { _ = r.Serve(context.Background()) }) // only a second call fails
+	for _, run := range s.clients {
+		s.running.Go(func() {
+			// Failures are part of the show. Like any client, these just try again.
+			for ok := true; ok; ok = pause(s.life, reconnectDelay) {
+				_ = run(s.life, s)
+			}
+		})
+	}
+	return nil
+}
+
+// stop ends the router before its clients, which thus have no chance to leave in good order.
+func (s *site) stop() {
+	if s.router != nil {
+		s.router.Close()
+		s.end()
+		s.running.Wait()
+	}
+}
+
+func (s *site) config() (router.Config, error) {
+	return router.ParseConfig("rules.toml", rules, func(c *router.Config) {
+		c.Router.ID = s.id
+		c.Listeners = []router.ListenerConfig{{Listen: preferPort(s.port), Auth: []router.AuthMethod{router.AuthAnonymous}}}
+		c.Mesh = &router.MeshConfig{Listen: anyPort}
+		if s.join != "" {
+			c.Mesh.Join = []string{s.join}
+		}
+		if s.consolePort != nil {
+			c.HTTP = &router.HTTPConfig{Listen: preferPort(*s.consolePort)}
+		}
+	})
+}
+
+// preferPort returns the port's address on loopback if that is free, and otherwise anyPort.
+func preferPort(port int) string {
+	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+	l, err := net.Listen("tcp", address)
+	if err != nil {
+		return anyPort
+	}
+	l.Close()
+	return address
+}
+
+func (s *site) url() string { return "amqp://" + s.router.Addrs()[0].String() }
+
+func (s *site) connect(ctx context.Context, container string) (*amqp.Conn, error) {
+	socket, err := s.router.Dial()
+	if err != nil {
+		return nil, err
+	}
+	return amqp.NewConn(ctx, socket, &amqp.ConnOptions{ContainerID: container})
+}
+
+// inSession gives use a connection of its own.
+func (s *site) inSession(ctx context.Context, container string, use func(*amqp.Session) error) error {
+	conn, err := s.connect(ctx, container)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	session, err := conn.NewSession(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return use(session)
+}
+
+// withSender gives use a link on a connection of its own.
+func (s *site) withSender(ctx context.Context, container, address string, use func(*amqp.Sender) error) error {
+	return s.inSession(ctx, container, func(session *amqp.Session) error {
+		sender, err := session.NewSender(ctx, address, nil)
+		if err != nil {
+			return err
+		}
+		return use(sender)
+	})
+}
+
+// manage has the router's $management carry out a request.
+func (s *site) manage(ctx context.Context, request map[string]any) error {
+	return s.inSession(ctx, "operator", func(session *amqp.Session) error {
+		replies, err := session.NewReceiver(ctx, "", &amqp.ReceiverOptions{DynamicAddress: true})
+		if err != nil {
+			return err
+		}
+		requests, err := session.NewSender(ctx, "$management", nil)
+		if err != nil {
+			return err
+		}
+		message := &amqp.Message{Properties: &amqp.MessageProperties{ReplyTo: new(replies.Address())}, ApplicationProperties: request, Value: map[string]any{}}
+		if err := requests.Send(ctx, message, nil); err != nil {
+			return err
+		}
+		reply, err := replies.Receive(ctx, nil)
+		if err == nil && reply.ApplicationProperties["statusCode"] != int32(200) {
+			err = fmt.Errorf("%v", reply.ApplicationProperties["statusDescription"])
+		}
+		return err
+	})
+}
