@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -108,7 +109,7 @@ func checkSubject(subject string) error {
 	case !utf8.ValidString(subject):
 		return fmt.Errorf("%s is not valid UTF-8", spell.Quote(subject))
 	}
-	return checkLength(subject, addr.MaxLength)
+	return cmp.Or(checkLength(subject, addr.MaxLength), checkLookAlike(subject))
 }
 
 func resolveClientOptions(s setting, words, inherited []string) []string {
@@ -194,6 +195,9 @@ func normalPattern(text string, parse func(string) (addr.Pattern, error)) (strin
 		return "", fmt.Errorf("%s starts or ends with a blank, so it would not match the address that it seems to", spell.Quote(text))
 	case len(normal) > addr.MaxLength:
 		return "", fmt.Errorf("as a pattern, %w", checkLength(normal, addr.MaxLength))
+	}
+	if err := checkLookAlike(normal); err != nil {
+		return "", err
 	}
 	return normal, nil
 }

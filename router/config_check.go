@@ -9,7 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/spell"
@@ -137,7 +140,27 @@ func checkName(name string) error {
 	case name != strings.TrimSpace(name):
 		return fmt.Errorf("%s starts or ends with a blank, so it is not the name that it seems to be", spell.Quote(name))
 	}
-	return checkLength(name, addr.MaxLength)
+	return cmp.Or(checkLength(name, addr.MaxLength), checkLookAlike(name))
+}
+
+// checkLookAlike refuses a text that an editor or a web page has made look like
+// another. Names are compared byte by byte, so it would silently match nothing.
+func checkLookAlike(text string) error {
+	for _, r := range text {
+		if isInvisible(r) {
+			return fmt.Errorf("%s holds the invisible character %U; delete it or type a plain space", spell.Quote(text), r)
+		}
+	}
+	if !norm.NFC.IsNormalString(text) {
+		return fmt.Errorf("%s has a decomposed accent or a variant of a letter (it is not in Unicode form NFC), "+
+			"so it would not match what clients type; replace it with %s", spell.Quote(text), spell.Quote(norm.NFC.String(text)))
+	}
+	return nil
+}
+
+// isInvisible leaves out the joiners and tags, which some scripts and emoji are spelled with.
+func isInvisible(r rune) bool {
+	return r != ' ' && unicode.In(r, unicode.Z, unicode.Cf) && !unicode.In(r, unicode.Join_Control, unicode.Other_Grapheme_Extend)
 }
 
 // checkLength bounds a text that goes on the wire.

@@ -30,7 +30,8 @@ func TestConfigOneMistakeGivesOneError(t *testing.T) {
 		{`router.max_message_size = 0`, `1: router.max_message_size: must be at least 1B, not 0B`},
 		{`router.max_links = 0`, `1: router.max_links: must be at least 1, not 0`},
 		{`router.max_connections = -1`, `1: router.max_connections: must be at least 1, not -1`},
-		{`router.listen = 5672`, `1: router.listen: not valid here; it belongs under [[listener]] or [mesh]`},
+		{`router.drain_timeout = "-1s"`, `1: router.drain_timeout: must be at least 0s, not -1s`},
+		{`router.listen = 5672`, `1: router.listen: not valid here; it belongs under [[listener]] or [http] or [mesh]`},
 		{`log.level = "warning"`, `1: log.level: unknown value "warning"; did you mean "warn"?`},
 		{`log.format = ""`, `1: log.format: unknown value ""; valid values are text and json`},
 
@@ -43,6 +44,9 @@ func TestConfigOneMistakeGivesOneError(t *testing.T) {
 		{listener + `listen = "*:1"`, `2: listener.listen: "*" is not a host name or an IP address; every interface is ":1"`},
 		{listener + `listen = "a:1:2"`, `2: listener.listen: "a:1:2" is not "host:port"`},
 		{listener + listener + `listen = 5672`, `3: listener.listen: 127.0.0.1:5672 is already used on line 1`},
+		{listener + listener + "listen = ':5672'\nauth = 'anonymous'", `3: listener.listen: :5672 is already used on line 1`},
+		{listener + "listen = '[::]'\nauth = 'anonymous'\n" + listener, `4: listener.listen: 127.0.0.1:5672 is already used on line 2`},
+		{listener + listener + `listen = 'localhost'`, `3: listener.listen: localhost:5672 is already used on line 1`},
 		{listener + listener + `listen = a`, `3: listener.listen: the value needs quotes`},
 		{
 			listener + `listen = ":1"`,
@@ -72,6 +76,7 @@ func TestConfigOneMistakeGivesOneError(t *testing.T) {
 		{rule + "pattern = '#'\nbias = 'spread'\n" + rule + "prefix = 'a'", `3: address.bias: a bias needs a fanout`},
 		{rule + "pattern = '#'\n" + rule + "prefix = 'a'\nbias = 'spread'", `5: address.bias: a bias needs a fanout`},
 		{rule + "prefix = 'a'\nfanout = 'singel'\nbias = 'spread'", `3: address.fanout: unknown fanout "singel"; did you mean "single"?`},
+		{rule + "prefix = 'a'\nclient_options = ['round_robn']", `3: address.client_options: unknown link option or mode "round_robn"; did you mean "round_robin"?`},
 		{rule + "prefix = 'a'\nlinger = '-1s'", `3: address.linger: must be at least 0s, not -1s`},
 		{rule + "prefix = 'a'\nundelivered = 'released'", `3: address.undelivered: unknown value "released"; did you mean "release"?`},
 		{rule + "prefix = 'a'\n[address.lb_mode_by_subject]\nq = 'sortd'", `4: address.lb_mode_by_subject.q: unknown mode "sortd"`},

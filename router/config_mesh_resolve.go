@@ -142,6 +142,9 @@ func resolveZone(s setting, zone string) string {
 	if !utf8.ValidString(zone) || strings.ContainsFunc(zone, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		s.errorf("%s holds a character that cannot be printed", spell.Quote(zone))
 	}
+	if err := checkLookAlike(zone); err != nil {
+		s.errorf("%v", err)
+	}
 	return zone
 }
 

@@ -11,35 +11,62 @@ import (
 // checkReloadable returns an error that names every change from c to next that
 // needs a restart. Both are effective.
 func (c Config) checkReloadable(next Config) error {
-	var changes []string
-	fixed := func(key, old, now string) {
-		if old != now {
-			changes = append(changes, fmt.Sprintf("%s from %s to %s", key, old, now))
-		}
-	}
-	text, size := strconv.Quote, tomlfile.FormatSize
-
-	fixed("router.id", text(c.Router.ID), text(next.Router.ID))
-	fixed("router.memory_limit", size(c.Router.MemoryLimit), size(next.Router.MemoryLimit))
-	fixed("router.max_message_size", size(c.Router.MaxMessageSize), size(next.Router.MaxMessageSize))
-	fixed("router.data_dir", text(c.Router.DataDir), text(next.Router.DataDir))
-	switch old, now := c.Mesh, next.Mesh; {
-	case old != nil && now != nil:
-		fixed("mesh.listen", text(old.Listen), text(now.Listen))
-		fixed("mesh.advertise", text(old.Advertise), text(now.Advertise))
-		fixed("mesh.topology", text(string(old.Topology)), text(string(now.Topology)))
-		fixed("mesh.role", text(string(old.Role)), text(string(now.Role)))
-		fixed("mesh.zone", text(old.Zone), text(now.Zone))
-		fixed("mesh.cross_zone_cost", strconv.Itoa(old.CrossZoneCost), strconv.Itoa(now.CrossZoneCost))
-		fixed("mesh.link_timeout", tomlfile.FormatDuration(old.LinkTimeout), tomlfile.FormatDuration(now.LinkTimeout))
-	case old != nil:
-		changes = append(changes, "[mesh] from present to absent")
-	case now != nil:
-		changes = append(changes, "[mesh] from absent to present")
-	}
-
-	if len(changes) == 0 {
+	var found changes
+	found.router(c.Router, next.Router)
+	found.http(c.HTTP, next.HTTP)
+	found.mesh(c.Mesh, next.Mesh)
+	if len(found) == 0 {
 		return nil
 	}
-	return fmt.Errorf("a restart is needed to change %s", strings.Join(changes, "; "))
+	return fmt.Errorf("a restart is needed to change %s", strings.Join(found, "; "))
+}
+
+// changes describe the keys that differ, among those that a running router cannot change.
+type changes []string
+
+func (c *changes) router(old, next Settings) {
+	c.text("router.id", old.ID, next.ID)
+	c.add("router.memory_limit", tomlfile.FormatSize(old.MemoryLimit), tomlfile.FormatSize(next.MemoryLimit))
+	c.add("router.max_message_size", tomlfile.FormatSize(old.MaxMessageSize), tomlfile.FormatSize(next.MaxMessageSize))
+	c.text("router.data_dir", old.DataDir, next.DataDir)
+}
+
+func (c *changes) http(old, next *HTTPConfig) {
+	if old == nil || next == nil {
+		c.add("[http]", presence(old), presence(next))
+		return
+	}
+	c.text("http.listen", old.Listen, next.Listen)
+	c.text("http.tls", old.TLS, next.TLS)
+	c.add("http.insecure", strconv.FormatBool(old.Insecure), strconv.FormatBool(next.Insecure))
+	c.add("http.hosts", fmt.Sprintf("%q", old.Hosts), fmt.Sprintf("%q", next.Hosts))
+}
+
+func (c *changes) mesh(old, next *MeshConfig) {
+	if old == nil || next == nil {
+		c.add("[mesh]", presence(old), presence(next))
+		return
+	}
+	c.text("mesh.listen", old.Listen, next.Listen)
+	c.text("mesh.advertise", old.Advertise, next.Advertise)
+	c.text("mesh.topology", string(old.Topology), string(next.Topology))
+	c.text("mesh.role", string(old.Role), string(next.Role))
+	c.text("mesh.zone", old.Zone, next.Zone)
+	c.add("mesh.cross_zone_cost", strconv.Itoa(old.CrossZoneCost), strconv.Itoa(next.CrossZoneCost))
+	c.add("mesh.link_timeout", tomlfile.FormatDuration(old.LinkTimeout), tomlfile.FormatDuration(next.LinkTimeout))
+}
+
+func (c *changes) text(key, old, next string) { c.add(key, strconv.Quote(old), strconv.Quote(next)) }
+
+func (c *changes) add(key, old, next string) {
+	if old != next {
+		*c = append(*c, fmt.Sprintf("%s from %s to %s", key, old, next))
+	}
+}
+
+func presence[T HTTPConfig | MeshConfig](table *T) string {
+	if table == nil {
+		return "absent"
+	}
+	return "present"
 }

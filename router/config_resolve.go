@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -37,16 +38,16 @@ const (
 func (c Config) resolve(report *tomlfile.Report) Config {
 	root := setting{report: report}
 	effective := Config{
-		Router:    c.Router.resolve(root.field("router")),
-		Log:       c.Log.resolve(root.field("log")),
-		TLS:       resolveTLS(root.field("tls"), c.TLS),
-		Users:     resolveUsers(root.field("user"), c.Users),
-		Addresses: resolveRules(root.field("address"), c.Addresses),
+		Router: c.Router.resolve(root.field("router")),
+		Log:    c.Log.resolve(root.field("log")),
+		TLS:    resolveTLS(root.field("tls"), c.TLS),
+		Users:  resolveUsers(root.field("user"), c.Users),
 	}
-	c.checkStorage(root)
 	known, taken := credentialsOf(root, c.Users, effective.TLS), newSockets()
 	effective.Listeners = resolveListeners(root.field("listener"), c.Listeners, known, taken)
 	effective.HTTP = c.HTTP.resolve(root.field("http"), known, taken)
+	effective.Addresses = resolveRules(root.field("address"), c.Addresses)
+	c.checkStorage(root)
 	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
 	effective.checkAuthorities(root)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
@@ -112,7 +113,7 @@ func checkID(id string) error {
 	if errors.Is(addr.Check(id), addr.ErrWildcard) {
 		return fmt.Errorf(`%s has a word "*", "#" or ">"; an id goes into addresses, where those are wildcards`, spell.Quote(id))
 	}
-	return checkLength(id, maxIDLength)
+	return cmp.Or(checkLength(id, maxIDLength), checkLookAlike(id))
 }
 
 // defaultID returns the id of a router whose first listener is bound to port.

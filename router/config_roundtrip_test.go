@@ -13,6 +13,8 @@ import (
 
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/certtest"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
 // requireConfigReadsBack checks the promises of Effective and TOML for a valid Config.
@@ -27,11 +29,19 @@ func requireConfigReadsBack(t require.TestingT, c Config) {
 	require.NoError(t, err)
 	read, err := ParseConfig("printed", text)
 	require.NoError(t, err, string(text))
+	for i, user := range effective.Users {
+		effective.Users[i] = user.masked()
+	}
 	require.Equal(t, effective, read, string(text))
 }
 
 func TestConfigPrintedReadsBackTheSame(t *testing.T) {
-	configs := rapid.Custom(drawConfig)
+	files := certtest.NewAuthority(t).Issue()
+	configs := rapid.Custom(func(t *rapid.T) Config {
+		c := drawConfig(t)
+		drawAccess(t, &c, TLSConfig{CertFile: files.Cert, KeyFile: files.Key, CAFile: files.CA})
+		return c
+	})
 	for seed := range 300 {
 		requireConfigReadsBack(t, configs.Example(seed))
 	}
@@ -46,6 +56,11 @@ func FuzzParseConfig(f *testing.F) {
 	f.Add([]byte("[mesh]\nlisten = ':1'\nadvertise = 'a'\ninsecure = true\njoin = [2, 'B']\nlink = { to = '[::1]', cost = 2 }"))
 	f.Add([]byte("router = { id = 'a', data_dir = 'd' }\n[address]\nprefix = 'a'\n[address.queue]\nheartbeat = 5000\n" +
 		"dead_letter = '/b'\nsettle = 'stored'\nordered = true\nlanes = 4\non_error = 'skip'"))
+	f.Add([]byte("[user]\nname = 'é'\npassword_hash = '" + someHash + "'\nsend = ['/a/{user}/#', '*']\nmanage = 'Read'\n" +
+		"[http]\nlisten = ':1'\nhosts = ['A.example.', '[::1]']"))
+	f.Add([]byte("router.drain_timeout = 0\nuser = [{ name = 'anonymous', receive = '#' }]\n" +
+		"[listener]\nwebsocket = true\norigins = ['HTTPS://a:443/', 'app://[::1]:1', '*']\n" +
+		"[address]\npattern = '#'\nclient_options = ['Lb_Mode', 'none']"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if c, err := ParseConfig("r.toml", data); err == nil {
 			requireConfigReadsBack(t, c)
@@ -56,9 +71,10 @@ func FuzzParseConfig(f *testing.F) {
 func drawConfig(t *rapid.T) Config {
 	c := Config{
 		Router: Settings{
-			ID:          orUnset(awkwardText("$", "{", "}", "${HOME}", "$${", `"`, `\`, "'", "é", ".")).Draw(t, "id"),
-			MemoryLimit: orUnset(rapid.Int64Range(minMemoryLimit, maxMemoryLimit)).Draw(t, "memory"),
-			MaxLinks:    rapid.IntRange(0, 1<<20).Draw(t, "links"),
+			ID:           orUnset(awkwardText("$", "{", "}", "${HOME}", "$${", `"`, `\`, "'", "é", ".")).Draw(t, "id"),
+			MemoryLimit:  orUnset(rapid.Int64Range(minMemoryLimit, maxMemoryLimit)).Draw(t, "memory"),
+			MaxLinks:     rapid.IntRange(0, 1<<20).Draw(t, "links"),
+			DrainTimeout: optionalDuration(0, time.Hour).Draw(t, "drain"),
 		},
 		Log: LogConfig{Level: rapid.SampledFrom([]LogLevel{"", "Debug", LogError}).Draw(t, "level")},
 	}
@@ -95,16 +111,54 @@ func drawConfig(t *rapid.T) Config {
 	return c
 }
 
+// drawAccess adds users, HTTP and what listeners need for them.
+func drawAccess(t *rapid.T, c *Config, tls TLSConfig) {
+	patterns := someOf("#", "/a/{user}/", "a.#.#", "a.${user}", "é.*", `"`)
+	for i := range rapid.IntRange(0, 3).Draw(t, "users") {
+		user := UserConfig{
+			Name:           strconv.Itoa(9-i) + awkwardText("a", "${HOME}", "$", `"`, "é", ".").Draw(t, "name"),
+			Send:           patterns.Draw(t, "send"),
+			Receive:        patterns.Draw(t, "receive"),
+			Manage:         rapid.SampledFrom([]ManageRight{"", "READ", ManageWrite}).Draw(t, "manage"),
+			MaxConnections: rapid.IntRange(0, 3).Draw(t, "connections"),
+		}
+		if i == 0 || rapid.Bool().Draw(t, "has a password") {
+			user.PasswordHash = someHash
+		}
+		c.Users = append(c.Users, user)
+	}
+	c.TLS = map[string]TLSConfig{"a.b": tls}
+	tlsName := rapid.SampledFrom([]string{"", "a.b"})
+	for i := range c.Listeners {
+		l := &c.Listeners[i]
+		l.TLS, l.Insecure = tlsName.Draw(t, "tls"), rapid.Bool().Draw(t, "insecure")
+		if len(c.Users) > 0 && (l.TLS != "" || l.Insecure) {
+			l.Auth = nil
+		}
+		if l.WebSocket = rapid.Bool().Draw(t, "websocket"); l.WebSocket {
+			l.Origins = someOf("*", "HTTP://A:80/", "https://a:80", "app://[0::1]").Draw(t, "origins")
+		}
+	}
+	if rapid.Bool().Draw(t, "has HTTP") {
+		c.HTTP = &HTTPConfig{TLS: tlsName.Draw(t, "HTTP tls"), Hosts: someOf("A.example.", "[::1]", "b").Draw(t, "hosts")}
+	}
+}
+
+func someOf(words ...string) *rapid.Generator[[]string] {
+	return orUnset(rapid.SliceOfN(rapid.SampledFrom(words), 0, 3))
+}
+
 func drawRule(t *rapid.T) AddressRule {
 	bias := rapid.Map(rapid.Uint8Max(uint8(fanout.Sorted)), func(n uint8) fanout.Bias { return fanout.Bias(n) })
 	mode := orUnset(rapid.Map(bias, func(b fanout.Bias) fanout.Mode { return fanout.Mode{Fanout: fanout.Single, Bias: b} }))
-	subject := rapid.OneOf(rapid.StringN(1, 8, -1), awkwardText("${HOME}", "$", ".", "A", "a"))
+	subject := rapid.OneOf(rapid.StringN(1, 8, -1).Filter(func(s string) bool { return checkLookAlike(s) == nil }), awkwardText("${HOME}", "$", ".", "A", "a"))
 	rule := AddressRule{
 		Fanout:          rapid.Ptr(rapid.SampledFrom([]fanout.Fanout{fanout.Multiple, fanout.Single, fanout.Group}), true).Draw(t, "fanout"),
 		LBModeBySubject: orUnset(rapid.MapOfN(subject, mode, 0, 3)).Draw(t, "modes"),
 		NoConsumer:      rapid.SampledFrom([]NoConsumerPolicy{"", "WAIT", NoConsumerFail}).Draw(t, "no consumer"),
 		Linger:          optionalDuration(0, maxDuration).Draw(t, "linger"),
 		StallTimeout:    optionalDuration(0, time.Hour).Draw(t, "stall"),
+		ClientOptions:   someOf(append(linkopt.Keys(), "LB_MODE", "Round-Robin", "none")...).Draw(t, "client options"),
 	}
 	if rule.Fanout != nil {
 		rule.Bias = rapid.Ptr(bias, true).Draw(t, "bias")

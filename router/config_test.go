@@ -29,8 +29,11 @@ func TestConfigDefaults(t *testing.T) {
 	got, err := Config{}.Effective()
 	require.NoError(t, err)
 	assert.Equal(t, Config{
-		Router: Settings{ID: host + "-5672", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 65535, MaxLinks: 1000000},
-		Log:    LogConfig{Level: "info", Format: "text"},
+		Router: Settings{
+			ID: host + "-5672", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 65535, MaxLinks: 1000000,
+			DrainTimeout: new(25 * time.Second),
+		},
+		Log: LogConfig{Level: "info", Format: "text"},
 		Listeners: []ListenerConfig{{
 			Listen: "127.0.0.1:5672", LinkCapacity: 1000, MaxFrameSize: 128 << 10,
 			IdleTimeout: new(16 * time.Second), Auth: []AuthMethod{"anonymous"},
@@ -39,6 +42,10 @@ func TestConfigDefaults(t *testing.T) {
 			Pattern: "#", Fanout: new(fanout.Multiple), Bias: new(fanout.DefaultBias), LBModeBySubject: map[string]fanout.Mode{},
 			NoConsumer: "wait", Linger: new(30 * time.Second), Undelivered: "reject", SlowConsumer: "wait",
 			StallTimeout: new(time.Duration(0)),
+			ClientOptions: []string{
+				"accept-time", "activation", "complete-time", "confirm-start", "group", "heartbeat", "lb-mode",
+				"name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "weight",
+			},
 		}},
 	}, got)
 	assert.Equal(t, got, effectiveConfig(t, ""), "an empty file is the zero Config")
@@ -50,7 +57,7 @@ func TestConfigSampleFileShowsTheDefaults(t *testing.T) {
 	sample, err = sample.Effective()
 	require.NoError(t, err)
 	sample.Addresses = sample.Addresses[:1] // the others are examples
-	assert.Equal(t, effectiveConfig(t, ""), sample)
+	assert.Equal(t, effectiveConfig(t, "[http]"), sample)
 }
 
 func TestConfigDocumentedExamplesAreValid(t *testing.T) {
@@ -133,6 +140,7 @@ linger = "1m"
 undelivered = "release"
 slow_consumer = "drop"
 stall_timeout = "5s"
+client_options = ["Tap", "LB_MODE", "tap"]
 
 [[address]]
 pattern = "a"
@@ -144,18 +152,24 @@ linger = 0
 undelivered = "reject"
 slow_consumer = "wait"
 stall_timeout = 0
+client_options = []
 `).Addresses
 
 	base := AddressRule{
 		Pattern: "#", Fanout: new(fanout.Single), Bias: new(fanout.RoundRobin), LBModeBySubject: map[string]fanout.Mode{"Quote": {}},
 		NoConsumer: NoConsumerFail, Linger: new(time.Minute), Undelivered: UndeliveredRelease, SlowConsumer: SlowConsumerDrop,
-		StallTimeout: new(5 * time.Second),
+		StallTimeout: new(5 * time.Second), ClientOptions: []string{"lb-mode", "tap"},
 	}
 	overriding := builtInRule()
-	overriding.Pattern, overriding.Linger = "a", new(time.Duration(0))
+	overriding.Pattern, overriding.Linger, overriding.ClientOptions = "a", new(time.Duration(0)), []string{}
 	inheriting := base
 	inheriting.Pattern, inheriting.Bias = "b.c.#", new(fanout.Sorted)
 	assert.Equal(t, []AddressRule{base, overriding, inheriting}, rules)
+}
+
+func TestConfigNamedModesAreTheOnlyOnesAllowed(t *testing.T) {
+	c := effectiveConfig(t, "[address]\npattern = '#'\nclient_options = ['T_IPC_LB_SORTED', 'lb-mode', 'Round-Robin', 'none', 'weight']")
+	assert.Equal(t, []string{"none", "round_robin", "sorted", "weight"}, c.Addresses[0].ClientOptions)
 }
 
 func TestConfigEffectiveSharesNoMemory(t *testing.T) {

@@ -28,7 +28,7 @@ type UserConfig struct {
 
 	// PasswordHash is a bcrypt hash, as "signalbox passwd" prints. A user who
 	// has only a certificate has none.
-	PasswordHash string `toml:"password_hash,secret" advice:"it holds the hash that \"signalbox passwd\" prints, never the password"`
+	PasswordHash string `toml:"password_hash,secret" mistaken:"password passwd pass pwd secret hash" advice:"It takes the hash that \"signalbox passwd\" prints"`
 
 	// Send and Receive are patterns of the addresses that the user may send to
 	// and receive from. "{user}" stands for Name. The default is no address.

@@ -16,10 +16,19 @@ var (
 	groupedNumber   = regexp.MustCompile(`^(0\d+|\d{1,3}([, ]\d{3})+)$`)
 )
 
-// advise returns what to tell the user about a line that is not TOML: how to
-// mend it if the slip is a common one, else the parser's own message. first
-// says that the line begins its statement.
-func advise(line string, first bool, parserMessage string) string {
+// A syntaxError is a line that is not TOML.
+type syntaxError struct {
+	text          string
+	first         bool // the line begins its statement
+	parserMessage string
+}
+
+func (e *syntaxError) Error() string { return e.advise(false) }
+
+// advise returns how to mend the line if the slip is a common one, else the
+// parser's own message. If it is discreet, it quotes no part of the line.
+func (e *syntaxError) advise(discreet bool) string {
+	line, first := e.text, e.first
 	code := stringOrComment.ReplaceAllString(line, " ")
 	if strings.ContainsAny(code, "“”„‘’‚«»") {
 		return `typographic quotes are not TOML; use straight ones (")`
@@ -39,27 +48,37 @@ func advise(line string, first bool, parserMessage string) string {
 		return `expected "=" after the key: write key = value`
 	}
 	if m := bareValue.FindStringSubmatch(line); first && m != nil {
-		return adviseOnBareValue(m[1], m[2])
+		return adviseOnBareValue(m[1], m[2], discreet)
+	}
+	return e.adviseOnParserMessage(discreet)
+}
+
+func (e *syntaxError) adviseOnParserMessage(discreet bool) string {
+	parserMessage, shown := e.parserMessage, e.parserMessage
+	if discreet {
+		shown = errMalformed.Error()
 	}
 	switch {
 	case strings.HasPrefix(parserMessage, "expected value but found \""):
-		return parserMessage + "; text needs quotes"
+		return shown + "; text needs quotes"
 	case strings.HasPrefix(parserMessage, "strings cannot contain newlines"):
 		return "the closing quote is missing"
 	case strings.Contains(parserMessage, "end of file"):
 		return "the closing bracket is missing"
-	case strings.HasPrefix(parserMessage, "unexpected EOF; expected") && strings.Contains(line, "="):
+	case strings.HasPrefix(parserMessage, "unexpected EOF; expected") && strings.Contains(e.text, "="):
 		return "the value that starts here is never closed"
 	case strings.Contains(parserMessage, "escape"):
-		return parserMessage + `; write \\ for a backslash, or put the text in single quotes`
+		return shown + `; write \\ for a backslash, or put the text in single quotes`
 	}
-	return parserMessage
+	return shown
 }
 
-func adviseOnBareValue(key, value string) string {
+func adviseOnBareValue(key, value string, discreet bool) string {
 	switch lower := strings.ToLower(value); {
 	case value == "", strings.HasPrefix(value, "# "):
 		return "the value is missing"
+	case discreet:
+		return "the value needs quotes, unless it is a number, true or false"
 	case lower == "true", lower == "false":
 		return fmt.Sprintf("write %s = %s, in lower case", key, lower)
 	case groupedNumber.MatchString(value):

@@ -22,8 +22,8 @@ func Decode[T any](name string, data []byte) (T, *Report) {
 		r.add(1+strings.Count(text, "\n"), "", err.Error())
 		return document, r
 	}
-	values, root := parse(text, r)
 	d := decoder{report: r, root: reflect.TypeFor[T]()}
+	values, root := parse(text, d.root, r)
 	d.table(source{value: values, at: root}, reflect.ValueOf(&document).Elem())
 	return document, r
 }
@@ -54,6 +54,9 @@ func (d *decoder) decode(src source, dst reflect.Value, option string) {
 }
 
 func (d *decoder) convert(src source, dst reflect.Value, option string) error {
+	if option == secretOption {
+		return decodeSecret(src.value, dst)
+	}
 	if s := scalarFor(dst.Type(), option); s != nil {
 		return s.decode(src.value, dst)
 	}
@@ -176,20 +179,34 @@ func (d *decoder) unknown(table source, name string, fields []field) {
 		if at.kind != placeValue {
 			message = "unknown table"
 		}
-		meant, ok := spell.Nearest(name, valid)
+		meant, ok := meantField(name, fields, valid)
 		if !ok {
 			message += "; valid here: " + strings.Join(valid, ", ")
 			break
 		}
-		message += "; " + spell.Hint(name, valid)
+		message += "; did you mean " + quote(meant.name) + "?"
+		if advice := meant.Tag.Get("advice"); advice != "" {
+			message += " " + advice
+		}
 		// That the key it was meant to be is missing would be the same mistake again.
-		if key := table.key.Field(meant); !d.report.Has(key) {
+		if key := table.key.Field(meant.name); !d.report.Has(key) {
 			d.report.fail(key)
 		}
 	}
 	if at.kind != placeUnreadable { // else its line has an error already
 		d.report.add(at.line, table.key.Field(name).dotted(), message)
 	}
+}
+
+// meantField returns the field that an unknown key probably stands for. names are those of the fields.
+func meantField(key string, fields []field, names []string) (field, bool) {
+	nearest, _ := spell.Nearest(key, names)
+	for _, f := range fields {
+		if f.name == nearest || slices.Contains(strings.Fields(f.Tag.Get("mistaken")), foldName(key)) {
+			return f, true
+		}
+	}
+	return field{}, false
 }
 
 // namesInOrder returns a table's keys as they come in the file, with those

@@ -27,6 +27,11 @@
 //	time.Duration              "1.5s", or 0; with the option "milliseconds", also a whole number of them
 //	encoding.TextUnmarshaler   a string
 //
+// No error quotes the value of a string with the option "secret", nor that of
+// an unknown key, which may be a secret's key misspelled. The tag `mistaken`
+// lists words that people write for a field's name, and the tag `advice` is a
+// sentence for those who do.
+//
 // In any string value, ${NAME} is replaced by that environment variable and
 // $${ stands for ${. So that a variable can supply them, numbers and booleans
 // may be written as strings.

@@ -2,6 +2,7 @@ package tomlfile
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // The parser stops at its first error, so it is given each statement alone
 // first. Those that fail are reported and blanked out, and the rest of the
 // file still gets checked.
-func parse(text string, r *Report) (values map[string]any, root *place) {
+func parse(text string, schema reflect.Type, r *Report) (values map[string]any, root *place) {
 	root = &place{line: 1, kind: placeTable}
 	sound := []byte(text)
 	table, tableKey := root, []string(nil)
@@ -23,7 +24,8 @@ func parse(text string, r *Report) (values map[string]any, root *place) {
 		}
 		line, err := st.enter(table)
 		if err != nil {
-			r.add(line, joinKey(slices.Concat(tableKey, st.key)), err.Error())
+			key, message := st.explain(err, tableKey, schema)
+			r.add(line, joinKey(key), message)
 		}
 		if err != nil || table.kind == placeUnreadable {
 			blank(sound[st.offset:][:len(st.text)])
@@ -68,7 +70,21 @@ func (st statement) check() (line int, err error) {
 	if st.err != nil && line > len(lines) {
 		i = 0 // never closed: the line that opens it is the one to look at
 	}
-	return st.line + i, errors.New(advise(lines[i], i == 0, message))
+	return st.line + i, &syntaxError{text: lines[i], first: i == 0, parserMessage: message}
+}
+
+// explain returns the key to blame for the statement's error, and what to say, with no secret in either.
+func (st statement) explain(err error, tableKey []string, schema reflect.Type) (key []string, message string) {
+	key = slices.Concat(tableKey, st.key)
+	syntax, ok := errors.AsType[*syntaxError](err)
+	if !ok || st.header {
+		return key, err.Error()
+	}
+	kind := kindOf(schema, key)
+	if hasEquals := st.place != nil; kind == keyUnknown && !hasEquals {
+		key = tableKey
+	}
+	return key, syntax.advise(kind != keyPlain)
 }
 
 // table returns the table that a header opens. The keys under a header with an

@@ -2,6 +2,7 @@ package tomlfile
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode"
@@ -44,7 +45,7 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 		var syntax Report
-		if values, root := parse(text, &syntax); syntax.Err() == nil {
+		if values, root := parse(text, reflect.TypeFor[yard](), &syntax); syntax.Err() == nil {
 			_, err := toml.Decode(text, new(map[string]any))
 			require.NoError(t, err, "no error of the parser's is lost")
 			requirePlaces(t, values, root)
