@@ -3,6 +3,7 @@ package tomlfile
 import (
 	"reflect"
 	"strings"
+	"sync"
 )
 
 // A field is a struct's field as its tag describes it.
@@ -12,13 +13,21 @@ type field struct {
 	always       bool // it is written even with its zero value
 }
 
+// fieldCache maps a struct's type to its fields, which each table of a file asks for.
+var fieldCache sync.Map
+
+// fieldsOf returns a slice that callers share, and must not change.
 func fieldsOf(t reflect.Type) []field {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]field)
+	}
 	var fields []field
 	for f := range t.Fields() {
 		tag, always := strings.CutSuffix(f.Tag.Get("toml"), ",always")
 		name, option, _ := strings.Cut(tag, ",")
 		fields = append(fields, field{f, name, option, always})
 	}
+	fieldCache.Store(t, fields)
 	return fields
 }
 
