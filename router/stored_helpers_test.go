@@ -62,14 +62,6 @@ func (r *storingRouter) stop() {
 	}
 }
 
-// patienceAfterTest is patiently for a call that may be part of a test's clean-up.
-func patienceAfterTest(t *testing.T) context.Context {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
 func (r *storingRouter) client() *client {
 	r.t.Helper()
 	return newClient(r.t, dialSocket(r.t, r.Router))

@@ -91,7 +91,7 @@ func ExampleTask_Renew() {
 // Connect reaches a router in the same process, with no socket.
 func ExampleOptions_inMemory() {
 	r := must(router.New(router.Config{Listeners: []router.ListenerConfig{}}, &router.Options{LogOutput: io.Discard}))
-	defer r.Shutdown(context.Background()) //nolint:errcheck // only a context that ends makes it fail
+	defer r.Close()
 	connect := func(ctx context.Context) (*amqp.Conn, error) {
 		socket, err := r.Dial()
 		if err != nil {

@@ -45,7 +45,7 @@ func inBubble(t *testing.T, queues string, story func(t *testing.T, r *rig)) {
 		require.NoError(t, err)
 		t.Cleanup(func() {
 			conn.Close()
-			assert.NoError(t, r.router.Shutdown(context.Background()))
+			assert.NoError(t, r.router.Close())
 		})
 		session, err := conn.NewSession(t.Context(), nil)
 		require.NoError(t, err)

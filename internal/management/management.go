@@ -53,12 +53,13 @@ func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error)
 	if r.replyTo == "" && !op.changes {
 		return Reply{}, nil
 	}
-	if refusal := r.checkReplyTo(node.Do); refusal != nil {
+	granted, refusal := r.rights(node.Do.inspect)
+	if refusal != nil {
 		return Reply{}, refusal
 	}
 	reply := Reply{To: r.replyTo}
 	if failed == nil {
-		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, node)
+		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, granted, node)
 	}
 	switch {
 	case failed == nil:

@@ -125,10 +125,27 @@ func TestQuery(t *testing.T) {
 		assert.Empty(t, query(props{"type": entityType.typeName(), "after": lastID}, nil), entityType.typeName())
 		assert.Empty(t, query(props{"type": entityType.typeName(), "offset": math.MaxInt64}, nil), entityType.typeName())
 	}
-	assert.Equal(t, []any{[]any{"A", true, "standalone", nil, true, int64(0), nil, false, false, nil}}, query(props{"type": RouteType}, nil))
+	assert.Equal(t, []any{[]any{"A", true, "standalone", nil, true, int64(0), nil, false, false, nil, false}}, query(props{"type": RouteType}, nil))
 	assert.Empty(t, query(props{"type": RouterType, "count": 0}, nil))
-	assert.Equal(t, []any{[]any{"A", "1.2.3", int64(90_000), int64(1), int64(3), int64(3), int64(0), int64(1 << 30)}},
+	noMessages := slices.Repeat([]any{int64(0)}, 9)
+	assert.Equal(t, []any{append([]any{"A", "1.2.3", int64(90_000), int64(1), int64(3), int64(3), int64(0), int64(1 << 30), false}, noMessages...)},
 		query(props{"type": RouterType}, attributes()), "no names means all")
+}
+
+func TestQuerySelectsAddressesByAPartAndLinksByTheirAddress(t *testing.T) {
+	var names []string
+	for i := range 2*rowsPerCopy + 1 {
+		names = append(names, fmt.Sprint("n", i, "."+strings.Repeat("odd", i%2)+"x"))
+	}
+	do := routerWith(t, "app", names...)
+	query := func(request props) any {
+		request["operation"] = "QUERY"
+		return ask(t, do, request, attributes("address"))["results"]
+	}
+	assert.Len(t, query(props{"type": AddressType, "contains": "odd"}), rowsPerCopy)
+	assert.Equal(t, []any{[]any{"n401.oddx"}, []any{"n403.oddx"}}, query(props{"type": AddressType, "contains": "odd", "offset": 200, "count": 2}))
+	assert.Empty(t, query(props{"type": AddressType, "contains": "even"}))
+	assert.Equal(t, []any{[]any{"n512.x"}}, query(props{"type": LinkType, "address": "/n512.x"}))
 }
 
 func TestRead(t *testing.T) {
@@ -141,8 +158,10 @@ func TestRead(t *testing.T) {
 	assert.Equal(t, b, read(AddressType, "identity", b["id"]))
 	assert.Equal(t, b, read(AddressType, "identity", fmt.Sprint(b["id"])))
 	assert.Equal(t, read(RouterType, "name", "self"), read(RouterType, "identity", "A"))
-	assert.Equal(t, props{"id": int64(1), "container": "app", "peer": "127.0.0.1:9", "links": int64(2), "uptime_ms": int64(90_000)},
-		read(ConnectionType, "identity", 1))
+	assert.Equal(t, props{
+		"id": int64(1), "container": "app", "peer": "127.0.0.1:9", "links": int64(2), "uptime_ms": int64(90_000),
+		"listener": nil, "user": "anonymous", "auth": "anonymous", "tls": false, "websocket": false,
+	}, read(ConnectionType, "identity", 1))
 }
 
 func TestRepliesHoldOnlyValidText(t *testing.T) {
@@ -167,14 +186,14 @@ func TestSelfDescription(t *testing.T) {
 	do := routerWith(t, "app")
 	var none []any
 	assert.Equal(t, props{
-		RouterType: none, RouteType: none, AddressType: none, ConnectionType: none, LinkType: none,
+		RouterType: none, RouteType: none, NeighbourType: none, AddressType: none, ConnectionType: none, LinkType: none,
 		QueueType: none, MemberType: none, TaskType: none, LaneType: none, KeyType: none,
 	}, ask(t, do, props{"operation": "GET-TYPES", "type": nodeType, "name": "self"}, nil))
 	assert.Equal(t, props{QueueType: []any{"QUERY", "READ", "LANES", "CLEAR-STOPS", "HOLD", "RESUME", "RETRY", "SKIP"}},
 		ask(t, do, props{"operation": "GET-OPERATIONS", "entityType": QueueType}, nil))
 	assert.Equal(t, props{AddressType: []any{"QUERY", "READ", "EXPLAIN"}},
 		ask(t, do, props{"operation": "get-operations", "entityType": AddressType}, nil))
-	assert.Equal(t, props{ConnectionType: []any{"id", "container", "peer", "links", "uptime_ms"}},
+	assert.Equal(t, props{ConnectionType: []any{"id", "container", "peer", "links", "uptime_ms", "listener", "user", "auth", "tls", "websocket"}},
 		ask(t, do, props{"operation": "GET-ATTRIBUTES", "entityType": ConnectionType}, nil))
 }
 

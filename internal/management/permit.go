@@ -9,29 +9,34 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
+// rights are what this router lets a requester do.
+type rights struct {
+	manage  access.Manage
+	byUsers bool // rather than by being on loopback
+}
+
+// rights refuses a request that would have the router send where its requester may not.
+func (r *request) rights(inspect Inspect) (granted rights, refusal *wire.Error) {
+	inspect(func(c *core.Core) {
+		if granted = (rights{c.MayManage(r.from), c.HasUsers()}); r.replyTo != "" {
+			refusal = c.MayBeAnswered(r.from, addr.Normalize(r.replyTo))
+		}
+	})
+	return granted, refusal
+}
+
 // run performs the operation if its requester may ask for it.
-func (op operation) run(b []byte, r *request, node Node) ([]byte, *status) {
+func (op operation) run(b []byte, r *request, granted rights, node Node) ([]byte, *status) {
 	needed := access.ManageRead
 	if op.changes {
 		needed = access.ManageWrite
 	}
-	var right access.Manage
-	var hasUsers bool
-	node.Do.inspect(func(c *core.Core) { right, hasUsers = c.MayManage(r.from), c.HasUsers() })
 	switch {
-	case right >= needed:
+	case granted.manage >= needed:
 		return op.perform(b, r, node)
-	case hasUsers:
+	case granted.byUsers:
 		return nil, statusf(http.StatusForbidden, "the user %q may not ask for %s: that needs manage = %q", r.from.User, op.name, needed)
 	}
 	return nil, statusf(http.StatusForbidden,
 		"with no [[user]], changes are taken only from loopback, over AMQP: connect to a router from its own machine, as at 127.0.0.1")
-}
-
-// checkReplyTo keeps a requester from having the router send where they may not.
-func (r *request) checkReplyTo(do Do) (refusal *wire.Error) {
-	if r.replyTo != "" {
-		do.inspect(func(c *core.Core) { refusal = c.MayBeAnswered(r.from, addr.Normalize(r.replyTo)) })
-	}
-	return refusal
 }

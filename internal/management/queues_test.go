@@ -151,7 +151,7 @@ func TestAPageOfTasksLocksTheCoreOnlyForItsOwnRows(t *testing.T) {
 	locks := 0
 	ask(t, func(f func(*core.Core, time.Time)) { locks++; r.Do(f) },
 		props{"operation": "QUERY", "type": TaskType, "after": all[2*rowsPerCopy]["id"], "count": 9}, nil)
-	assert.Equal(t, 1, locks)
+	assert.Equal(t, 2, locks, "once for the requester's rights, and once for the rows")
 }
 
 func TestARouterSaysWhatItCannotList(t *testing.T) {

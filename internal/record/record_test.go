@@ -163,7 +163,7 @@ func TestEncodingOfVersion1(t *testing.T) {
 	const details = "00 0161 0167 0163 ac02 0a 01 e807"
 	for want, got := range map[string][]byte{
 		"03 000102": AppendFrameHeader(nil, KindAdvert, 258),
-		"0000000000000001 02 01 025231 ac02 05 0000000000000003 04":        adverts[1].Append(nil),
+		"0000000000000001 02 01 00 025231 ac02 05 0000000000000003 04":     adverts[1].Append(nil),
 		"0000000000000001 02 03 0000000000000004 00 ac02":                  versions[1].Append(nil),
 		"0000000000000001 02 00 07 066f7264657273 0d" + details + " 01 06": deltas[1].Append(nil),
 		"0000000000000001 02 01 07 066f7264657273 0d" + details:            snapshots[1].Append(nil),
