@@ -31,6 +31,7 @@ memory_limit = "64MiB"
 max_message_size = "8MiB"
 max_connections = 65535
 max_links = 1000000
+drain_timeout = "25s"
 
 [log]
 level = "info"
@@ -42,6 +43,7 @@ link_capacity = 1000
 max_frame_size = "128KiB"
 idle_timeout = "16s"
 auth = ["anonymous"]
+websocket = false
 
 [[address]]
 pattern = "#"
@@ -53,6 +55,7 @@ linger = "2m"
 undelivered = "reject"
 slow_consumer = "wait"
 stall_timeout = 0
+client_options = ["accept-time", "activation", "complete-time", "confirm-start", "group", "heartbeat", "lb-mode", "name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "weight"]
 `
 	const typed = `[address]
 pattern = "#"

@@ -29,17 +29,26 @@ func startRouter(t *testing.T, toml string) *testRouter {
 	require.NoError(t, err)
 	r, err := router.New(config, &router.Options{LogOutput: io.Discard})
 	require.NoError(t, err)
-	served := make(chan error)
-	go func() { served <- r.Serve(t.Context()) }()
-	t.Cleanup(func() { assert.NoError(t, <-served) })
+	serve(t, r)
 
-	url := "amqp://" + r.Addrs()[0].String()
+	url := "amqp://" + r.Addrs()[len(r.Addrs())-1].String()
 	conn, err := amqp.Dial(t.Context(), url, &amqp.ConnOptions{ContainerID: "app"})
 	require.NoError(t, err)
 	context.AfterFunc(t.Context(), func() { conn.Close() })
 	session, err := conn.NewSession(t.Context(), nil)
 	require.NoError(t, err)
 	return &testRouter{t, url, r, session}
+}
+
+// serve runs a router until the test ends, and then stops it without a drain.
+func serve(t *testing.T, r *router.Router) {
+	t.Helper()
+	served := make(chan error)
+	go func() { served <- r.Serve(t.Context()) }()
+	t.Cleanup(func() {
+		assert.NoError(t, r.Close())
+		assert.NoError(t, <-served)
+	})
 }
 
 // A commandResult is how a command line ended.

@@ -85,20 +85,24 @@ func writeTable(out io.Writer, columns []column, optional []string, entities lis
 	})
 }
 
-// appliesTo reports whether the column says anything of e. An address without queues counts none of their parts.
+// appliesTo reports whether the column says anything of e. A "no" is not worth
+// a column, and an address without queues counts none of their parts.
 func (c column) appliesTo(e client.Entity) bool {
-	return e.Get(c.attribute) != nil && e.Get("queues") != int64(0)
+	value := e.Get(c.attribute)
+	return value != nil && value != false && e.Get("queues") != int64(0)
 }
 
-// writeRecords prints a line for each column of each entity.
-func writeRecords(out io.Writer, columns []column, entities listing) error {
+// writeRecords prints a line for each column of each entity, but for optional ones that do not apply.
+func writeRecords(out io.Writer, columns []column, optional []string, entities listing) error {
 	return aligned(out, func(cells io.Writer) error {
 		for e, err := range entities {
 			if err != nil {
 				return err
 			}
 			for _, c := range columns {
-				fmt.Fprintf(cells, "%s\t%s\n", c.heading, c.text(e))
+				if c.appliesTo(e) || !slices.Contains(optional, c.attribute) {
+					fmt.Fprintf(cells, "%s\t%s\n", c.heading, c.text(e))
+				}
 			}
 		}
 		return nil

@@ -27,14 +27,14 @@ type view struct {
 var summary = view{"", management.RouterType, []column{
 	{"Router", "id"}, {"Version", "version"}, {"Uptime", "uptime_ms"},
 	{"Connections", "connections"}, {"Links", "links"}, {"Addresses", "addresses"},
-	{"Message memory", "memory_bytes"}, {"Memory limit", "memory_limit_bytes"},
-}, nil}
+	{"Message memory", "memory_bytes"}, {"Memory limit", "memory_limit_bytes"}, {"Draining", "draining"},
+}, []string{"draining"}}
 
 var views = []view{
 	{"routers", management.RouteType, []column{
 		{"ID", "id"}, {"ROLE", "role"}, {"ZONE", "zone"}, {"REACHABLE", "reachable"}, {"COST", "cost"}, {"NEXT-HOP", "next_hop"},
-		{"NEIGHBOUR", "neighbour"}, {"IN-ROSTER", "in_roster"}, {"RULES-DIFFER", "rules_differ"},
-	}, nil},
+		{"NEIGHBOUR", "neighbour"}, {"IN-ROSTER", "in_roster"}, {"RULES-DIFFER", "rules_differ"}, {"DRAINING", "draining"},
+	}, []string{"draining"}},
 	{"addresses", management.AddressType, []column{
 		{"ADDRESS", "address"}, {"FANOUT", "fanout"}, {"BIAS", "bias"},
 		{"SENDERS", "senders"}, {"CONSUMERS", "consumers"}, {"REMOTE", "remote_consumers"}, {"TAPS", "taps"},
@@ -43,7 +43,8 @@ var views = []view{
 		{"UNDELIVERED", "undelivered"}, {"LOST", "lost"}, {"MEMORY", "memory_bytes"},
 	}, []string{"queues", "members", "tasks"}},
 	{"connections", management.ConnectionType, []column{
-		{"ID", "id"}, {"CONTAINER", "container"}, {"PEER", "peer"}, {"LINKS", "links"}, {"UPTIME", "uptime_ms"},
+		{"ID", "id"}, {"CONTAINER", "container"}, {"PEER", "peer"}, {"USER", "user"}, {"AUTH", "auth"}, {"TLS", "tls"},
+		{"LINKS", "links"}, {"UPTIME", "uptime_ms"},
 	}, nil},
 	{"links", management.LinkType, []column{
 		{"ID", "id"}, {"CONNECTION", "connection_id"}, {"ROLE", "role"}, {"ADDRESS", "address"},
@@ -157,7 +158,7 @@ func (f *statFlags) show(out io.Writer, v view, entities listing) error {
 	case f.json:
 		return writeJSONArray(out, objectALine, entities)
 	case isSummary && !f.all:
-		return writeRecords(out, v.columns, entities)
+		return writeRecords(out, v.columns, v.optional, entities)
 	case isSummary || !f.all || v.isOfQueues(): // a summary starts with its router already, and a queue is on no one router
 		return writeTable(out, v.columns, v.optional, entities)
 	}

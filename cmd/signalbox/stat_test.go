@@ -22,7 +22,7 @@ func TestStatLeavesItselfOut(t *testing.T) {
 		startRouter(t, "[router]\nid = 'A'").run("stat").stdout)
 	assert.Equal(t, "[]\n", startRouter(t, "").run("stat", "addresses", "--json").stdout)
 	assert.Equal(t, "[]\n", startRouter(t, "").run("stat", "links", "--json").stdout)
-	assert.Regexp(t, `^ID +CONTAINER +PEER +LINKS +UPTIME\n\d+ +app +127\.0\.0\.1:\d+ +0 +\S+s\n$`, startRouter(t, "").run("stat", "connections").stdout)
+	assert.Regexp(t, `^ID +CONTAINER +PEER +USER +AUTH +TLS +LINKS +UPTIME\n\d+ +app +127\.0\.0\.1:\d+ +\S+ +anonymous +no +0 +\S+s\n$`, startRouter(t, "").run("stat", "connections").stdout)
 }
 
 func TestStatTableIsAlignedAndEscaped(t *testing.T) {

@@ -123,3 +123,20 @@ func TestWorkWaitsForACommandThatHasGoneMissing(t *testing.T) {
 	assert.Equal(t, 0, got.status)
 	assert.Equal(t, "ab", got.stdout)
 }
+
+func TestWorkReconnectsAfterADrain(t *testing.T) {
+	first, second := startRouter(t, ""), startRouter(t, "")
+	port := startForwarder(t, first)
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	done := make(chan commandResult)
+	go func() { done <- invocation{ctx: ctx}.run("work", "jobs", "--url", port.url, "--", "cat") }()
+	assert.Equal(t, exitSuccess, first.run("send", "jobs", "1").status)
+	port.to.Store(second)
+	assert.Equal(t, exitSuccess, first.run("drain").status)
+	assert.Equal(t, exitSuccess, second.run("send", "jobs", "2").status)
+	leave()
+	got := <-done
+	assert.Equal(t, exitSuccess, got.status)
+	assert.Equal(t, "12", got.stdout)
+}
