@@ -1,5 +1,6 @@
 FUZZTIME ?= 30s
 BENCHFLAGS ?=
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
@@ -8,11 +9,15 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 # The tag spares Pebble a C library that the binary does without too.
 CHECKFLAGS := GOFLAGS='-race -tags=pebblegozstd'
 
-.PHONY: build test vet lint cross fuzz bench soak-queues soak-stored clean
+.PHONY: build dist test vet lint cross fuzz bench soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/signalbox ./cmd/signalbox
+
+# A static binary for each of PLATFORMS, with checksums, in dist/. VERSION=v1.2.3 names the release.
+dist:
+	scripts/dist.sh dist $(PLATFORMS)
 
 # Every test, with the race detector. The report of missing clients comes last,
 # where it is seen, since go test hides skips. Results are not cached because
@@ -54,4 +59,4 @@ soak-stored:
 	go test -count=1 -timeout 60m ./router -run '^TestStoredTasksSurvivePowerCuts$$' -power-cut-seeds 100
 
 clean:
-	rm -rf bin interop/node_modules
+	rm -rf bin dist interop/node_modules
