@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"runtime/debug"
+	"strconv"
 	"sync"
 	"time"
 
@@ -31,12 +34,12 @@ func listingRows() []row {
 	target := within(5 * time.Millisecond)
 	return []row{
 		{"listing/api", "added to the 99th percentile of latency by listing 100,000 addresses once a second through /api/v1", target, whileListing(listByAPI)},
-		{"listing/management", "the same through $management, by the command stat", target, whileListing(listByCommand)},
+		{"listing/management", "the same through $management, with the requests of the command stat", target, whileListing(listByManagement)},
 	}
 }
 
 // A lister reads all addresses of a router, and returns how many there are.
-type lister func(ctx context.Context, s suite, p *routerProcess) (int, error)
+type lister func(ctx context.Context, p *routerProcess) (int, error)
 
 func whileListing(list lister) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
@@ -48,7 +51,7 @@ func whileListing(list lister) measurement {
 				if err != nil {
 					return err
 				}
-				stop := s.listPeriodically(ctx, p, list)
+				stop := listPeriodically(ctx, p, list)
 				with, err := tailLatency(ctx, p, duration)
 				took, listErr := stop()
 				if err = errors.Join(err, listErr); err != nil {
@@ -108,13 +111,13 @@ func awaitAddresses(ctx context.Context, m *client.Manager) error {
 }
 
 // listPeriodically lists until it is stopped. Stop returns how long each listing took.
-func (s suite) listPeriodically(ctx context.Context, p *routerProcess, list lister) (stop func() ([]time.Duration, error)) {
+func listPeriodically(ctx context.Context, p *routerProcess, list lister) (stop func() ([]time.Duration, error)) {
 	var took []time.Duration
 	stopped, result := make(chan struct{}), make(chan error)
 	go func() {
 		for period := time.Tick(listingPeriod); ; {
 			began := time.Now()
-			n, err := list(ctx, s, p)
+			n, err := list(ctx, p)
 			if err == nil && n < listedAddresses {
 				err = fmt.Errorf("a listing had only %d addresses", n)
 			}
@@ -141,7 +144,7 @@ func (s suite) listPeriodically(ctx context.Context, p *routerProcess, list list
 // process the decoding, which would delay the messages that it times.
 var attribute = []byte(`"address":`)
 
-func listByAPI(ctx context.Context, _ suite, p *routerProcess) (n int, _ error) {
+func listByAPI(ctx context.Context, p *routerProcess) (n int, _ error) {
 	var page bytes.Buffer
 	for after := new(int64); after != nil; {
 		page.Reset()
@@ -173,22 +176,38 @@ func get(ctx context.Context, url string, body *bytes.Buffer) error {
 	return err
 }
 
-func listByCommand(ctx context.Context, s suite, p *routerProcess) (int, error) {
-	var lines lineCounter
-	var problem bytes.Buffer
-	stat := exec.CommandContext(ctx, s.binary, "stat", "addresses", "--url", "amqp://"+p.address)
-	stat.Stdout, stat.Stderr = &lines, &problem
-	if err := stat.Run(); err != nil {
-		return 0, fmt.Errorf("stat: %w: %s", err, &problem)
+// listByManagement runs [countAddresses] in a process of its own, for the same reason.
+func listByManagement(ctx context.Context, p *routerProcess) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
 	}
-	return int(lines) - 1, nil // less the heading
+	out, err := exec.CommandContext(ctx, self, "-"+countFlag, p.address).CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("listing: %w: %s", err, out)
+	}
+	return strconv.Atoi(string(bytes.TrimSpace(out)))
 }
 
-type lineCounter int
+const countFlag = "count-addresses"
 
-func (c *lineCounter) Write(text []byte) (int, error) {
-	*c += lineCounter(bytes.Count(text, []byte{'\n'}))
-	return len(text), nil
+// countAddresses asks and decodes as "signalbox stat addresses" does, prints no table but their number, and exits.
+func countAddresses(hostPort string) error {
+	debug.SetGCPercent(1000) // a small heap would be collected hundreds of times, on the CPUs of the router
+	ctx, n := context.Background(), 0
+	err := manage(ctx, &routerProcess{address: hostPort}, func(m *client.Manager) error {
+		for _, err := range m.Query(ctx, management.AddressType) {
+			if n++; err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		fmt.Println(n)
+		os.Exit(0)
+	}
+	return err
 }
 
 // tailLatency returns the 99th percentile of the time from when a message is due until it is received.

@@ -33,6 +33,7 @@ func main() {
 	flag.DurationVar(&s.duration, "duration", 1500*time.Millisecond, "time measured in each run; uneven workers get three times as long")
 	pattern := flag.String("rows", "", "a regular expression that selects rows by name (default all)")
 	list := flag.Bool("list", false, "list the selected rows, and measure nothing")
+	flag.Func(countFlag, "print how many addresses the router at this `host:port` lists; a row runs this", countAddresses)
 	flag.Parse()
 
 	rows, err := selectRows(allRows(), *pattern)
