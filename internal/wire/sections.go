@@ -1,23 +1,38 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 )
 
-// maxSections bounds the walk of [CountSections].
-const maxSections = 1 << 16
+const (
+	// maxSections bounds the walk of [CountSections].
+	maxSections = 1 << 16
+	// maxDescriptor is longer than any descriptor of the specification.
+	maxDescriptor = 64
+)
 
 // CountSections returns how many sections of a message, given in pieces, have
-// a code. It skips each by its length, and stops where no decoder could go on.
+// a code. It stops where no decoder could go on.
+//
+// Some decoders find the end of a list, map or array by its size, and others by
+// its count. From where the two disagree, whatever looks like such a section counts.
 func CountSections(pieces [][]byte, code Code) (int, error) {
 	r := pieceReader{more: pieces}
 	count, inSection := 0, false
 	for range 2 * maxSections {
-		var scratch [64]byte // longer than any descriptor of the specification
+		var scratch [maxDescriptor]byte
 		b := r.peek(scratch[:0])
 		if len(b) == 0 {
 			return count, nil
+		}
+		if isCompound(b[0]) {
+			if start := r; !r.skipValue(0) {
+				return count + start.countLookalikes(code), nil
+			}
+			inSection = false
+			continue
 		}
 		if b[0] != formatDescribed {
 			size, err := declaredSize(b[0], b[1:])
@@ -45,8 +60,9 @@ func CountSections(pieces [][]byte, code Code) (int, error) {
 
 // A pieceReader moves through bytes that lie in several pieces.
 type pieceReader struct {
-	piece []byte
-	more  [][]byte
+	piece  []byte
+	more   [][]byte
+	offset uint64 // how far it was told to skip, which may be past the end
 }
 
 // peek returns at least the next cap(scratch) bytes, or all that are left.
@@ -62,8 +78,95 @@ func (r *pieceReader) peek(scratch []byte) []byte {
 }
 
 func (r *pieceReader) skip(n uint64) {
+	r.offset += n
 	for n >= uint64(len(r.piece)) && len(r.more) > 0 {
 		n, r.piece, r.more = n-uint64(len(r.piece)), r.more[0], r.more[1:]
 	}
 	r.piece = r.piece[min(n, uint64(len(r.piece))):]
+}
+
+func isCompound(format byte) bool { return format >= formatList8 }
+
+// skipValue reports whether every size in the next value agrees with its count.
+func (r *pieceReader) skipValue(depth int) bool {
+	format, ok := r.skipConstructor(depth)
+	return ok && r.skipData(format, depth)
+}
+
+func (r *pieceReader) skipConstructor(depth int) (format byte, ok bool) {
+	for ; depth <= MaxNesting; depth++ {
+		if r.skip(0); len(r.piece) == 0 {
+			break
+		}
+		format = r.piece[0]
+		if r.skip(1); format != formatDescribed {
+			return format, true
+		}
+		if !r.skipValue(depth + 1) {
+			break
+		}
+	}
+	return 0, false
+}
+
+func (r *pieceReader) skipData(format byte, depth int) bool {
+	var scratch [8]byte // for a size and a count
+	b := r.peek(scratch[:0])
+	size, err := declaredSize(format, b)
+	if err != nil || !isCompound(format) {
+		r.skip(size)
+		return err == nil
+	}
+	end := r.offset + size
+	var count uint32
+	switch wide := format&0x10 != 0; {
+	case wide && len(b) >= 8:
+		count = be.Uint32(b[4:])
+		r.skip(8)
+	case !wide && len(b) >= 2:
+		count = uint32(b[1])
+		r.skip(2)
+	default:
+		return false
+	}
+	if format >= formatArray8 && (count > 0 || r.offset < end) {
+		return r.skipElements(count, end, depth+1) && r.offset == end
+	}
+	for count > 0 && r.skipValue(depth+1) {
+		count--
+	}
+	return count == 0 && r.offset == end
+}
+
+func (r *pieceReader) skipElements(count uint32, end uint64, depth int) bool {
+	format, ok := r.skipConstructor(depth)
+	if size, err := declaredSize(format, nil); ok && err == nil { // all have one size
+		r.skip(uint64(count) * size)
+		return true
+	}
+	for ; ok && count > 0; count-- {
+		ok = r.offset < end && r.skipData(format, depth)
+	}
+	return ok
+}
+
+// countLookalikes counts the places in all the remaining bytes where a list with the code could start.
+func (r *pieceReader) countLookalikes(code Code) (count int) {
+	for r.skip(0); len(r.piece) > 0; {
+		i := bytes.IndexByte(r.piece, formatDescribed)
+		if i < 0 {
+			r.skip(uint64(len(r.piece)))
+			continue
+		}
+		r.skip(uint64(i))
+		var scratch [maxDescriptor]byte
+		if b := r.peek(scratch[:0]); len(b) > 1 && b[1] != formatDescribed {
+			found, rest, err := cutDescriptor(b[:min(len(b), len(scratch))])
+			if err == nil && found == code && len(rest) > 0 && (rest[0] == formatList8 || rest[0] == formatList32) {
+				count++
+			}
+		}
+		r.skip(1)
+	}
+	return count
 }

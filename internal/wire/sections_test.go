@@ -16,6 +16,9 @@ func sectionCases() map[string]struct {
 	properties := []byte{0, 0x53, 0x73, 0x45}
 	bySymbol := append(AppendSymbol([]byte{0}, "amqp:properties:list"), 0x45)
 	data := AppendBinary(AppendDescriptor(nil, CodeData), bytes.Repeat(properties, 100))
+	hidden := []byte{0, 0x53, 0x73, 0xc0, 2, 1, 0x40}
+	value := AppendDescriptor(nil, CodeValue)
+	deep := slices.Concat(bytes.Repeat([]byte{0, 0x44}, 100), []byte{0x40})
 	return map[string]struct {
 		message []byte
 		want    int
@@ -28,6 +31,17 @@ func sectionCases() map[string]struct {
 		"as the value of amqp-value":    {slices.Concat(AppendDescriptor(nil, CodeValue), properties), 0},
 		"behind bytes that are no AMQP": {slices.Concat([]byte{0x01}, properties), 0},
 		"in a body that is cut short":   {data[:len(data)-1], 0},
+
+		"as an item of a list":            {slices.Concat(value, []byte{0xc0, 8, 1}, hidden), 0},
+		"as an element of an array":       {slices.Concat(value, []byte{0xe0, 9, 1, 0xa0, 6}, hidden[:6]), 0},
+		"in an array of bytes":            {slices.Concat(value, []byte{0xe0, 9, 7, 0x50}, hidden), 0},
+		"behind a list's last item":       {slices.Concat(value, []byte{0xc0, 8, 0}, hidden), 1},
+		"behind a wide map's last item":   {slices.Concat(value, []byte{0xd1, 0, 0, 0, 11, 0, 0, 0, 0}, hidden), 1},
+		"behind an inner list's last":     {slices.Concat(value, []byte{0xc0, 11, 1, 0xc0, 8, 0}, hidden), 1},
+		"behind an array's last element":  {slices.Concat(value, []byte{0xe0, 10, 1, 0x50, 1}, hidden), 1},
+		"in an item that passes the size": {slices.Concat(value, []byte{0xc0, 3, 1, 0xa0, 7}, hidden), 1},
+		"in a list that is cut short":     {slices.Concat(value, []byte{0xc0, 99, 0}, hidden), 1},
+		"absent from a very deep value":   {slices.Concat(value, []byte{0xc0, byte(1 + len(deep)), 1}, deep), 0},
 	}
 }
 
