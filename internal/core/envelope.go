@@ -112,7 +112,7 @@ func (e *envelope) readTo(conn *Conn, to []byte) *wire.Error {
 	c, normal := conn.core, addr.Normalize(to)
 	if a := c.addresses[string(normal)]; a != nil {
 		refusal := conn.maySend(a.name)
-		if refusal == nil {
+		if e.to = normal; refusal == nil {
 			e.address = a
 			a.openStoredQueues()
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -48,6 +49,8 @@ func (c *Core) LoginChecked(l Login, right bool, now time.Time) {
 	c.begin(now)
 	defer c.end()
 	switch u := c.settings.Users.Find(l.User); {
+	case !l.conn.offers(Plain):
+		l.conn.refuseLogin(errNoLongerOffered(Plain))
 	case u == nil:
 		// The name is not logged: people type passwords in its place.
 		l.conn.refuseLogin(wire.Errorf(wire.UnauthorizedAccess, "there is no [[user]] of the name that the client gave"))
@@ -147,6 +150,9 @@ func (c *Conn) checkCertificate(actAs string) *wire.Error {
 	switch name, users := c.arrival.CertificateName, c.core.settings.Users; {
 	case actAs != "" && actAs != name:
 		return errImpersonation
+	case len(name) > endpoint.MaxNameLength: // no other router would take it with a request
+		return wire.Errorf(wire.UnauthorizedAccess,
+			"the common name of the client's certificate has %d bytes, but the limit is %d", len(name), endpoint.MaxNameLength)
 	case !users.IsOpen() && users.Find(name) == nil:
 		return wire.Errorf(wire.UnauthorizedAccess, "there is no [[user]] called %.200q, the common name of the client's certificate", name)
 	}
@@ -179,13 +185,17 @@ func (c *Conn) reviewLogin() *wire.Error {
 	}
 	switch users, name := c.core.settings.Users, c.requester.User; {
 	case !c.offers(c.mechanism):
-		return wire.Errorf(wire.UnauthorizedAccess, "the listener no longer admits clients by %s", c.mechanism)
+		return errNoLongerOffered(c.mechanism)
 	case c.mechanism == External:
 		return c.checkCertificate("")
 	case c.mechanism == Plain && (users.Find(name) == nil || users.Find(name).PasswordHash != c.passwordHash):
 		return wire.Errorf(wire.UnauthorizedAccess, "the user %q was removed, or has another password", name)
 	}
 	return nil
+}
+
+func errNoLongerOffered(m Mechanism) *wire.Error {
+	return wire.Errorf(wire.UnauthorizedAccess, "the listener no longer admits clients by %s", m)
 }
 
 // inMemory is the remote address of a [net.Pipe].
