@@ -20,21 +20,23 @@ import (
 
 const fuzzMemoryLimit = 256 << 10
 
-// newFuzzedRouter returns a router whose limits are within a short input's reach.
-func newFuzzedRouter(t *testing.T) *coretest.Router {
-	t.Helper()
-	single := func(bias fanout.Bias) func(*core.Rule) {
-		return func(r *core.Rule) { r.Mode = fanout.Mode{Fanout: fanout.Single, Bias: bias} }
+// fuzzedOptions put a router's limits within a short input's reach.
+func fuzzedOptions(p *policy) []coretest.Option {
+	rule := func(pattern string, bias fanout.Bias, edit func(*core.Rule)) coretest.Option {
+		return coretest.Rule(pattern, func(r *core.Rule) {
+			r.Mode, r.ForbiddenOptions = fanout.Mode{Fanout: fanout.Single, Bias: bias}, p.forbidden
+			edit(r)
+		})
 	}
-	return coretest.New(t,
+	return []coretest.Option{
 		coretest.MemoryLimit(fuzzMemoryLimit), coretest.LinkCapacity(8), coretest.IdleTimeout(time.Minute),
-		func(c *coretest.Config) { c.MaxLinks = 12 },
-		coretest.Rule("turns", single(fanout.RoundRobin)),
-		coretest.Rule("hasty", func(r *core.Rule) {
-			single(fanout.Balanced)(r)
+		coretest.Users(p.users...), coretest.Mechanisms(p.mechanisms...),
+		func(c *coretest.Config) { c.MaxLinks, c.Name = 12, "fuzzed" },
+		rule("turns", fanout.RoundRobin, func(*core.Rule) {}),
+		rule("hasty", fanout.Balanced, func(r *core.Rule) {
 			r.FailWithoutConsumer, r.DropForSlowConsumer, r.ReleaseUndelivered, r.StallTimeout = true, true, true, 3*time.Second
 		}),
-	)
+	}
 }
 
 // FuzzBytes writes arbitrary bytes, in two pieces, at some stage of a connection.
@@ -44,6 +46,8 @@ func FuzzBytes(f *testing.F) {
 	transfer := coretest.Frame{Body: &wire.Transfer{DeliveryID: wire.Some(1)}, Payload: message.Bytes()}
 	for _, frames := range [][]coretest.Frame{
 		{{Header: wire.HeaderSASL}, saslFrame(&wire.SASLInit{Mechanism: "ANONYMOUS"}), {Header: wire.HeaderAMQP}},
+		{{Header: wire.HeaderSASL}, saslFrame(&wire.SASLInit{Mechanism: "PLAIN", Response: []byte("\x00ann\x00one")}), {Header: wire.HeaderAMQP}},
+		{{Header: wire.HeaderSASL}, saslFrame(&wire.SASLInit{Mechanism: "EXTERNAL", Response: []byte("ann")}), {Header: wire.HeaderAMQP}},
 		{{Header: wire.HeaderAMQP}, {Body: &wire.Open{MaxFrameSize: 512, IdleTimeout: time.Second}}, {Body: &wire.Begin{}}},
 		{{Body: &wire.Attach{Name: "new", Handle: 2, Role: wire.Receiver, Source: source.Encode()}}, transfer, {}},
 		{{Body: &wire.Flow{IncomingWindow: 1, Handle: wire.Some(1), LinkCredit: wire.Some(5), Drain: true}}, transfer},
@@ -57,8 +61,8 @@ func FuzzBytes(f *testing.F) {
 		f.Add(b, uint16(len(b)/2), frames[0].Header == "")
 	}
 	f.Fuzz(func(t *testing.T, b []byte, split uint16, attached bool) {
-		r := newFuzzedRouter(t)
-		p := r.Dial()
+		r := coretest.New(t, fuzzedOptions(&policies[split%2])...)
+		p := r.Arrive(core.Arrival{CertificateName: "ann"})
 		if attached {
 			p.Open()
 			session := p.Begin()
@@ -71,6 +75,9 @@ func FuzzBytes(f *testing.F) {
 		p.WriteBytes(b[:at])
 		r.Sleep(time.Second)
 		p.WriteBytes(b[at:])
+		for _, login := range r.TakeLogins() {
+			login.Check()
+		}
 		r.Sleep(time.Second)
 		p.HangUp()
 		r.Sleep(time.Hour)
@@ -78,7 +85,8 @@ func FuzzBytes(f *testing.F) {
 	})
 }
 
-// FuzzClients reads its input as the deeds of a few clients, some of them unruly.
+// FuzzClients reads its input as the deeds of a few clients, some of them unruly,
+// and of an operator who reloads and drains. Who may do what is in fuzz_policy_test.go.
 func FuzzClients(f *testing.F) {
 	for seed := range byte(40) {
 		script := make([]byte, 1000)
@@ -87,7 +95,7 @@ func FuzzClients(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, script []byte) {
 		const longest = 4000
-		c := &crowd{router: newFuzzedRouter(t), script: script[:min(len(script), longest)]}
+		c := newCrowd(t, script[:min(len(script), longest)])
 		for len(c.script) > 0 {
 			if c.number(16) == 0 {
 				c.router.Sleep(choose(c, time.Millisecond, 200*time.Millisecond, time.Second, 5*time.Second, 30*time.Second))
@@ -98,13 +106,16 @@ func FuzzClients(f *testing.F) {
 				}
 			})
 			require.LessOrEqual(t, c.router.Info().MemoryUsed, fuzzMemoryLimit)
+			c.inspect()
 		}
-		c.wantOutcomes(t)
+		c.wantOutcomes()
+		c.wantNothingCounted()
 	})
 }
 
 // A crowd is the clients that a script controls.
 type crowd struct {
+	t         *testing.T
 	router    *coretest.Router
 	script    []byte
 	sessions  [3]*coretest.Session
@@ -112,6 +123,19 @@ type crowd struct {
 	consumers [4]*crowdConsumer
 	peers     []*coretest.Peer
 	sent      []*coretest.Sent // whole, and unsettled
+
+	users     map[*coretest.Peer]string // that each claims to be
+	logins    []coretest.Login          // that have no answer yet
+	policies  []*policy                 // in the order of their loading
+	drainedBy time.Time                 // zero before a drain
+}
+
+func newCrowd(t *testing.T, script []byte) *crowd {
+	t.Helper()
+	c := &crowd{t: t, script: script, users: map[*coretest.Peer]string{}}
+	c.policies = []*policy{&policies[c.number(len(policies))]}
+	c.router = coretest.New(t, fuzzedOptions(c.policies[0])...)
+	return c
 }
 
 type crowdSender struct {
@@ -123,6 +147,7 @@ type crowdSender struct {
 type crowdConsumer struct {
 	*coretest.Consumer
 	received []*coretest.Received
+	since    int // the policy under which it asked to attach
 	detached bool
 }
 
@@ -139,7 +164,9 @@ func (c *crowd) number(n int) int {
 func choose[T any](c *crowd, choices ...T) T { return choices[c.number(len(choices))] }
 
 func (c *crowd) act() {
-	switch n := c.number(16); {
+	switch n := c.number(17); {
+	case n == 16:
+		c.actAsOperator()
 	case n < 8:
 		c.actAsSender(&c.senders[c.number(len(c.senders))])
 	case n < 14:
@@ -158,8 +185,7 @@ func (c *crowd) session() *coretest.Session {
 		if neighbour != nil && !neighbour.Gone() && c.number(4) == 0 {
 			p = neighbour.Peer
 		} else {
-			p = c.router.Connect(coretest.MaxFrameSize(choose[uint32](c, 512, 1<<16)))
-			c.peers = append(c.peers, p)
+			p = c.connect()
 		}
 		c.sessions[i] = p.Begin(coretest.Window(choose[uint32](c, 2, 100, math.MaxUint32)))
 	}
@@ -201,7 +227,7 @@ func (c *crowd) actAsSession(s *coretest.Session) {
 }
 
 func (c *crowd) address() string {
-	name := choose(c, "plain", "plain", "turns", "hasty", "")
+	name := choose(c, "plain", "plain", "turns", "hasty", "", choose(c, "", "/plain.", "$management", "$events", "$queue"))
 	if other := c.consumers[0]; name == "" && other != nil {
 		return other.Address() // perhaps a dynamic one
 	}
@@ -247,6 +273,7 @@ func (c *crowd) actAsSender(slot **crowdSender) {
 func (c *crowd) send(s *crowdSender) {
 	if len(s.rest) == 0 {
 		m := coretest.Message{
+			Body: c.signature(s.Peer), UserID: choose(c, "", "", "", "", c.users[s.Peer], c.users[s.Peer], "ann"),
 			To: c.address(), Size: choose(c, 0, 100, 3000, 12_000, 30_000, 30_000, 30_000, 33_000),
 			TTL: choose(c, 0, 0, time.Second), Presettled: c.number(4) == 0,
 		}
@@ -266,11 +293,10 @@ func (c *crowd) send(s *crowdSender) {
 func (c *crowd) actAsConsumer(slot **crowdConsumer) {
 	l := *slot
 	if l == nil || l.detached || !c.isActive(l.Session) {
-		address := c.address() + choose(c, "", "", "", "?group=a", "?name=a", "?tap=true")
-		*slot = &crowdConsumer{Consumer: c.session().Consumer(address, c.linkOptions()...)}
+		address := c.address() + choose(c, "", "", "", "?group=a", "?name=a", "?tap=true", "?queue=q")
+		*slot = &crowdConsumer{Consumer: c.session().Consumer(address, c.linkOptions()...), since: len(c.policies) - 1}
 		return
 	}
-	l.received = append(l.received, l.Take()...)
 	outcome := choose(c, wire.Accepted, wire.Released, wire.Received, nil, &wire.State{Kind: wire.CodeModified}, wire.Rejected(nil))
 	switch n := c.number(16); {
 	case n == 0 || l.Ended:
@@ -289,8 +315,7 @@ func (c *crowd) actAsConsumer(slot **crowdConsumer) {
 }
 
 // wantOutcomes has every consumer leave, and then expects an outcome for all that can still hear one.
-func (c *crowd) wantOutcomes(t *testing.T) {
-	t.Helper()
+func (c *crowd) wantOutcomes() {
 	for _, l := range c.consumers {
 		if l != nil && !l.detached && c.isActive(l.Session) {
 			l.Detach()
@@ -302,10 +327,11 @@ func (c *crowd) wantOutcomes(t *testing.T) {
 			p.Write(0, nil)
 		}
 		c.router.Sleep(coretest.DefaultLinger)
+		c.inspect()
 	}
 	for _, sent := range c.sent {
 		if !sent.Sender.Gone() {
-			require.NotNil(t, sent.Outcome, "delivery %d to %q has no outcome", sent.ID, sent.Sender.Address())
+			require.NotNil(c.t, sent.Outcome, "delivery %d to %q has no outcome", sent.ID, sent.Sender.Address())
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -49,9 +50,12 @@ func (e Ending) want(t T, what, why string, condition wire.Condition) (cause wir
 }
 
 // Dial returns a peer that has sent nothing, and watches frames from the start.
-func (r *Router) Dial() *Peer {
+func (r *Router) Dial() *Peer { return r.Arrive(core.Arrival{}) }
+
+// Arrive is Dial for a client of which more is known. Unless the arrival says so, it is not on loopback.
+func (r *Router) Arrive(arrival core.Arrival) *Peer {
 	p := &Peer{t: r.t, watching: true, sessions: map[uint16]*Session{}, byRouterChannel: map[uint16]*Session{}}
-	p.Socket = r.Accept(p.receive)
+	p.Socket = r.accept(arrival, p.receive)
 	return p
 }
 

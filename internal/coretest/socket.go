@@ -39,13 +39,18 @@ type Socket struct {
 }
 
 // Accept opens a socket. What the router writes is passed to receive, which may keep it.
-func (r *Router) Accept(receive func([]byte)) *Socket {
+func (r *Router) Accept(receive func([]byte)) *Socket { return r.accept(core.Arrival{}, receive) }
+
+func (r *Router) accept(arrival core.Arrival, receive func([]byte)) *Socket {
 	if !r.Running() {
 		require.FailNow(r.t, "a router that is frozen or has crashed accepts no connection", r.Config.ID)
 	}
 	r.accepted++
 	s := &Socket{router: r, receive: receive}
-	s.conn = r.Core.Accept(transport{s}, new(r.Config.Listener), core.Arrival{Remote: fmt.Sprintf("192.0.2.1:%d", r.accepted)}, r.clock())
+	if arrival.Remote == "" {
+		arrival.Remote = fmt.Sprintf("192.0.2.1:%d", r.accepted)
+	}
+	s.conn = r.Core.Accept(transport{s}, new(r.Config.Listener), arrival, r.clock())
 	r.sockets = append(r.sockets, s)
 	r.Run()
 	return s

@@ -1,0 +1,8 @@
+package core
+
+// Gauges are the core's own counts that no listing shows. All are 0 in a router that nobody uses.
+type Gauges struct{ Conns, OpenConns, ConnectedUsers, UnderWay int }
+
+func (c *Core) Gauges() Gauges {
+	return Gauges{c.conns.Len(), c.openConns, len(c.userConns), c.underWay}
+}
