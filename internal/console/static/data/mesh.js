@@ -39,8 +39,9 @@ function newLoader() {
 // The state is up, draining, silent (in reach, but it does not answer) or down.
 function describe(route, poll) {
   if (!route.reachable) return { ...route, state: 'down' };
-  if (poll?.error) return { ...route, state: poll.error.status === 403 ? 'up' : 'silent', error: poll.error.message };
-  return { ...route, ...poll?.data, state: poll?.data?.info.draining ? 'draining' : 'up' };
+  const state = route.draining ? 'draining' : 'up';
+  if (poll?.error) return { ...route, state: poll.error.status === 403 ? state : 'silent', error: poll.error.message };
+  return { ...route, ...poll?.data, state };
 }
 
 // A link is {key, a, b, cost, forth, back, isDown}, with the bytes a second from a to b, and back.

@@ -3,6 +3,7 @@
 import { get } from '../lib/api.js';
 import { Poll } from '../lib/poll.js';
 
+const PROMPT_PATIENCE_MS = 600_000;
 const signedIn = new AbortController();
 
 /** Ends when the router asks for a password in vain, since each further request would open the browser's prompt. */
@@ -21,6 +22,12 @@ export const session = new Poll(whileSignedIn, async (signal) => {
   }
 }, () => 2000);
 
+/** Has the browser ask for a name and a password, which it then sends with every request. */
+export async function signIn() {
+  await get('session', { login: true }, null, PROMPT_PATIENCE_MS);
+  location.reload();
+}
+
 export const mayRead = () => session.data != null && session.data.manage !== 'none';
 
 /** Returns why this session cannot change anything, or null if it can. */
@@ -28,6 +35,6 @@ export function whyReadOnly() {
   const { user, manage } = session.data;
   if (session.error) return 'The router does not answer.';
   if (manage === 'write') return null;
-  if (user && user !== 'anonymous') return `Read-only: the user “${user}” does not have manage = "write".`;
-  return 'Read-only: changes need a [[user]] with manage = "write". The command “signalbox queue” makes them too.';
+  if (user) return `Read-only: the user “${user}” does not have manage = "write".`;
+  return 'Read-only: to make changes, sign in as a [[user]] with manage = "write", or use “signalbox queue”.';
 }

@@ -2,25 +2,26 @@
 
 import { h } from '../lib/dom.js';
 import { number, timeOfDay } from '../lib/format.js';
-import { GAP_MS, KEPT_MS } from '../lib/series.js';
+import { GAP_MS } from '../lib/series.js';
 
 const SIZE = 100;
 const MINUTE_MS = 60_000;
 const BOX = { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: 'none' };
 
-/** Shows the last minute, from zero to its peak. */
+/** Shows up to a minute, from zero to its peak. */
 export function sparkline(series) {
   const end = series.points.at(-1)?.time;
   const points = series.points.filter((p) => end - p.time <= MINUTE_MS);
-  return h('svg.sparkline', { ...BOX, 'aria-hidden': 'true' }, plot(points, end, MINUTE_MS, Math.max(1, peak(points)) * 1.1));
+  const span = Math.max(MINUTE_MS / 6, end - points[0]?.time);
+  return h('svg.sparkline', { ...BOX, 'aria-hidden': 'true' }, plot(points, end, span, Math.max(1, peak(points)) * 1.1));
 }
 
-/** Shows lines, each {label, series, class}, over as many minutes as there are. */
+/** Shows lines, each {label, series, class}, over all of their time. */
 export function chart(lines) {
   const points = lines.flatMap((line) => line.series.points);
   const times = points.map((p) => p.time);
   const end = Math.max(...times);
-  const span = Math.min(KEPT_MS, Math.max(1, Math.ceil((end - Math.min(...times)) / MINUTE_MS)) * MINUTE_MS);
+  const span = Math.max(MINUTE_MS, end - Math.min(...times));
   const top = roundUp(peak(points));
   const summary = lines.map((line) => `${line.label}: at most ${number(peak(line.series.points))}`).join('; ');
   return h('figure.chart',

@@ -6,6 +6,7 @@ import { addressLink, name, routerLink } from './basics.js';
 import { queueLink } from './queueparts.js';
 
 const inQueue = (e) => queueLink({ address: e.address, name: e.queue });
+const atMember = (e) => e.member && [' at ', name(e.member)];
 const SWITCH_WORDS = { started: 'has started', active: 'is active', inactive: 'has ended' };
 
 // Each returns a tone and a sentence.
@@ -14,8 +15,8 @@ const WORDING = new Map(Object.entries({
   'router-left': (e) => ['bad', 'Router ', routerLink(e.peer), ' went out of reach'],
   'consumer-stalled': (e) => ['warn', 'Consumer ', name(e.consumer), ' of ', addressLink(e.address), ' stalled, and was detached'],
   'scheduler-changed': (e) => ['info', name(e.member), ' became the scheduler of ', inQueue(e)],
-  'task-reassigned': (e) => ['', 'A task of ', inQueue(e), ` waits again after attempt ${e.attempt} at `, name(e.member)],
-  'task-failed': (e) => ['bad', 'A task of ', inQueue(e), ' failed for good', e.member && [' at ', name(e.member)]],
+  'task-reassigned': (e) => ['', 'A task of ', inQueue(e), ' waits again', e.attempt && ` after attempt ${e.attempt}`, atMember(e)],
+  'task-failed': (e) => ['bad', 'A task of ', inQueue(e), ' failed for good', atMember(e)],
   'key-parked': (e) => ['warn', 'Key ', name(e.key), ' of ', inQueue(e), ' was parked'],
   'key-blocked': (e) => ['warn', 'Key ', name(e.key), ' of ', inQueue(e), ' was blocked'],
   'switch-changed': (e) => ['info', 'The lane switch of ', inQueue(e), ' ', SWITCH_WORDS[e.switch] ?? e.switch],

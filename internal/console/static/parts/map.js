@@ -6,6 +6,7 @@ import { hrefWith } from '../lib/route.js';
 import { shorten } from '../lib/text.js';
 import { layOut } from './ring.js';
 
+export const STATE_TONES = { up: 'good', draining: 'warn', silent: 'warn', down: 'bad' };
 export const STATE_WORDS = { up: 'up', draining: 'draining', silent: 'not answering', down: 'down' };
 
 const IDLE_BYTES = 1024; // a second; heartbeats and gossip stay below it
@@ -67,7 +68,7 @@ function flowLabel(layout, { from, to, bytes }) {
   const share = layout.places.size === 4 ? 0.36 : 0.5; // clear of where the diagonals cross
   return h('text.flow-label', {
     key: `${from}/${to}`,
-    transform: `translate(${along(layout, from, to, share, 22)}) rotate(${(degrees + (isBackwards ? 180 : 0)).toFixed(1)})`,
+    transform: `translate(${along(layout, from, to, share, 24)}) rotate(${(degrees + (isBackwards ? 180 : 0)).toFixed(1)})`,
   }, isBackwards ? `← ${byteRate(bytes)}` : `${byteRate(bytes)} →`);
 }
 
@@ -77,7 +78,7 @@ function node(layout, router, isSelected) {
   return h('a.node', {
     key: router.id,
     href: hrefWith({ router: isSelected ? null : router.id }),
-    class: router.state,
+    class: STATE_TONES[router.state],
     'aria-label': label,
     'aria-current': isSelected && 'true',
     transform: `translate(${x.toFixed(1)} ${y.toFixed(1)})`,
@@ -85,12 +86,12 @@ function node(layout, router, isSelected) {
 }
 
 function cardShape({ card: { width, height }, labelLength }, router) {
-  const traffic = router.info && `${rate(router.messagesIn.value)} in · ${rate(router.messagesOut.value)} out`;
+  const traffic = router.messagesIn?.value != null && `${rate(router.messagesIn.value)} in · ${rate(router.messagesOut.value)} out`;
   return [
     h('rect.shape', { x: -width / 2, y: -height / 2, width, height, rx: router.role === 'edge' ? 2 : 12 }),
     h('circle.light', { cx: -width / 2 + 15, cy: -9, r: 4.5 }),
     h('text.id', { y: -9 }, shorten(router.id, labelLength)),
-    h('text.detail', { y: 12 }, router.state === 'up' ? traffic : STATE_WORDS[router.state]),
+    h('text.detail', { y: 12 }, router.state === 'up' && traffic ? traffic : STATE_WORDS[router.state]),
   ];
 }
 

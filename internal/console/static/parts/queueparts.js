@@ -35,4 +35,4 @@ export function queueBadges(queue) {
 export const laneCount = (queue) => (queue.lanes === 0 ? 'a lane for each key' : count(queue.lanes, 'lane'));
 
 export const queueKind = (queue) =>
-  [queue.ordered ? `ordered, ${laneCount(queue)}` : 'unordered', queue.stored != null && 'stored'].filter(Boolean).join(', ');
+  [queue.ordered ? `Ordered, ${laneCount(queue)}` : 'Unordered', queue.stored != null && 'stored'].filter(Boolean).join(', ');

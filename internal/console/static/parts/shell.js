@@ -2,12 +2,13 @@
 
 import { queues, stuckIn } from '../data/queues.js';
 import { routes } from '../data/routers.js';
-import { heardAt, session, whileSignedIn } from '../data/session.js';
+import { heardAt, session, signIn, whileSignedIn } from '../data/session.js';
 import { h } from '../lib/dom.js';
 import { number, timeOfDay } from '../lib/format.js';
 import { href, route } from '../lib/route.js';
 import { sum } from '../lib/series.js';
 import { button, empty, loading, name } from './basics.js';
+import { toast } from './dialogs.js';
 import { themeButton } from './theme.js';
 
 export function header() {
@@ -37,9 +38,13 @@ function identity({ router, user, manage }) {
   return h('span.identity', { title: `This page talks to the router ${router}` },
     h('span.lamp', { class: session.error ? 'bad' : 'good' }),
     name(router),
-    user && user !== 'anonymous' && h('span.muted', name(user)),
-    manage === 'read' && h('span.muted', 'read-only'));
+    user && h('span.muted', name(user)),
+    manage === 'read' && h('span.muted', 'read-only'),
+    !user && manage !== 'write' && signInButton());
 }
+
+const signInButton = () =>
+  button('Sign in', { onclick: () => signIn().catch((error) => toast('bad', `Not signed in: ${error.message}`)) });
 
 export function connectionBanner() {
   return session.error && h('p.banner', { role: 'alert' },
@@ -50,7 +55,7 @@ export function connectionBanner() {
 /** Stands in for the view while there can be none. */
 export function gate() {
   if (whileSignedIn.aborted) {
-    return empty('This router asks who you are', button('Sign in', { onclick: () => location.reload() }));
+    return empty('This router asks who you are', signInButton());
   }
   if (session.error) return empty('The console cannot start', `${session.error.message}. Trying again…`);
   if (!session.data) return loading();

@@ -57,7 +57,7 @@ const COLUMNS = [
     ],
   },
   { title: 'Delivery', class: 'minor', cell: (a) => h('span.muted', { title: `By the rule ${a.rule}` }, delivery(a)) },
-  { title: 'In, last minute', class: 'minor', cell: (a) => sparkline(a.rates.messages_in.history) },
+  { title: 'Trend', class: 'minor', cell: (a) => sparkline(a.rates.messages_in.history) },
   figures('In/s', (a) => a.rates.messages_in.value, { format: rate }),
   figures('Out/s', (a) => a.rates.messages_out.value, { format: rate, minor: true }),
   figures('Senders', (a) => a.senders, { minor: true, hint: 'On this router' }),

@@ -13,13 +13,12 @@ import { compareNames } from '../lib/text.js';
 import { badge, card, empty, facts, meter, name, notice, polled, routerLink, tile } from '../parts/basics.js';
 import { sparkline } from '../parts/chart.js';
 import { eventList } from '../parts/eventlist.js';
-import { meshMap, STATE_WORDS } from '../parts/map.js';
+import { meshMap, STATE_TONES, STATE_WORDS } from '../parts/map.js';
 import { figures, table } from '../parts/table.js';
 
 export const title = 'Mesh';
 
-const TONES = { up: 'good', draining: 'warn', silent: 'warn', down: 'bad' };
-const stateBadge = (router) => badge(TONES[router.state], STATE_WORDS[router.state]);
+const stateBadge = (router) => badge(STATE_TONES[router.state], STATE_WORDS[router.state]);
 
 export function open(signal) {
   const present = watchMesh(signal);
@@ -52,7 +51,7 @@ function totals(routers) {
   const stuck = sum(all.map(stuckIn)) ?? 0;
   return h('dl.tiles',
     tile('Routers up', `${inState('up')} of ${routers.length}`,
-      troubles.map((state) => `${inState(state)} ${STATE_WORDS[state]}`).join(', ') || 'all is well', TONES[troubles[0]]),
+      troubles.map((state) => `${inState(state)} ${STATE_WORDS[state]}`).join(', ') || 'none is missing', STATE_TONES[troubles[0]]),
     tile('Messages in', rate(total((r) => r.messagesIn.value)), 'a second'),
     tile('Messages out', rate(total((r) => r.messagesOut.value)), 'a second'),
     tile('Connections', number(total((r) => r.info.connections)), `with ${count(total((r) => r.info.links), 'link')}`),
@@ -110,11 +109,11 @@ const COLUMNS = [
     title: 'Router',
     cell: (r) => [
       h('a', { href: hrefWith({ router: r.id }), onclick: () => scrollTo(0, 0) }, name(r.id)),
-      h('span.muted.minor', r.self && ' this one', r.role === 'edge' && ' edge', r.zone && [' in ', name(r.zone)]),
+      h('span.muted.minor', r.self && ' (this one)', r.role === 'edge' && ' edge', r.zone && [' in ', name(r.zone)]),
     ],
   },
   { title: 'State', cell: (r) => h('span.badges', stateBadge(r), r.rules_differ && badge('warn', 'rules differ')) },
-  { title: 'In, last minute', class: 'minor', cell: (r) => r.info && sparkline(r.messagesIn.history) },
+  { title: 'Trend', class: 'minor', cell: (r) => r.info && sparkline(r.messagesIn.history) },
   figures('In/s', (r) => r.messagesIn?.value, { format: rate }),
   figures('Out/s', (r) => r.messagesOut?.value, { format: rate }),
   figures('Connections', (r) => r.info?.connections, { minor: true }),

@@ -27,7 +27,7 @@ export function open(signal) {
   return () => polled(poll, ({ found, items }) => {
     if (!found) return card(null, empty(['There is no queue ', queueName({ address, name: queue })], 'It has no member, and keeps no task.'));
     return [
-      heading([queueName(found), ' ', queueBadges(found)], `A queue: ${queueKind(found)}.`, links(found)),
+      heading([queueName(found), ' ', queueBadges(found)], queueKind(found), links(found)),
       found.status_age_ms > OLD_STATUS_MS && notice('warn', `The scheduler last told these figures ${duration(found.status_age_ms)} ago.`),
       tiles(found),
       card('Backlog', chart([

@@ -36,5 +36,5 @@ const COLUMNS = [
   figures('Members', (q) => q.members, { minor: true }),
   figures('Running', (q) => q.running, { minor: true }),
   figures('Waiting', (q) => q.waiting),
-  { title: 'Backlog, last minute', class: 'minor', cell: (q) => sparkline(q.history.waiting) },
+  { title: 'Trend', class: 'minor', cell: (q) => sparkline(q.history.waiting) },
 ];

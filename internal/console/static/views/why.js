@@ -42,18 +42,24 @@ function form(address = '') {
 
 function storyCard({ address, held_up: isHeldUp, lines }) {
   return card(h('span', name(address), ' ', isHeldUp ? badge('warn', 'held up') : badge('good', 'not held up')),
-    h('ul.story', lines.map((line) => {
-      const [, indent, topic = '', words] = line.match(/^( *)(?:([a-z][a-z ]*): )?(.*)$/s);
-      if (indent) return h('li.remedy', h('span.topic'), h('span', topic && `${topic}: `, h('code', words)));
-      return h('li', { class: topic === 'held up' && 'held' }, h('span.topic', topic), name(words));
-    })));
+    h('ul.story', lines.map(storyLine)));
+}
+
+// A line is "topic: words". One that is indented gives a remedy for the hold-up above it, often with a command.
+function storyLine(line) {
+  if (line.startsWith(' ')) {
+    const [, advice, command] = line.match(/^ +(.*?(?:: (?=signalbox )|$))(.*)$/s);
+    return h('li.warn', h('span'), h('span', advice, h('code.name', command)));
+  }
+  const [, topic, words] = line.match(/^(?:([a-z][a-z ]*): )?(.*)$/s);
+  return h('li', { class: topic === 'held up' && 'warn' }, h('span.topic', topic), name(words));
 }
 
 function newLoader(address) {
   const withRates = rateKeeper('messages_out');
   return async (ask) => {
     const { items, next } = await ask('links', { address, count: MAX_COUNT });
-    return { links: withRates(items.filter((link) => link.address === address && link.role !== 'sender')), isWhole: next == null };
+    return { links: withRates(items.filter((link) => link.role !== 'sender')), isWhole: next == null };
   };
 }
 
