@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"log"
 	"net"
 	"net/http"
 	"slices"
@@ -15,7 +16,18 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+const patience = time.Minute
+
+func TestMain(m *testing.M) {
+	m.Run()
+	// A gossip probe outlives its router until it times out, which is longer than goleak waits.
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		if goleak.Find() == nil {
+			return
+		}
+	}
+	log.Fatal(goleak.Find())
+}
 
 // A viewer sees a demo as its user does: by its lines, and by the console's API.
 type viewer struct {
@@ -37,7 +49,7 @@ func view(t *testing.T, p ports) *viewer {
 
 func (v *viewer) await(what string, isSo func() bool) {
 	v.t.Helper()
-	require.Eventually(v.t, isSo, time.Minute, 50*time.Millisecond, what)
+	require.Eventually(v.t, isSo, patience, 50*time.Millisecond, what)
 }
 
 func (v *viewer) awaitLine(part string) {
@@ -69,11 +81,15 @@ func TestParkedKeyCanBeRetriedWithoutLoggingIn(t *testing.T) {
 	require.NoError(t, v.parkKey(t.Context()))
 	awaitRow(v, "keys", struct{ Key, State string }{parkedKey, "parked"})
 
-	response, err := v.http.Post(v.consoleURL()+"api/v1/queues/retry", "application/json",
-		strings.NewReader(`{"address": "orders", "key": "`+parkedKey+`"}`))
-	require.NoError(t, err)
-	response.Body.Close()
-	require.Equal(t, http.StatusOK, response.StatusCode)
+	v.await("a retry to be taken, which it is not during an election", func() bool {
+		response, err := v.http.Post(v.consoleURL()+"api/v1/queues/retry", "application/json",
+			strings.NewReader(`{"address": "orders", "key": "`+parkedKey+`"}`))
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	})
 	v.awaitLine(parkedKey + " goes on")
 
 	require.NoError(t, v.switchLanes(t.Context()))

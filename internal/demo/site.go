@@ -3,9 +3,11 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -19,8 +21,8 @@ import (
 var rules []byte
 
 const (
-	anyPort        = "127.0.0.1:0"
-	reconnectDelay = time.Second
+	anyPort    = "127.0.0.1:0"
+	retryDelay = time.Second
 )
 
 // A site is a router and its clients, which start and stop together, and can start again.
@@ -55,7 +57,7 @@ func (s *site) start() error {
 	for _, run := range s.clients {
 		s.running.Go(func() {
 			// Failures are part of the show. Like any client, these just try again.
-			for ok := true; ok; ok = pause(s.life, reconnectDelay) {
+			for ok := true; ok; ok = pause(s.life, retryDelay) {
 				_ = run(s.life, s)
 			}
 		})
@@ -132,8 +134,18 @@ func (s *site) withSender(ctx context.Context, container, address string, use fu
 	})
 }
 
-// manage has the router's $management carry out a request.
+var errTryAgain = errors.New("the queue is changing its scheduler")
+
+// manage has the router's $management carry out a request, and outlasts an election.
 func (s *site) manage(ctx context.Context, request map[string]any) error {
+	for {
+		if err := s.request(ctx, request); !errors.Is(err, errTryAgain) || !pause(ctx, retryDelay) {
+			return err
+		}
+	}
+}
+
+func (s *site) request(ctx context.Context, request map[string]any) error {
 	return s.inSession(ctx, "operator", func(session *amqp.Session) error {
 		replies, err := session.NewReceiver(ctx, "", &amqp.ReceiverOptions{DynamicAddress: true})
 		if err != nil {
@@ -148,9 +160,15 @@ func (s *site) manage(ctx context.Context, request map[string]any) error {
 			return err
 		}
 		reply, err := replies.Receive(ctx, nil)
-		if err == nil && reply.ApplicationProperties["statusCode"] != int32(200) {
-			err = fmt.Errorf("%v", reply.ApplicationProperties["statusDescription"])
+		if err != nil {
+			return err
 		}
-		return err
+		switch reply.ApplicationProperties["statusCode"] {
+		case int32(http.StatusOK):
+			return nil
+		case int32(http.StatusServiceUnavailable):
+			return errTryAgain
+		}
+		return fmt.Errorf("%v", reply.ApplicationProperties["statusDescription"])
 	})
 }
