@@ -31,6 +31,9 @@ func TestForwardingAllocatesNothing(t *testing.T) {
 		"waits for credit, pre-settled": {lateCredit: true, presettled: true},
 		"64 KiB":                        {size: 64 << 10},
 		"64 KiB, anonymous":             {size: 64 << 10, anonymous: true},
+		"a user":                        {user: true},
+		"a user, anonymous":             {user: true, anonymous: true, addresses: 10, annotation: "sorted"},
+		"a user, 64 KiB":                {user: true, size: 64 << 10},
 	}
 	for _, bias := range everyBias {
 		workloads[bias.String()] = workload{mode: singleMode(bias), links: 4}

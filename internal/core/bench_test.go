@@ -28,6 +28,8 @@ func BenchmarkForward(b *testing.B) {
 	benchmarkWorkload(b, "pre-settled", workload{presettled: true})
 	benchmarkWorkload(b, "8-copies", workload{conns: 8})
 	benchmarkWorkload(b, "anonymous", workload{anonymous: true})
+	benchmarkWorkload(b, "user", workload{user: true})
+	benchmarkWorkload(b, "user-anonymous", workload{user: true, anonymous: true})
 	benchmarkWorkload(b, "64KiB", workload{size: 64 << 10})
 }
 

@@ -167,10 +167,28 @@ func (c *crowd) inspect() {
 			}
 		}
 	}
+	c.wantCountersToRise()
 	if !c.drainedBy.IsZero() && c.router.Now().After(c.drainedBy) {
 		require.True(c.t, r.IsDrained(), "the drain_timeout has passed")
 		require.Zero(c.t, r.Router().Connections)
 	}
+}
+
+func (c *crowd) wantCountersToRise() {
+	all := c.router.Core.Metrics()
+	now := map[string][]uint64{"": {all.RefusedLogins, all.Denials, all.Reloads}}
+	for _, m := range all.Rules {
+		now[m.Rule] = append(m.Settlement.Buckets[:],
+			m.In, m.BytesIn, m.Out, m.Accepted, m.Rejected, m.Released, m.Modified, m.Undelivered, m.InDoubt, m.Lost)
+	}
+	for rule, before := range c.counters {
+		for i, n := range before {
+			if len(now[rule]) == 0 || now[rule][i] < n {
+				require.FailNow(c.t, "a counter has fallen", "those of the rule %q were %v, and are %v", rule, before, now[rule])
+			}
+		}
+	}
+	c.counters = now
 }
 
 // wantPermitted cannot tell when the router read what a client wrote, so any policy since then will do.

@@ -128,11 +128,12 @@ type crowd struct {
 	logins    []coretest.Login          // that have no answer yet
 	policies  []*policy                 // in the order of their loading
 	drainedBy time.Time                 // zero before a drain
+	counters  map[string][]uint64       // as they were last seen, by rule
 }
 
 func newCrowd(t *testing.T, script []byte) *crowd {
 	t.Helper()
-	c := &crowd{t: t, script: script, users: map[*coretest.Peer]string{}}
+	c := &crowd{t: t, script: script, users: map[*coretest.Peer]string{}, counters: map[string][]uint64{}}
 	c.policies = []*policy{&policies[c.number(len(policies))]}
 	c.router = coretest.New(t, fuzzedOptions(c.policies[0])...)
 	return c

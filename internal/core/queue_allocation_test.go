@@ -14,6 +14,7 @@ var taskWorkloads = map[string]workload{
 	"10 members":       {member: "queue=q&tasks=10", links: 10},
 	"10 queues":        {member: "queue=q&tasks=10", addresses: 10},
 	"anonymous":        {member: "queue=q&tasks=100", anonymous: true},
+	"a user":           {member: "queue=q&tasks=100", user: true, anonymous: true},
 	"annotated":        {member: "queue=q&tasks=100", annotation: "sorted"},
 	"waits for credit": {member: "queue=q&tasks=100", lateCredit: true},
 	"64 KiB":           {member: "queue=q&tasks=100", size: 64 << 10},

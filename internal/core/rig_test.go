@@ -13,6 +13,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -34,6 +35,7 @@ type workload struct {
 	annotation string // x-opt-lb-mode
 	singleAcks bool
 	lateCredit bool // each batch waits in the router first
+	user       bool // the clients have authenticated, have patterns, and give their user-id
 
 	member string // link options that make the consumers members of a queue
 }
@@ -95,6 +97,11 @@ func newRig(tb testing.TB, w workload) *rig {
 	require.NoError(tb, err)
 	settings := core.Settings{ID: "rig", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 10_000}
 	settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode})
+	if w.user {
+		user := &access.User{Name: rigUser}
+		user.Permit([]string{"other.#", "orders.*", "*.{user}.#"}, []string{"orders.#"})
+		settings.Users, settings.ChecksUserID = access.NewUsers(user), true
+	}
 
 	r := &rig{workload: w, now: time.Unix(1e9, 0)}
 	r.core = core.New(settings, rand.Reader, r.now)
@@ -109,13 +116,15 @@ func newRig(tb testing.TB, w workload) *rig {
 	return r
 }
 
+const rigUser = "rig"
+
 func rigAddress(i int) string { return fmt.Sprintf("orders.%d", i) }
 
 func (r *rig) connect() *rigConn {
 	c := &rigConn{rig: r}
 	c.Conn = r.core.Accept(c, &core.Listener{
-		Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.Anonymous},
-	}, core.Arrival{Remote: "rig"}, r.now)
+		Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.External},
+	}, core.Arrival{Remote: "rig", CertificateName: rigUser}, r.now)
 	r.feed(c, []byte(wire.HeaderAMQP))
 	r.perform(c, &wire.Open{ContainerID: "rig", MaxFrameSize: rigFrameSize})
 	r.perform(c, &wire.Begin{IncomingWindow: math.MaxUint32, HandleMax: math.MaxUint32})
@@ -182,7 +191,10 @@ func (r *rig) message(address int) (b []byte) {
 		b, start = wire.BeginMap(wire.AppendDescriptor(b, wire.CodeMessageAnnotations))
 		b = wire.EndCompound(wire.AppendString(wire.AppendSymbol(b, "x-opt-lb-mode"), r.annotation), start)
 	}
-	if r.anonymous {
+	if r.user {
+		b, start = wire.BeginComposite(b, wire.CodeProperties)
+		b = wire.EndComposite(wire.AppendString(wire.AppendBinary(wire.AppendNull(b), []byte(rigUser)), rigAddress(address)), start)
+	} else if r.anonymous {
 		b, start = wire.BeginComposite(b, wire.CodeProperties)
 		b = wire.EndComposite(wire.AppendString(wire.AppendNull(wire.AppendNull(b)), rigAddress(address)), start)
 	}
