@@ -80,6 +80,7 @@ const drainingCost = 1 << 20
 
 // Routes returns a route from the given node to each other that it can reach.
 // A link counts only if both its ends report it, at the higher of their costs.
+// Passing through a node that is draining adds 2^20.
 //
 // Of equally cheap next hops the lowest is taken. Routers that all do so send
 // along a tree: two paths from one node that have parted never meet again, so a

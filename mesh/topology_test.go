@@ -15,15 +15,17 @@ import (
 type graph struct {
 	nodes    []mesh.Node
 	edge     map[mesh.Node]bool
+	draining map[mesh.Node]bool
 	reported map[[2]mesh.Node]int // the cost that the first end reports
 }
 
 // drawGraph draws few distinct costs, so that ties are common.
 func drawGraph(t *rapid.T) graph {
-	g := graph{edge: map[mesh.Node]bool{}, reported: map[[2]mesh.Node]int{}}
+	g := graph{edge: map[mesh.Node]bool{}, draining: map[mesh.Node]bool{}, reported: map[[2]mesh.Node]int{}}
 	for n := range mesh.Node(rapid.IntRange(1, 9).Draw(t, "nodes")) {
 		g.nodes = append(g.nodes, n+1)
 		g.edge[n+1] = rapid.IntRange(0, 5).Draw(t, "edge") == 5
+		g.draining[n+1] = rapid.IntRange(0, 3).Draw(t, "draining") == 3
 	}
 	costs := rapid.SampledFrom([][2]int{{1, 1}, {0, 0}, {1, 1}, {0, 0}, {2, 2}, {1, 2}, {3, 1}, {1, 0}, {0, 1}})
 	for i, a := range g.nodes {
@@ -38,7 +40,7 @@ func drawGraph(t *rapid.T) graph {
 func (g graph) topology() *mesh.Topology {
 	var topology mesh.Topology
 	for _, a := range g.nodes {
-		advert := mesh.Advert{Node: a, Seq: 1, Edge: g.edge[a]}
+		advert := mesh.Advert{Node: a, Seq: 1, Edge: g.edge[a], Draining: g.draining[a]}
 		for _, b := range g.nodes {
 			if cost := g.reported[[2]mesh.Node{a, b}]; cost > 0 {
 				advert.Links = append(advert.Links, mesh.Link{To: b, Cost: cost})
@@ -58,6 +60,14 @@ func (g graph) cost(a, b mesh.Node) int {
 	return max(out, back)
 }
 
+// toll returns what passing through a node adds.
+func (g graph) toll(n mesh.Node) int {
+	if g.draining[n] {
+		return 1 << 20
+	}
+	return 0
+}
+
 // routes relaxes every link until nothing improves.
 func (g graph) routes(from mesh.Node) map[mesh.Node]mesh.Route {
 	best := map[mesh.Node]mesh.Route{}
@@ -75,7 +85,7 @@ func (g graph) routes(from mesh.Node) map[mesh.Node]mesh.Route {
 				case a == from:
 					offer(b, mesh.Route{Cost: g.cost(a, b), NextHop: b})
 				case reached && !g.edge[a]:
-					offer(b, mesh.Route{Cost: route.Cost + g.cost(a, b), NextHop: route.NextHop})
+					offer(b, mesh.Route{Cost: route.Cost + g.toll(a) + g.cost(a, b), NextHop: route.NextHop})
 				}
 			}
 		}
@@ -111,7 +121,9 @@ func TestForwardingHopByHopFormsATree(t *testing.T) {
 					if parent, entered := parents[next]; entered {
 						require.Equal(t, parent, at, "paths from %d enter %d by two links", source, next)
 					}
-					spent += g.cost(at, next)
+					if spent += g.cost(at, next); at != source {
+						spent += g.toll(at)
+					}
 					require.LessOrEqual(t, spent, route.Cost, "the path from %d to %d", source, to)
 					parents[next], at = at, next
 				}
@@ -119,6 +131,19 @@ func TestForwardingHopByHopFormsATree(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDrainingNodeCarriesOnlyWhatHasNoOtherWay(t *testing.T) {
+	const dearest = 65535
+	g := graph{nodes: []mesh.Node{1, 2, 3, 4}, draining: map[mesh.Node]bool{2: true}, reported: map[[2]mesh.Node]int{}}
+	for ends, cost := range map[[2]mesh.Node]int{{1, 2}: 1, {2, 3}: 1, {1, 3}: dearest, {2, 4}: 1} {
+		g.reported[ends], g.reported[[2]mesh.Node{ends[1], ends[0]}] = cost, cost
+	}
+	routes := g.topology().Routes(1)
+	assert.Equal(t, mesh.Route{Cost: 1, NextHop: 2}, routes[2], "the way to it is as it was")
+	assert.Equal(t, mesh.Route{Cost: dearest, NextHop: 3}, routes[3])
+	assert.Equal(t, mesh.Node(2), routes[4].NextHop)
+	assert.Equal(t, mesh.Route{Cost: 1, NextHop: 3}, g.topology().Routes(2)[3], "and so are its own")
 }
 
 func TestAdvertsConvergeInAnyOrder(t *testing.T) {

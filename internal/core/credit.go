@@ -53,7 +53,7 @@ func (s *sender) reviewCredit() {
 	if s.gone {
 		return
 	}
-	if s.core.IsDraining() && !s.reachesRouter() {
+	if s.core.IsDraining() && !s.outlastsDrain() {
 		s.topUpAt = 0
 		return
 	}
@@ -90,9 +90,11 @@ func (s *sender) reviewCredit() {
 	}
 }
 
-// reachesRouter reports whether the link leads to a router itself, rather than to consumers.
-func (s *sender) reachesRouter() bool {
-	return s.address != nil && s.address.rule == s.core.management.rule
+// outlastsDrain reports whether the link leads to a router itself, or carries replies, which
+// a consumer may have to send before it can settle.
+func (s *sender) outlastsDrain() bool {
+	a := s.address
+	return a != nil && (a.rule == s.core.management.rule || a.dynamic != nil)
 }
 
 // affordable returns how many messages like the recent ones the sender's address has room for.

@@ -160,6 +160,7 @@ func (c *localConsumer) retireIfDraining() {
 		}
 	}
 	c.leave()
+	c.watches = nil // the routers that asked learn more from the directory
 	c.outlet.withdraw()
 }
 

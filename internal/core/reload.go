@@ -3,8 +3,10 @@ package core
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -28,6 +30,9 @@ func (c *Core) Reload(next Settings, listeners map[string]*Listener, now time.Ti
 	c.listeners = listeners
 	c.reloads++
 	c.lastReloadRefused = false
+	for _, q := range c.queues.all.From(0) {
+		q.address.followRule() // before a task can come that would have had the reload refused
+	}
 	c.review.start()
 	return nil
 }
@@ -43,11 +48,35 @@ func (c *Core) checkReload(next *Settings) error {
 	var errs []error
 	for _, q := range c.queues.all.From(0) {
 		rule, _ := next.Rules.Lookup(q.address.name)
-		if err := q.CheckOptions(q.address.queueOptions(rule, q.name)); err != nil && len(errs) < enough {
+		if err := q.CheckReload(q.reloadWith(rule)); err != nil && len(errs) < enough {
 			errs = append(errs, fmt.Errorf("the queue %q of %q: %w", q.name, q.address.name, err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// reloadWith is for a queue whose address still has its former rule.
+func (q *taskQueue) reloadWith(rule *Rule) *queue.Reload {
+	isOurs := func(declared QueueRule) bool { return declared.Name == q.name }
+	return &queue.Reload{
+		Options:  q.address.queueOptions(rule, q.name),
+		Declared: slices.ContainsFunc(rule.Queues, isOurs) || slices.ContainsFunc(q.address.rule.Queues, isOurs),
+	}
+}
+
+// followRule gives the address the rule that matches it now.
+func (a *address) followRule() {
+	rule := a.core.rule(a.name)
+	if rule == a.rule {
+		return
+	}
+	for _, q := range a.queues {
+		q.Reload(q.reloadWith(rule))
+	}
+	a.setRule(rule)
+	if a.senders.Len() > 0 {
+		a.openStoredQueues()
+	}
 }
 
 // followReload brings a connection up to date, or returns why it would not be admitted now.

@@ -54,16 +54,10 @@ func reviewEach[T any](list *idlist.List[T], from *int64, budget *int, review fu
 }
 
 func (a *address) review() {
-	rule := a.core.rule(a.name)
-	if rule == a.rule {
-		return
-	}
-	a.setRule(rule)
-	for _, q := range a.queues {
-		q.Reconfigure(a.queueOptions(rule, q.name))
-	}
-	if a.senders.Len() > 0 {
-		a.openStoredQueues()
+	a.hold()
+	defer a.release()
+	if a.followRule(); a.core.IsDraining() {
+		a.lingering.giveUp(errStopping)
 	}
 }
 

@@ -80,8 +80,12 @@ func (n *result) apply(q *Queue, from *peer) {
 }
 
 func (o *origin) takeResult(t *Task, from dq.RouterID, n *result) {
-	if n.ending.isFinal() && from != o.self.ID {
+	switch {
+	case !n.ending.isFinal() || from == o.self.ID:
+	case t.isStored:
 		t.debtors = append(t.debtors, from)
+	default: // it is as safe as the task, which may be parked for long while the crew's router waits to stop
+		o.tellForget(from, n.position)
 	}
 	current := t.stage == running && t.last.member.Router == from && t.last.id() == n.attempt
 	if n.ending.isFinal() && t.takesOutcome(n.ending) {

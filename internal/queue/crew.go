@@ -41,6 +41,7 @@ type Member struct {
 	reserved int               // credit, for the messages that are not sent yet
 
 	leaving, gone bool
+	wasTimed      bool      // before a reload, so that some of its jobs may still be
 	full          bool      // it has returned a task, and nothing has changed since
 	lastReturned  attemptID // so that the rest of its package follows it
 	changed       bool      // it is in crew.changed
@@ -89,9 +90,9 @@ func (q *Queue) PackageMessages() int {
 func (m *Member) memberID() dq.MemberID { return dq.MemberID{Router: m.crew.self.ID, Link: m.id} }
 
 // HasTimeLimit reports whether a start or a renewal can matter to the member.
-func (m *Member) HasTimeLimit() bool {
-	return m.settings.AcceptTime != 0 || m.settings.CompleteTime != 0
-}
+func (m *Member) HasTimeLimit() bool { return m.wasTimed || isTimed(m.settings) }
+
+func isTimed(s *dq.MemberSettings) bool { return s.AcceptTime != 0 || s.CompleteTime != 0 }
 
 // Leave gives the member no new task.
 func (m *Member) Leave() {
@@ -215,7 +216,7 @@ func (m *Member) markChanged() {
 
 func (m *Member) room() room {
 	tasks, free := m.settings.Tasks, m.link.Credit()-m.reserved
-	r := room{link: m.id, gone: m.gone, capacity: dq.Capacity{Weight: m.settings.Weight, Tasks: tasks - m.strays}}
+	r := room{link: m.id, gone: m.gone, capacity: dq.Capacity{Weight: m.settings.Weight, Tasks: max(tasks-m.strays, 0)}}
 	if m.gone || m.leaving {
 		return r
 	}

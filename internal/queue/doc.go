@@ -30,5 +30,6 @@
 //	crew.go, job.go        members and their capacity; the time limits of what they hold
 //	debt.go                outcomes that an origin has not had yet
 //	marks.go, memory.go    what outlives a leader: holds, blocks and lanes; accepted ids
+//	drain.go, reload.go    what changes when the router is to stop, or has another rule
 //	notice.go, layout.go   what the roles say to each other, and its bytes (codec.go)
 package queue

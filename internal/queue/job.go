@@ -288,7 +288,7 @@ func (j *job) pin() {
 
 // Find returns the attempt at the task with the given id or, if that is empty,
 // canonical message-id. It returns nil if the member has none, or none that has not timed out.
-// For a member without a time limit, no message-id is kept, and any of its attempts will do.
+// For a job without a time limit, no message-id is kept, and any of its attempts will do.
 func (m *Member) Find(task string, messageID []byte) *Attempt {
 	var scratch [64]byte
 	position, ok := positionOf(task)
@@ -296,7 +296,7 @@ func (m *Member) Find(task string, messageID []byte) *Attempt {
 		for _, a := range j.attempts[:j.sent] {
 			switch {
 			case a == nil || j.timedOut:
-			case task == "" && (!m.HasTimeLimit() || a.message.HasID(messageID)),
+			case task == "" && (!isTimed(j.limits) || a.message.HasID(messageID)),
 				ok && a.Position == position && string(a.AppendTaskID(scratch[:0])) == task:
 				return a
 			}

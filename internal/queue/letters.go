@@ -20,8 +20,17 @@ func (s *stock) sendDeadLetter(t *Task) {
 	}
 }
 
+// sendShelf follows a change of dead_letter.
+func (s *stock) sendShelf() {
+	for _, t := range s.inOrder.From(0) {
+		if t.stage == shelved {
+			s.sendDeadLetter(t)
+		}
+	}
+}
+
 func (s *stock) loadLetters() {
-	for l := &s.letters; len(l.due) > 0; l.due = l.due[1:] {
+	for l := &s.letters; len(l.due) > 0 && !s.draining; l.due = l.due[1:] {
 		t := s.tasks.Get(l.due[0])
 		if _, isOut := l.out[l.due[0]]; isOut || t == nil || t.stage != shelved {
 			continue

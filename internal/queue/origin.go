@@ -39,7 +39,7 @@ type Task struct {
 	shelving      // if it is stored
 
 	record  stored.Task   // as the ledger has it, if it is stored
-	debtors []dq.RouterID // that keep a result of it for us
+	debtors []dq.RouterID // that keep a result of it for us, until the ledger has that
 	*delays               // nil until it is stored, may expire, or has had to wait again
 }
 

@@ -67,7 +67,7 @@ type Queue struct {
 	stopped bool
 
 	draining, late bool // see Drain
-	ruleChanged    bool // by a reload, whose settings the queue has not taken
+	owesLanes      bool // a reload has changed our rule's count, and the queue has not taken it
 
 	settings      dq.Settings
 	settingsEpoch int64 // of the claim that they came with; 0 if they are our own rule's

@@ -6,24 +6,48 @@ import (
 	"github.com/signalbox-router/signalbox/dq"
 )
 
-// CheckOptions returns why the queue cannot take the options of a reloaded rule just now.
-func (q *Queue) CheckOptions(next Options) error {
-	switch to, from := next.Settings, q.settings; {
-	case next.Stored != q.options.Stored && !q.origin.isEmpty():
+// A Reload is what a reloaded rule says of a queue.
+type Reload struct {
+	Options
+	Declared bool // by this rule or the last; else its settings are mere defaults, and overrule none
+}
+
+// CheckReload returns why the queue cannot take what has changed just now.
+func (q *Queue) CheckReload(r *Reload) error {
+	switch {
+	case r.Stored != q.options.Stored && !q.origin.isEmpty():
 		return errors.New("settle can change only while this router holds none of its tasks; let them finish, or restart the router")
-	case !q.takesSettings(next):
+	case r.Settings == q.options.Settings:
+		return nil // that the queue has other settings than this rule's must not hold up an unrelated change
+	}
+	return q.checkSettings(q.settingsAfter(r))
+}
+
+// settingsAfter returns the rule's settings, unless another router schedules. They count even
+// if the rule has not changed, since the queue's may have been inherited through any number of restarts.
+func (q *Queue) settingsAfter(r *Reload) dq.Settings {
+	if !r.Declared || q.leader == nil && len(q.members) > 0 {
+		return q.settings
+	}
+	to := r.Settings
+	if to.Ordered && q.settings.Ordered && !q.hasNewLanes(r) {
+		to.Lanes = q.settings.Lanes // the latest change stands
+	}
+	return to
+}
+
+func (q *Queue) hasNewLanes(r *Reload) bool {
+	return q.owesLanes || r.Settings.Lanes != q.options.Settings.Lanes
+}
+
+func (q *Queue) checkSettings(to dq.Settings) error {
+	switch from := q.settings; {
 	case to.Ordered != from.Ordered && !q.isEmptyEverywhere():
 		return errors.New("ordered can change only while the queue is empty; stop its senders, and let its tasks finish")
 	case to.Lanes != from.Lanes && q.leader != nil && q.leader.scheduler.Status().Switch != dq.Inactive:
 		return errors.New("lanes cannot change while a switch is under way; try again once it has ended")
 	}
 	return nil
-}
-
-// takesSettings reports whether the settings of a reloaded rule become the queue's: if
-// they are news, and no other router schedules.
-func (q *Queue) takesSettings(next Options) bool {
-	return (q.ruleChanged || next.Settings != q.options.Settings) && (q.leader != nil || len(q.members) == 0)
 }
 
 func (q *Queue) isEmptyEverywhere() bool {
@@ -34,21 +58,21 @@ func (q *Queue) isEmptyEverywhere() bool {
 	return q.origin.isEmpty()
 }
 
-// Reconfigure takes the options of a reloaded rule.
-func (q *Queue) Reconfigure(next Options) {
-	takes := q.takesSettings(next) && q.CheckOptions(next) == nil // tasks may have come since the check
-	q.ruleChanged = !takes && (q.ruleChanged || next.Settings != q.options.Settings)
-	if q.options = next; len(q.members) == 0 {
-		q.anyMember = next.Member
+// Reload takes a rule. Of its settings it takes none, if [Queue.CheckReload] would refuse some.
+func (q *Queue) Reload(r *Reload) {
+	to := q.settingsAfter(r)
+	q.owesLanes = q.hasNewLanes(r) && r.Settings.Lanes != q.settings.Lanes
+	if q.options = r.Options; len(q.members) == 0 {
+		q.anyMember = r.Member
 	}
-	if next.Stored && q.origin.stock == nil {
+	if r.Stored && q.origin.stock == nil {
 		q.origin.stock = newStock(&q.origin)
 		for _, m := range q.marks.sorted() {
 			q.store(&m)
 		}
 	}
-	if takes {
-		q.applySettings(next.Settings)
+	if to != q.settings && q.checkSettings(to) == nil {
+		q.applySettings(to)
 	}
 	q.reviewOpen()
 	q.wake()
@@ -59,13 +83,17 @@ func (q *Queue) applySettings(to dq.Settings) {
 	q.setSettings(to)
 	if l != nil && to.Ordered == from.Ordered {
 		if l.scheduler.Configure(to); to.Ordered && to.Lanes != from.Lanes {
-			_ = l.scheduler.SetLanes(to.Lanes, dq.BySwitch, q.now()) // CheckOptions has ruled out its errors
+			_ = l.scheduler.SetLanes(to.Lanes, dq.BySwitch, q.now()) // checkSettings has ruled out its errors
+			l.decide()                                               // which records the count, before a new round can forget it
 		}
 	} else {
 		q.replaceLaneCount(from, to)
 		if l != nil {
 			l.needsRound = true
 		}
+	}
+	if l != nil {
+		l.pulse.changed = true
 	}
 	q.publish()
 }
@@ -78,16 +106,19 @@ func (q *Queue) replaceLaneCount(from, to dq.Settings) {
 	}
 }
 
-// setSettings has the members' room reviewed, since it depends on the size of packages.
+// setSettings takes the settings of a reload, or of another router's scheduler.
 func (q *Queue) setSettings(settings dq.Settings) {
-	if settings == q.options.Settings {
-		q.ruleChanged = false
+	former := q.settings
+	q.settings = settings
+	q.owesLanes = q.owesLanes && settings.Lanes != q.options.Settings.Lanes
+	if settings == former {
+		return
 	}
-	if settings != q.settings {
-		q.settings = settings
-		for _, m := range q.crew.inOrder.From(0) {
-			m.markChanged()
-		}
+	for _, m := range q.crew.inOrder.From(0) {
+		m.markChanged() // its room depends on the size of packages
+	}
+	if s := q.origin.stock; s != nil && settings.DeadLetter != former.DeadLetter {
+		s.sendShelf()
 	}
 }
 
@@ -98,7 +129,7 @@ func (m *Member) Update(settings dq.MemberSettings) {
 	}
 	q := m.crew.Queue
 	listed := q.members[m.memberID()]
-	m.settings = &settings
+	m.settings, m.wasTimed = &settings, m.HasTimeLimit()
 	m.list(listed.name, listed.container)
 	if q.leader != nil {
 		q.leader.pulse.beatAt = 0 // the others may go by a shorter activation now

@@ -99,10 +99,15 @@ func (q *Queue) Listed(from Router, id int64, e Entry) error {
 	if e.IsMember {
 		m := &listedMember{id: dq.MemberID{Router: from.ID, Link: id}, name: e.Name, container: e.Container}
 		err := decode([]byte(e.Data), (*memberSettings)(&m.settings))
-		if err == nil {
-			q.addMember(p, m)
+		if err != nil {
+			return err
 		}
-		return err
+		if q.members[m.id] != nil {
+			// A reload may have shortened its activation time, by which the silence so far must not be judged.
+			q.election.Heard(from.ID, q.now())
+		}
+		q.addMember(p, m)
+		return nil
 	}
 	var listed part
 	if err := decode([]byte(e.Data), &listed); err != nil {

@@ -31,6 +31,12 @@ func (c *client) connect() *coretest.Session {
 
 func (c *client) isLive() bool { return !c.left && !c.link.Gone() }
 
+// wasClosedByDrain reports whether the link lasted until its router closed it.
+func (c *client) wasClosedByDrain() bool {
+	cause := c.link.Peer.Error
+	return !c.left && c.link.Error == nil && cause != nil && cause.Condition == wire.ConnectionForced
+}
+
 func (c *client) leave() {
 	if !c.isLive() {
 		return
@@ -43,9 +49,11 @@ func (c *client) leave() {
 	}
 }
 
-// withHost calls do with a router that may have clients, unless the one that is drawn is not running.
+// withHost calls do with a router that may have clients, unless the one that is drawn takes none just now.
 func (s *run) withHost(do func(*coretest.Router)) {
-	if r := pick(s, s.hosts...); r.Running() {
+	if r := pick(s, s.hosts...); takesClients(r) {
 		do(r)
 	}
 }
+
+func takesClients(r *coretest.Router) bool { return r.Running() && !r.Core.IsDraining() }

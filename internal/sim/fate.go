@@ -23,11 +23,19 @@ func (j *jobs) checkFate(t *task) {
 		}
 	case outcome.Error == nil || !slices.ContainsFunc(j.queues, func(q *taskQueue) bool { return q.explains(t, outcome.Error.Condition) }):
 		fail("a task fails only for a cause: %v is %s after %v", t, describe(outcome), t.attempts)
+	case outcome.Error.Condition == "signalbox:in-doubt" && j.drainsOnlyInTime() && !j.explainsDoubt(t):
+		fail("a drain that ends in time leaves nothing in doubt: %v is %s after %v", t, describe(outcome), t.attempts)
 	case j.leavesGap(t) && t.producer.isLive():
 		fail("a key has no gaps: %v is %s, and its link lives on", t, describe(outcome))
 	case j.isDeadLettered(outcome) && !slices.ContainsFunc(t.original.copies, (*task).isBuried):
 		fail("a dead letter is accepted only by its consumer: %v is not", t)
 	}
+}
+
+// explainsDoubt reports whether t may be in doubt without any router's failing.
+func (j *jobs) explainsDoubt(t *task) bool {
+	return len(j.queues) > 1 || t.producer.link.Error != nil || slices.ContainsFunc(t.attempts[0], (*attempt).timedOut) ||
+		slices.ContainsFunc(j.queues[0].members, func(m *member) bool { return m.wasDeaf || !m.isLive() && !m.wasClosedByDrain() })
 }
 
 // checkUntold is for a task that was pre-settled, or whose producer has gone.

@@ -16,8 +16,11 @@ type fault struct {
 	router *coretest.Router // may be nil
 	kills  bool             // the router starts afresh
 	silent bool             // others notice it only by a timeout
+	// graceful marks a drain with no other fault about, until its time is up.
+	graceful bool
 
 	begin, heal func()
+	hasStruck   func() bool // if not nil, the fault lasts from when this is true
 	healed      bool
 }
 
@@ -35,8 +38,12 @@ func (s *run) drawFaults() {
 	if s.class == calm || s.class == targeted || s.inStorm(8) {
 		return
 	}
+	strike := s.strike
+	if s.class == rolling {
+		strike = s.drainInTurn
+	}
 	for range 1 + s.IntN(6) {
-		s.sometime(s.strike)
+		s.sometime(strike)
 	}
 }
 
@@ -58,9 +65,19 @@ func (s *run) apply(f *fault) {
 		lasts += overlay.ForgetAfter
 	}
 	s.tracef("FAULT: %v, for %v", f, lasts)
-	s.faults, s.disturbed = append(s.faults, f), s.class == stormy
-	s.recordOutage(f, lasts)
+	s.faults, s.disturbed = append(s.faults, f), s.class == stormy || s.class == rolling
+	o := s.recordOutage(f)
 	f.begin()
+	s.healAfter(o, lasts)
+}
+
+func (s *run) healAfter(o *outage, lasts time.Duration) {
+	f := o.fault
+	if f.hasStruck != nil && !f.hasStruck() {
+		s.after(20*time.Millisecond, func() { s.healAfter(o, lasts) })
+		return
+	}
+	o.healedAt = s.now() + lasts
 	s.after(lasts, func() {
 		s.tracef("HEALED: %v", f)
 		f.healed = true
@@ -127,13 +144,15 @@ func crash(r *coretest.Router) *fault {
 }
 
 func (s *run) faultOf(r *coretest.Router) *fault {
-	switch s.IntN(6) {
+	switch s.IntN(7) {
 	case 0, 1:
 		return crash(r)
 	case 2, 3:
 		return &fault{name: "freeze", router: r, silent: true, begin: r.Freeze, heal: r.Thaw}
 	case 4:
 		return &fault{name: "shutdown", router: r, kills: true, begin: r.Shutdown, heal: r.Restart}
+	case 5:
+		return s.drain(r, pick(s, 0, 300*time.Millisecond, 3*time.Second))
 	}
 	cables := s.cablesWhere(func(c *cable) bool { return c.touches(r) })
 	silence, restore := each(cables, (*cable).BlackHole), each(cables, (*cable).Restore)

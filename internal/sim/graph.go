@@ -65,7 +65,7 @@ func tangle(s *run, n int) (pairs [][2]int) {
 func (s *run) drawGraph() {
 	timeout := s.drawTimeout()
 	interior, shapes := pick(s, 2, 3, 3, 4, 4, 5, 6), []shape{chain, star, ring, full, tangle, tangle}
-	if s.class == sheltered || s.class == targeted {
+	if s.class == sheltered || s.class == targeted || s.class == rolling {
 		interior, shapes = max(interior, 3), shapes[2:] // with paths to spare
 	}
 	for range interior {

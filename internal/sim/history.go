@@ -21,8 +21,8 @@ type outage struct {
 
 func (o *outage) end() time.Duration { return o.healedAt + healTime }
 
-// recordOutage notes a fault that begins now, together with those that are not over.
-func (s *run) recordOutage(f *fault, lasts time.Duration) {
+// recordOutage notes a fault that begins now, together with those that are not over. Its end is yet to be set.
+func (s *run) recordOutage(f *fault) *outage {
 	faults := []*fault{f}
 	for _, o := range s.history.since(s.now()) {
 		faults = append(faults, o.fault)
@@ -37,7 +37,9 @@ func (s *run) recordOutage(f *fault, lasts time.Duration) {
 	if len(sides) == 1 {
 		side = nil
 	}
-	s.history = append(s.history, &outage{f, s.now(), s.now() + lasts, side})
+	o := &outage{f, s.now(), never - healTime, side}
+	s.history = append(s.history, o)
+	return o
 }
 
 // sidesDuring maps each router to the first that it can reach. An edge that loses
@@ -83,6 +85,11 @@ func (h history) parts(a, b *coretest.Router) bool {
 // kills reports whether a router was ended, or was just starting again.
 func (h history) kills(r *coretest.Router) bool {
 	return slices.ContainsFunc(h, func(o *outage) bool { return o.kills && o.router == r })
+}
+
+// interrupts is kills, but for drains that have ended in time.
+func (h history) interrupts(r *coretest.Router) bool {
+	return slices.ContainsFunc(h, func(o *outage) bool { return o.kills && o.router == r && !o.graceful })
 }
 
 // splits reports whether there may have been two schedulers, or one that gave up waiting for a report.

@@ -60,6 +60,15 @@ func (j *jobs) rules() []coretest.Option {
 	return options
 }
 
+func (j *jobs) reloadedRules() []coretest.Option {
+	rule := j.rule
+	rule.Queues = slices.Clone(rule.Queues)
+	for i := range rule.Queues {
+		j.queues[i].redraw(&rule.Queues[i].Settings)
+	}
+	return []coretest.Option{ruleOption("#", defaultRule), ruleOption(jobsAddress, rule)}
+}
+
 func (j *jobs) start() {
 	for _, q := range j.queues {
 		q.start()
@@ -86,7 +95,7 @@ func (j *jobs) returnLater(r *coretest.Router, attach func(*coretest.Router)) {
 	j.after(j.upTo(time.Second), func() {
 		switch {
 		case j.eased:
-		case r.Running() && (j.class == stormy || !j.history.restarts(r, j.now())):
+		case takesClients(r) && (j.class == stormy || !j.history.restarts(r, j.now())):
 			attach(r)
 		default:
 			j.returnLater(r, attach)
@@ -105,6 +114,16 @@ func (j *jobs) step() (moved bool) {
 		moved = p.step() || moved
 	}
 	return moved
+}
+
+func (j *jobs) checkDrained(r *coretest.Router) {
+	for _, t := range j.tasks {
+		for _, a := range slices.Concat(t.attempts[:]...) {
+			if a.member.router == r && a.outcome == nil && a.member.wasClosedByDrain() {
+				fail("a drain waits for outcomes: %v was closed during %v", a.member, a)
+			}
+		}
+	}
 }
 
 func (j *jobs) ease() {

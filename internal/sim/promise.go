@@ -57,7 +57,7 @@ func (t *traffic) checkOutcome(m *message) {
 	if outcome == nil {
 		return // it was pre-settled, or its sender has gone
 	}
-	if t.class != stormy && outcome.Kind != wire.CodeAccepted {
+	if t.hidesFaults() && outcome.Kind != wire.CodeAccepted {
 		fail("clients notice nothing: %v is %s", m, describe(outcome))
 	}
 	if slices.ContainsFunc(copies, func(c *receipt) bool { return c.outcome != nil && isSame(c.outcome, outcome) }) {
@@ -70,6 +70,10 @@ func (t *traffic) checkOutcome(m *message) {
 			fail("undelivered only if no consumer had it: %v is %s, but %v had it", m, describe(outcome), copies[0].receiver)
 		}
 	case "signalbox:in-doubt":
+		// A dynamic address is served until its router closes, and a sender that is paused for memory may be detached.
+		if t.drainsOnlyInTime() && slices.Contains(t.named, m.address) && m.sender.link.Error == nil {
+			fail("a drain that ends in time leaves nothing in doubt: %v is", m)
+		}
 		if m.sender.isLive() && !slices.ContainsFunc(m.address.receivers, t.mayHaveLost) {
 			fail("in doubt only for a reason: %v is, though nothing has failed or left", m)
 		}
@@ -82,6 +86,16 @@ func (t *traffic) checkOutcome(m *message) {
 		}
 	default:
 		fail("%v only if a consumer said so: %v is %s", outcome.Kind, m, describe(outcome))
+	}
+}
+
+func (t *traffic) checkDrained(r *coretest.Router) {
+	for _, m := range t.messages {
+		for _, c := range m.consumed() {
+			if c.receiver.router == r && c.outcome == nil && c.receiver.wasClosedByDrain() && slices.Contains(t.named, m.address) {
+				fail("a drain waits for outcomes: %v was closed while it had %v", c.receiver, m)
+			}
+		}
 	}
 }
 

@@ -1,10 +1,10 @@
 // Package sim runs a whole mesh and its clients from one seed, in synthetic
 // time, and checks what the clients were promised against their own records.
 //
-// A seed draws a graph (graph.go), faults (fault.go) and each [workload]. When
-// the faults are over, the mesh must converge (truth.go), finish its work, carry
-// fresh traffic between every pair (probe.go), and hold nothing once the clients
-// have gone. The same seed always gives the same run.
+// A seed draws a graph (graph.go), faults (fault.go), drains and reloads (upkeep.go) and each
+// [workload]. When the faults are over, the mesh must converge (truth.go), finish its
+// work, carry fresh traffic between every pair (probe.go), and hold nothing once the
+// clients have gone. The same seed always gives the same run.
 //
 // [Run] has plain senders and receivers (traffic.go, promise.go), and [RunQueues]
 // has distributed queues (jobs.go, taskpromise.go, keypromise.go).
@@ -35,6 +35,8 @@ const (
 	stormy class = "stormy"
 	// In a targeted run one router crashes at the worst moment. With no other fault, little can be excused.
 	targeted class = "targeted"
+	// In a rolling run routers are drained and restarted, one at a time, and leave a path between the others.
+	rolling class = "rolling"
 )
 
 const (
@@ -52,10 +54,14 @@ const (
 type workload interface {
 	// rules returns what a router is to be configured with.
 	rules() []coretest.Option
+	// reloadedRules returns others, which change nothing that the invariants go by.
+	reloadedRules() []coretest.Option
 	// start is called once the mesh has converged. It puts the clients' doings on the agenda.
 	start()
 	// step has the clients react to what has arrived, and reports whether they did anything.
 	step() bool
+	// checkDrained runs as a router closes whose drain has ended in time.
+	checkDrained(r *coretest.Router)
 	// ease makes every client that is left prompt and willing.
 	ease()
 	// pending describes work that should yet be finished, or returns "".
@@ -90,7 +96,7 @@ type run struct {
 // Run simulates a seed with plain senders and receivers, and returns the first
 // invariant that it finds broken. If trace is not nil, all that happens is written there.
 func Run(seed uint64, trace io.Writer) error {
-	return simulate(seed, trace, []class{calm, sheltered, sheltered, stormy, stormy, stormy}, func(s *run) {
+	return simulate(seed, trace, []class{calm, sheltered, sheltered, stormy, stormy, stormy, rolling}, func(s *run) {
 		s.play(newTraffic(s))
 		s.settle()
 		s.probe()
@@ -99,7 +105,7 @@ func Run(seed uint64, trace io.Writer) error {
 
 // RunQueues is [Run] for distributed queues.
 func RunQueues(seed uint64, trace io.Writer) error {
-	return simulate(seed, trace, []class{calm, sheltered, stormy, stormy, stormy, targeted, targeted, targeted}, func(s *run) {
+	return simulate(seed, trace, []class{calm, sheltered, stormy, stormy, stormy, targeted, targeted, targeted, rolling, rolling}, func(s *run) {
 		j := newJobs(s)
 		s.play(j)
 		s.settle()
@@ -141,6 +147,7 @@ func (s *run) play(load workload) {
 	s.checkRoutes()
 	s.load.start()
 	s.drawFaults()
+	s.drawReloads()
 	s.world.Sleep(warmUp + s.span)
 	for slices.ContainsFunc(s.faults, func(f *fault) bool { return !f.healed }) {
 		s.world.Sleep(100 * time.Millisecond)
@@ -208,6 +215,9 @@ func (s *run) watch(r *coretest.Router) {
 		if s.tracef("%s logs: %s", r.Config.ID, line); strings.Contains(line, "garbled") {
 			fail("routers understand each other: %s logs: %s", r.Config.ID, line)
 		}
+		if strings.HasPrefix(line, "drain_timeout has passed") {
+			s.noteLateDrain(r)
+		}
 	}
 }
 
@@ -233,6 +243,9 @@ func (s *run) tracef(format string, args ...any) {
 func pick[T any](s *run, choices ...T) T { return choices[s.IntN(len(choices))] }
 
 func (s *run) oneIn(n int) bool { return s.IntN(n) == 0 }
+
+// hidesFaults reports whether the clients must notice nothing.
+func (s *run) hidesFaults() bool { return s.class == calm || s.class == sheltered }
 
 // inStorm is oneIn for what happens only in stormy runs.
 func (s *run) inStorm(n int) bool { return s.class == stormy && s.oneIn(n) }

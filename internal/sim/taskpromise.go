@@ -57,7 +57,7 @@ func (m *member) tasksHeld() (n int) {
 }
 
 // mayFollow reports whether the design allows a task to be handed out again after an earlier attempt.
-// Neither a hand-over nor the death of a scheduler's router is a cause.
+// Neither a hand-over, nor the death of a scheduler's router, nor a drain that ends in time is a cause.
 func (q *taskQueue) mayFollow(earlier, a *attempt) bool {
 	t, host, since := a.task, earlier.member.router, q.jobs.history.since(earlier.handedAt)
 	retried := q.wasTold(t.key, earlier.handedAt, queue.Retry) && q.mayHaveFailed(t)
@@ -75,7 +75,7 @@ func (q *taskQueue) mayFollow(earlier, a *attempt) bool {
 	}
 	// An outcome dies with the member's router only while it is on its way to the sender's, or to its disk.
 	aftermath := q.jobs.history.since(earlier.settledAt)
-	return retried || aftermath.kills(host) && len(aftermath.until(earlier.settledAt+warmUp)) > 0
+	return retried || aftermath.interrupts(host) && len(aftermath.until(earlier.settledAt+warmUp)) > 0
 }
 
 // checkDedupe expects a task's first attempt to repeat no message that is being worked on, or was just completed.

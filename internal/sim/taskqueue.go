@@ -55,6 +55,19 @@ func (q *taskQueue) drawRule() {
 	}
 }
 
+// redraw changes settings for a reload, within the bounds of those first drawn.
+func (q *taskQueue) redraw(settings *dq.Settings) {
+	s := q.jobs.run
+	settings.RetryDelay = pick(s, time.Millisecond, 100*time.Millisecond)
+	if !settings.Ordered {
+		return
+	}
+	settings.PackageMessages, settings.PackageWait = pick(s, 1, settings.PackageMessages), pick(s, 0, 20*time.Millisecond)
+	if s.oneIn(2) {
+		settings.Lanes, q.resized = pick(s, 0, 1, 3, 8), true
+	}
+}
+
 func (q *taskQueue) start() {
 	j := q.jobs
 	come := func() { j.withHost(q.addMember) }

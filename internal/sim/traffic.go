@@ -66,6 +66,13 @@ func (t *traffic) rules() []coretest.Option {
 	return options
 }
 
+func (t *traffic) reloadedRules() []coretest.Option {
+	for _, a := range t.named {
+		a.rule.Linger = pick(t.run, 0, 300*time.Millisecond, 4*time.Second)
+	}
+	return t.rules()
+}
+
 func ruleOption(pattern string, rule core.Rule) coretest.Option {
 	return coretest.Rule(pattern, func(r *core.Rule) {
 		pattern := r.Pattern
@@ -146,7 +153,7 @@ func (t *traffic) check() {
 		if m.sent != nil {
 			t.checkOutcome(m)
 		}
-		if t.class != stormy {
+		if t.hidesFaults() {
 			t.checkReachedAll(m)
 		}
 	}
