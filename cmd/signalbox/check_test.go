@@ -1,13 +1,11 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func runCheck(t *testing.T, args ...string) (status int, stdout, stderr string) {
@@ -15,13 +13,6 @@ func runCheck(t *testing.T, args ...string) (status int, stdout, stderr string) 
 	var out, errOut strings.Builder
 	status = execute(t.Context(), append([]string{"check"}, args...), strings.NewReader(""), &out, &errOut)
 	return status, out.String(), errOut.String()
-}
-
-func fileToCheck(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "router.toml")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }
 
 func TestCheckPrintsTheNormalForm(t *testing.T) {
@@ -68,7 +59,7 @@ id = "a"
 memory-limit = "64 mib"
 `
 	for _, text := range []string{typed, want} {
-		status, stdout, stderr := runCheck(t, fileToCheck(t, text))
+		status, stdout, stderr := runCheck(t, fileWith(t, text))
 		assert.Equal(t, 0, status)
 		assert.Equal(t, want, stdout)
 		assert.Empty(t, stderr)
@@ -76,7 +67,7 @@ memory-limit = "64 mib"
 }
 
 func TestCheckListsEveryMistake(t *testing.T) {
-	path := fileToCheck(t, "[log]\nlevel = 'inof'\nformat = json\n[routr]\n")
+	path := fileWith(t, "[log]\nlevel = 'inof'\nformat = json\n[routr]\n")
 	status, stdout, stderr := runCheck(t, path)
 	assert.Equal(t, 2, status)
 	assert.Empty(t, stdout)

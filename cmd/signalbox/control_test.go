@@ -48,6 +48,7 @@ func TestReloadAndDrain(t *testing.T) {
 	got := ask("reload")
 	assert.Equal(t, exitUsage, got.status)
 	assert.Regexp(t, `nothing has changed:\n(.*\n)?.*:7\b.*"single".*\n.*:8\b.*linger.*\n$`, got.stderr, "a line for each mistake")
+	assert.Contains(t, got.stderr, "changed:\n"+path+":7")
 	assert.Contains(t, ask("why", "a").stdout, "fanout: multiple")
 
 	require.NoError(t, os.WriteFile(path, []byte(base+"fanout = 'single'"), 0o600))

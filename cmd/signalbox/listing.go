@@ -122,16 +122,12 @@ var (
 func writeJSONArray(out io.Writer, layout arrayLayout, entities listing) error {
 	buffered := bufio.NewWriter(out)
 	before, end := layout.first, "[]\n"
+	var line []byte
 	for e, err := range entities {
 		if err != nil {
 			return err
 		}
-		object := make(map[string]any, len(e.Attributes))
-		for i, name := range e.Attributes {
-			object[name] = e.Values[i]
-		}
-		line, err := client.JSON(object)
-		if err != nil {
+		if line, err = e.AppendJSON(line[:0]); err != nil {
 			return err
 		}
 		if _, err := fmt.Fprintf(buffered, "%s%s", before, line); err != nil {

@@ -40,6 +40,15 @@ func TestEscape(t *testing.T) {
 	assert.Equal(t, `"<é\u007f\u202e\udb40\udc01\n"`, string(line))
 }
 
+func TestEntityAsJSON(t *testing.T) {
+	line, err := Entity{
+		[]string{"z", "none", "yes", "plain", "quoted", "control", "\"other"},
+		[]any{int64(-1), nil, true, "<a b>", `"\`, "é\x7f", 1.5},
+	}.AppendJSON([]byte("["))
+	require.NoError(t, err)
+	assert.Equal(t, `[{"z":-1,"none":null,"yes":true,"plain":"<a b>","quoted":"\"\\","control":"é\u007f","\"other":1.5}`, string(line))
+}
+
 func TestMessagesOfAnyShapeArePrinted(t *testing.T) {
 	for _, tt := range []struct {
 		message    amqp.Message

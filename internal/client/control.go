@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/Azure/go-amqp"
 
@@ -24,7 +25,9 @@ type ControlResult struct {
 func (m *Manager) Reload(ctx context.Context) (ControlResult, error) {
 	result, err := m.control(ctx, "RELOAD")
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.code == int32(http.StatusConflict) {
-		err = fmt.Errorf("%w:\n%s", ErrReloadRefused, escapeLines(refusal.description))
+		// Each line then starts with its file, so that editors can jump to it.
+		reasons := strings.TrimPrefix(refusal.description, "nothing was changed: ")
+		err = fmt.Errorf("%w:\n%s", ErrReloadRefused, escapeLines(reasons))
 	}
 	return result, err
 }
