@@ -88,10 +88,10 @@ func (r *rig) begin(ctx context.Context, from int, hash, password string) <-chan
 	return result
 }
 
-// guess begins n checks from one source, each for another user.
-func (r *rig) guess(from, n int) (last <-chan outcome) {
+// guess begins n checks from source 1, each for another user.
+func (r *rig) guess(n int) (last <-chan outcome) {
 	for i := range n {
-		last = r.begin(r.t.Context(), from, user(1000+i), "guess")
+		last = r.begin(r.t.Context(), 1, user(1000+i), "guess")
 	}
 	return last
 }
@@ -111,7 +111,7 @@ func TestRememberedPasswordNeverWaitsBehindGuessers(t *testing.T) {
 	withChecker(t, 1, func(t *testing.T, r *rig) {
 		require.NoError(t, r.check(t.Context(), 1, user(1), right).err)
 		r.begin(t.Context(), 1, user(1), "guess")
-		r.guess(1, maxChecksPerSource)
+		r.guess(maxChecksPerSource)
 		assert.Equal(t, outcome{}, r.check(t.Context(), 1, user(1), right), "from the guessers' own address")
 		assert.Equal(t, outcome{}, r.check(t.Context(), 2, user(1), right), "from a new one")
 		assert.Positive(t, r.check(t.Context(), 2, user(2), right).took, "another hash is another matter")
@@ -137,14 +137,14 @@ func TestFailuresRestAndSuccessesDoNot(t *testing.T) {
 			last = r.begin(t.Context(), 1, user(i), right)
 		}
 		assert.Equal(t, outcome{nil, 5 * compareTime}, <-last)
-		assert.Equal(t, outcome{ErrWrong, 4*failureTime + compareTime}, <-r.guess(1, 10))
+		assert.Equal(t, outcome{ErrWrong, 4*failureTime + compareTime}, <-r.guess(10))
 		assert.Equal(t, 2, r.busiest)
 	})
 }
 
 func TestSourcesTakeTurns(t *testing.T) {
 	withChecker(t, 1, func(t *testing.T, r *rig) {
-		r.guess(1, maxChecksPerSource)
+		r.guess(maxChecksPerSource)
 		assert.Equal(t, outcome{nil, 2*failureTime + compareTime}, r.check(t.Context(), 2, user(1), right),
 			"it waits for the running guess and one more")
 	})
@@ -152,7 +152,7 @@ func TestSourcesTakeTurns(t *testing.T) {
 
 func TestLimitOfOneSource(t *testing.T) {
 	withChecker(t, 1, func(t *testing.T, r *rig) {
-		last := r.guess(1, maxChecksPerSource)
+		last := r.guess(maxChecksPerSource)
 		refused := r.check(t.Context(), 1, user(1), right)
 		require.ErrorIs(t, refused.err, ErrBusy)
 		require.ErrorContains(t, refused.err, "128 for one source address")
@@ -201,7 +201,7 @@ func TestUnknownUserLooksLikeAWrongPassword(t *testing.T) {
 
 func TestAbandonedCheckCostsNothingAndSparesItsSharers(t *testing.T) {
 	withChecker(t, 1, func(t *testing.T, r *rig) {
-		r.guess(1, 1)
+		r.guess(1)
 		ctx, cancel := context.WithCancelCause(t.Context())
 		alone, sharing := r.begin(ctx, 1, user(1), right), r.begin(ctx, 1, user(2), right)
 		patient := r.begin(t.Context(), 1, user(2), right)
