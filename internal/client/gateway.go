@@ -100,6 +100,32 @@ func (m *Mesh) AskWithStatus(ctx context.Context, id string, use func(*Manager) 
 	return err
 }
 
+// Perform is [Manager.Perform] at the router with the given id.
+//
+// Its replies all come to one address. A new one for each would add a row to that
+// router's addresses with each page of them, and a listing in pages of one would never end.
+func (m *Mesh) Perform(ctx context.Context, id string, request Request) (reply Reply, err error) {
+	if id == m.self || m.isEdge || !m.reachable[id] {
+		err = m.AskWithStatus(ctx, id, func(local *Manager) (err error) {
+			reply, err = local.Perform(ctx, request)
+			return err
+		})
+		return reply, err
+	}
+	relay := *m.local
+	relay.action = "ask router " + quote(id)
+	if relay.requests, err = relay.conn.newSender(ctx, routerPrefix+id+"/"+LocalManagement, nil); err != nil {
+		return Reply{}, err
+	}
+	reply, err = relay.Perform(ctx, request)
+	m.local.lastID = relay.lastID
+
+	ctx, cancel := context.WithTimeout(ctx, relay.patience)
+	defer cancel()
+	_ = relay.requests.Close(ctx) // a failure is the connection's, which its next use will report
+	return reply, err
+}
+
 // An EventFeed is a receiver of a router's events.
 type EventFeed struct {
 	conn *Conn

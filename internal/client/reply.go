@@ -55,7 +55,7 @@ func lookUp(v wire.Value, key string) wire.Value {
 }
 
 // AppendJSON appends the body.
-func (r Reply) AppendJSON(b []byte) []byte { return appendJSON(b, r.body) }
+func (r Reply) AppendJSON(b []byte) []byte { return transcode(b, r.body) }
 
 // AppendPage appends the reply to a QUERY for count rows, as an object with "items", "next" and any "partial".
 // Like [Manager.Query], it leaves out the addresses that asking has left behind.
@@ -66,7 +66,7 @@ func (r Reply) AppendPage(b []byte, count int) ([]byte, error) {
 	}
 	keys := make([][]byte, len(attributes))
 	for i, name := range attributes {
-		keys[i] = append(appendJSONText(nil, []byte(name)), ':')
+		keys[i] = append(transcodeText(nil, []byte(name)), ':')
 	}
 	id, address := slices.Index(attributes, "id"), slices.Index(attributes, "address")
 	row := make([]wire.Value, len(attributes))
@@ -85,9 +85,9 @@ func (r Reply) AppendPage(b []byte, count int) ([]byte, error) {
 	if count <= 0 && id >= 0 {
 		next = row[id]
 	}
-	b = appendJSON(append(b, `],"next":`...), next)
+	b = transcode(append(b, `],"next":`...), next)
 	if partial := lookUp(r.body, "partial"); !partial.IsNull() {
-		b = appendJSON(append(b, `,"partial":`...), partial)
+		b = transcode(append(b, `,"partial":`...), partial)
 	}
 	return append(b, '}'), nil
 }
@@ -113,7 +113,7 @@ func decodeRow(attributes []string, row []wire.Value) Entity {
 func appendObject(b []byte, keys [][]byte, values []wire.Value) []byte {
 	b = append(b, '{')
 	for i, key := range keys {
-		b = appendJSON(append(separate(b), key...), values[i])
+		b = transcode(append(separate(b), key...), values[i])
 	}
 	return append(b, '}')
 }
@@ -126,13 +126,13 @@ func separate(b []byte) []byte {
 	return append(b, ',')
 }
 
-// appendJSON appends a valid value. One of a type that management does not use becomes null.
-func appendJSON(b []byte, v wire.Value) []byte {
+// transcode appends a valid value as JSON. One of a type that management does not use becomes null.
+func transcode(b []byte, v wire.Value) []byte {
 	if n, ok := v.Int(); ok {
 		return strconv.AppendInt(b, n, 10)
 	}
 	if text, ok := v.Text(); ok {
-		return appendJSONText(b, text)
+		return transcodeText(b, text)
 	}
 	if flag, ok := v.Bool(); ok {
 		return strconv.AppendBool(b, flag)
@@ -140,28 +140,28 @@ func appendJSON(b []byte, v wire.Value) []byte {
 	if v.IsNull() {
 		return append(b, "null"...)
 	}
-	return appendJSONCompound(b, v)
+	return transcodeCompound(b, v)
 }
 
-func appendJSONCompound(b []byte, v wire.Value) []byte {
+func transcodeCompound(b []byte, v wire.Value) []byte {
 	if items := v.List(); items.Err() == nil {
 		for b = append(b, '['); items.More(); {
-			b = appendJSON(separate(b), items.Next())
+			b = transcode(separate(b), items.Next())
 		}
 		return append(b, ']')
 	}
 	if entries := v.Map(); entries.Err() == nil {
 		for b = append(b, '{'); entries.More(); {
 			key, _ := entries.Next().Text()
-			b = appendJSON(append(appendJSONText(separate(b), key), ':'), entries.Next())
+			b = transcode(append(transcodeText(separate(b), key), ':'), entries.Next())
 		}
 		return append(b, '}')
 	}
 	return append(b, "null"...)
 }
 
-// appendJSONText appends a string that is safe on a terminal. Most need no escapes.
-func appendJSONText(b, text []byte) []byte {
+// transcodeText appends a string that is safe on a terminal. Most need no escapes.
+func transcodeText(b, text []byte) []byte {
 	if !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
 		return append(append(append(b, '"'), text...), '"')
 	}

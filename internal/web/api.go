@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/client"
@@ -92,6 +93,8 @@ func parameters(r *http.Request, known ...string) (url.Values, error) {
 			return nil, badRequest("unknown parameter %s; %s", spell.Quote(name), spell.Hint(name, known))
 		case len(values[name]) > 1:
 			return nil, badRequest("the parameter %q is given more than once", name)
+		case !utf8.ValidString(values.Get(name)):
+			return nil, badRequest("the parameter %q is not valid UTF-8", name)
 		}
 	}
 	return values, nil
@@ -171,7 +174,7 @@ func (s *Server) query(ctx context.Context, who caller, router string, request c
 	}
 	message, err := request.Encode()
 	if err != nil {
-		return badRequest("a parameter is invalid: %v", err)
+		return err
 	}
 	s.querying.Lock()
 	defer s.querying.Unlock()
@@ -188,19 +191,16 @@ func (s *Server) query(ctx context.Context, who caller, router string, request c
 
 // perform has a request answered by the router with the given id, or by this one if that is empty.
 func (s *Server) perform(ctx context.Context, who caller, router string, request client.Request) (reply client.Reply, err error) {
-	ask := func(m *client.Manager) (err error) {
-		reply, err = m.Perform(ctx, request)
-		return err
-	}
-	err = s.sessions.use(ctx, who, func(local *client.Manager) error {
+	err = s.sessions.use(ctx, who, func(local *client.Manager) (err error) {
 		if router == "" {
-			return ask(local)
-		}
-		mesh, err := local.Mesh(ctx)
-		if err != nil {
+			reply, err = local.Perform(ctx, request)
 			return err
 		}
-		return mesh.AskWithStatus(ctx, router, ask)
+		mesh, err := local.Mesh(ctx)
+		if err == nil {
+			reply, err = mesh.Perform(ctx, router, request)
+		}
+		return err
 	})
 	return reply, err
 }

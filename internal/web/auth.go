@@ -118,7 +118,7 @@ func (s *Server) checkPassword(r *http.Request, users *access.Users) (name strin
 		return "", refuse(http.StatusUnauthorized, "%v", err)
 	case errors.Is(err, password.ErrBusy):
 		s.noteRefusal(r, users, name, err.Error())
-		return "", refuse(http.StatusTooManyRequests, "%v", err)
+		return "", refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	return "", refuse(http.StatusServiceUnavailable, "the password check was cut short")
 }

@@ -80,7 +80,7 @@ func (s sink) router(m *core.Metrics) {
 func (s sink) operation(m *core.Metrics, refusedOverHTTP uint64) {
 	const reloads, logins = "Reloads of the configuration, by result.", "Logins that were refused."
 	s.gauge("draining", "1 while the router drains.", oneIf(m.Draining))
-	s.gauge("ledger_failed", "1 once the ledger has failed, and stores nothing more.", oneIf(m.LedgerFails))
+	s.gauge("ledger_failed", "1 while the ledger cannot be written.", oneIf(m.LedgerFails))
 	s.gauge("last_reload_refused", "1 if the last reload was refused.", oneIf(m.LastReloadRefused))
 	s.counter("reloads_total", reloads, m.Reloads, "result", "applied")
 	s.counter("reloads_total", reloads, m.RefusedReloads, "result", "refused")

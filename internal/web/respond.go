@@ -34,7 +34,7 @@ func fail(w http.ResponseWriter, err error) {
 	switch code {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Basic realm="Signalbox", charset="UTF-8"`)
-	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
 	body, _ := client.JSON(map[string]string{"error": text}) // no string is refused

@@ -13,6 +13,8 @@ import (
 
 const (
 	maxIdleSessions = 8
+	// maxUses bounds what a connection keeps of its past links: a goroutine for each sender.
+	maxUses = 64
 	// patience bounds the wait for each answer of a router.
 	patience = 5 * time.Second
 )
@@ -23,6 +25,7 @@ type session struct {
 	users   *access.Users // at the time of the login
 	conn    *client.Conn
 	manager *client.Manager
+	uses    int
 }
 
 // A sessionPool keeps the sessions that were used last.
@@ -48,8 +51,9 @@ func (p *sessionPool) use(ctx context.Context, who caller, f func(*client.Manage
 			return err
 		}
 	}
+	s.uses++
 	// After a failure, links may be half attached and replies still on their way.
-	if err := f(s.manager); err != nil || ctx.Err() != nil {
+	if err := f(s.manager); err != nil || ctx.Err() != nil || s.uses == maxUses {
 		s.conn.Close()
 		return err
 	}
