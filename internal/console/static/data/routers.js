@@ -17,6 +17,11 @@ export let routes;
 export function watchRoutes(signal) {
   routes = new Poll(signal, async (round) => {
     const { items } = await get('routes', { count: MAX_COUNT }, round);
+    // The zone of a router that has left the roster is null, which would move it.
+    const zones = new Map(routes.data?.map((r) => [r.id, r.zone]));
+    for (const r of items) {
+      if (!r.in_roster) r.zone = zones.get(r.id) ?? null;
+    }
     return items.sort((a, b) =>
       (a.role === 'edge') - (b.role === 'edge') || compareNames(a.zone ?? '', b.zone ?? '') || compareNames(a.id, b.id));
   }, () => 1000);

@@ -19,12 +19,13 @@ export function meshMap({ routers, links }, selected, width) {
   const touchesSelected = (link) => link.a === selected || link.b === selected;
   const shown = selected && !card ? links.filter(touchesSelected) : links;
   const flows = busiestFlows(shown);
+  const peak = Math.max(100 * IDLE_BYTES, ...flows.map((flow) => flow.bytes));
   const tracks = (some) => some.map((link) => path(layout, link.a, link.b)).join('');
   const broken = shown.filter((link) => link.isDown);
   return h('svg.map', { viewBox: `${-width / 2} ${-height / 2} ${width} ${height}`, role: 'group', 'aria-label': 'Map of the mesh', class: card ? 'cards' : 'dots' },
     h('path.track', { d: tracks(shown.filter((link) => !link.isDown)), opacity: fade(shown.length) }),
     h('path.track.down', { d: tracks(broken), opacity: fade(broken.length * 2) }),
-    h('g', flows.map((flow) => flowLine(layout, flow))),
+    h('g', flows.map((flow) => flowLine(layout, flow, peak))),
     card && routers.length <= 4 && h('g', flows.map((flow) => flowLabel(layout, flow))),
     h('g', routers.map((router) => node(layout, router, router.id === selected))));
 }
@@ -51,14 +52,21 @@ function along({ places }, from, to, share, aside) {
 // Between dots a link bends inwards, so that one between neighbours clears the ring.
 function path(layout, from, to, aside = 0) {
   const [start, middle, end] = [0, 0.5, 1].map((share) => along(layout, from, to, share, aside));
-  return layout.card ? `M${start}L${end}` : `M${start}Q${middle.map((n) => (n * 0.5).toFixed(1))} ${end}`;
+  if (layout.card) return `M${start}L${end}`;
+  const length = Math.hypot(end[0] - start[0], end[1] - start[1]);
+  const bend = Math.max(0.4, 0.92 - 0.5 * length / layout.radius);
+  return `M${start}Q${middle.map((n) => (n * bend).toFixed(1))} ${end}`;
 }
 
-// Each direction keeps to its right. The width grows with the logarithm of the rate.
-function flowLine(layout, { from, to, bytes }) {
-  const width = Math.min(7, 2 + Math.log10(bytes / IDLE_BYTES) * 1.3) * (layout.card ? 1.2 : 0.7);
-  return h('path.flow', { key: `${from}/${to}`, d: path(layout, from, to, layout.card ? 7 : 1.5), 'stroke-width': width.toFixed(1) },
-    h('title', `${from} → ${to}: ${byteRate(bytes)}`));
+// Each direction keeps to its right. The nearer it is to the peak, the bolder.
+function flowLine(layout, { from, to, bytes }, peak) {
+  const boldness = Math.sqrt(bytes / peak);
+  return h('path.flow', {
+    key: `${from}/${to}`,
+    d: path(layout, from, to, layout.card ? 7 : 1.5),
+    'stroke-width': (layout.card ? 2 + 4 * boldness : 1 + 3.5 * boldness).toFixed(1),
+    opacity: layout.card ? 1 : (0.35 + 0.65 * boldness).toFixed(1),
+  }, h('title', `${from} → ${to}: ${byteRate(bytes)}`));
 }
 
 function flowLabel(layout, { from, to, bytes }) {

@@ -15,12 +15,12 @@ export function layOut(routers, width) {
     const reach = [Math.min(width - card.width - 16, 560) / 2, (height - card.height - 40) / 2];
     return { width, height, card, labelLength: isNarrow ? 10 : 14, places: stretch(around(routers, 1), reach) };
   }
-  const height = Math.min(width, 420 + routers.length * 5, 720);
+  const height = Math.min(width, 420 + routers.length * 5, Math.max(540, innerHeight - 250));
   const longest = Math.max(...routers.map((r) => r.id.length));
-  const labelLength = Math.min(longest, isNarrow ? 7 : 14);
-  const radius = height / 2 - 22 - labelLength * (isNarrow ? 5.5 : 7);
+  const labelLength = Math.min(longest, isNarrow ? 10 : 14);
+  const radius = height / 2 - 22 - labelLength * (isNarrow ? 5 : 6.5);
   const spacing = 2 * Math.PI * radius / routers.length;
-  return { width, height, labelLength, spacing, places: around(routers, radius) };
+  return { width, height, labelLength, radius, spacing, places: around(routers, radius) };
 }
 
 // Clockwise from the top, with an empty place between zones.

@@ -39,7 +39,7 @@ function identity({ router, user, manage }) {
     h('span.lamp', { class: session.error ? 'bad' : 'good' }),
     name(router),
     user && h('span.muted', name(user)),
-    manage === 'read' && h('span.muted', 'read-only'),
+    manage === 'read' && h('span.muted.minor', 'read-only'),
     !user && manage !== 'write' && signInButton());
 }
 

@@ -54,7 +54,7 @@ function totals(routers) {
       troubles.map((state) => `${inState(state)} ${STATE_WORDS[state]}`).join(', ') || 'none is missing', STATE_TONES[troubles[0]]),
     tile('Messages in', rate(total((r) => r.messagesIn.value)), 'a second'),
     tile('Messages out', rate(total((r) => r.messagesOut.value)), 'a second'),
-    tile('Connections', number(total((r) => r.info.connections)), `with ${count(total((r) => r.info.links), 'link')}`),
+    tile('Connections', number(total((r) => r.info.connections)), 'of clients'),
     tile('Tasks waiting', number(sum(all.map((q) => q.waiting)) ?? 0), h('a', { href: href('queues') }, `in ${scope}`)),
     tile('Parked or failed', number(stuck), stuck > 0 ? h('a', { href: href('keys') }, 'retry or skip') : 'nothing to mend', stuck > 0 && 'warn'));
 }
