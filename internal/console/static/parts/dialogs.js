@@ -24,15 +24,19 @@ function showToasts(list) {
 /** Asks before something that cannot be undone, and resolves to whether to do it. Cancel has the focus. */
 export function confirmAction(title, explanation, verb) {
   const dialog = document.getElementById('confirm');
-  patch(dialog,
-    h('h2', { id: 'confirm-title' }, title),
-    explanation,
-    h('div.controls',
-      button('Cancel', { autofocus: '', onclick: () => dialog.close() }),
-      button(verb, { class: 'danger', onclick: () => dialog.close('yes') })));
-  dialog.returnValue = '';
-  dialog.showModal();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === 'yes');
+    // The event "close" will not do: it comes late, and could answer the next question.
+    const answer = (isYes) => () => {
+      dialog.close();
+      resolve(isYes);
+    };
+    patch(dialog,
+      h('h2', { id: 'confirm-title' }, title),
+      explanation,
+      h('div.controls',
+        button('Cancel', { autofocus: '', onclick: answer(false) }),
+        button(verb, { class: 'danger', onclick: answer(true) })));
+    dialog.oncancel = answer(false);
+    dialog.showModal();
   });
 }

@@ -28,11 +28,14 @@ export function open(signal) {
   const pager = newPager();
   return () => [
     heading(title, ['In use on ', name(chosenRouter()), ', oldest first. Choose one to see where its messages go.'], filter(), routerChooser()),
-    polled(poll, ({ items, total, contains }) => card(null,
+    polled(poll, ({ items, next, total, contains }) => card(null,
       items.length > 0 ? table(title, COLUMNS, items) : nothing(contains),
-      pager(poll, `${number(items.length)} shown of ${count(total, 'address', 'addresses')}`))),
+      pager(poll, summary(items.length, total, next == null && !contains && !route.params.after)))),
   ];
 }
+
+const summary = (shown, total, isAll) =>
+  (isAll ? count(shown, 'address', 'addresses') : `${number(shown)} shown of ${number(total)}`);
 
 function nothing(contains) {
   if (route.params.after) return empty('No more addresses');

@@ -81,7 +81,7 @@ const columns = (total) => [
   { title: 'Name', cell: (l) => [name(l.name), h('span.muted.minor', l.role !== 'consumer' && ` ${l.role}`, l.group && [' in ', name(l.group)])] },
   { title: 'Router', cell: (l) => routerLink(l.router) },
   {
-    title: 'Share of the messages',
+    title: 'Share',
     class: 'wide',
     cell: (l) => h('span.gauge.long', meter(rateOf(l) / total), h('span', total > 0 ? `${Math.round(100 * rateOf(l) / total)}%` : '–')),
   },
