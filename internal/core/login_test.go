@@ -214,7 +214,7 @@ func TestWhatIsPipelinedWaitsForThePasswordCheck(t *testing.T) {
 
 func TestPasswordCheckThatComesTooLateAdmitsNobody(t *testing.T) {
 	reload := func(option coretest.Option) func(*coretest.Router, coretest.Login) {
-		return func(r *coretest.Router, _ coretest.Login) { r.Reload(option) }
+		return func(r *coretest.Router, _ coretest.Login) { require.NoError(t, r.Reload(option)) }
 	}
 	for name, c := range map[string]struct {
 		meanwhile func(*coretest.Router, coretest.Login)
