@@ -97,19 +97,20 @@ func (b browser) list(attribute, query string) (values []any) {
 // httpUsers turns HTTP on, with users given as name=manage. The anonymous one may use every address.
 func httpUsers(t *testing.T, users ...string) string {
 	t.Helper()
-	text := "\n[http]\nlisten = 0\n"
+	var text strings.Builder
+	text.WriteString("\n[http]\nlisten = 0\n")
 	for _, user := range users {
 		name, manage, _ := strings.Cut(user, "=")
-		text += fmt.Sprintf("[[user]]\nname = %q\nmanage = %q\n", name, manage)
+		fmt.Fprintf(&text, "[[user]]\nname = %q\nmanage = %q\n", name, manage)
 		if name == "anonymous" {
-			text += "send = ['#']\nreceive = ['#']\n"
+			text.WriteString("send = ['#']\nreceive = ['#']\n")
 			continue
 		}
 		hash, err := bcrypt.GenerateFromPassword([]byte(name+"-secret"), bcrypt.MinCost)
 		require.NoError(t, err)
-		text += fmt.Sprintf("password_hash = '%s'\n", hash)
+		fmt.Fprintf(&text, "password_hash = '%s'\n", hash)
 	}
-	return text
+	return text.String()
 }
 
 // serveText runs a standalone router, whose reloads read the text as it then is.
@@ -152,7 +153,7 @@ func TestHTTPListsInPages(t *testing.T) {
 	}
 	assert.Len(t, b.list("id", "connections?"), 1, "nor a connection")
 	assert.Equal(t, []any{"zoë"}, b.list("address", "addresses?contains=zo"))
-	for _, kind := range strings.Fields("neighbours queues members tasks lanes keys") {
+	for _, kind := range []string{"neighbours", "queues", "members", "tasks", "lanes", "keys"} {
 		assert.JSONEq(t, `{"items":[],"next":null}`, b.get(http.StatusOK, "/api/v1/"+kind))
 	}
 	assert.Contains(t, b.get(http.StatusBadRequest, "/api/v1/addresses?after=x"), "must be an integer")
