@@ -14,6 +14,7 @@ export function newPager() {
   return (poll, summary) => {
     const { after } = route.params;
     const { next } = poll.data;
+    if (poll.data.items.length === 0 && after == null) return null;
     const turnTo = (cursor) => adjust({ after: cursor });
     const forward = () => {
       if (poll.isOutdated) return;

@@ -51,7 +51,7 @@ function totals(routers) {
   const stuck = sum(all.map(stuckIn)) ?? 0;
   return h('dl.tiles',
     tile('Routers up', `${inState('up')} of ${routers.length}`,
-      troubles.map((state) => `${inState(state)} ${STATE_WORDS[state]}`).join(', ') || 'none is missing', STATE_TONES[troubles[0]]),
+      troubles.map((state) => `${inState(state)}\u00a0${STATE_WORDS[state]}`).join(', ') || 'none is missing', STATE_TONES[troubles[0]]),
     tile('Messages in', rate(total((r) => r.messagesIn.value)), 'a second'),
     tile('Messages out', rate(total((r) => r.messagesOut.value)), 'a second'),
     tile('Connections', number(total((r) => r.info.connections)), 'of clients'),
