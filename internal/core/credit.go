@@ -53,7 +53,7 @@ func (s *sender) reviewCredit() {
 	if s.gone {
 		return
 	}
-	if s.core.IsDraining() && !s.outlastsDrain() {
+	if s.core.IsDraining() && (s.isAnonymous() || !s.address.outlastsDrain()) {
 		s.topUpAt = 0
 		return
 	}
@@ -88,13 +88,6 @@ func (s *sender) reviewCredit() {
 	if due == 0 && places > 0 {
 		s.core.memory.await(s.account, s)
 	}
-}
-
-// outlastsDrain reports whether the link leads to a router itself, or carries replies, which
-// a consumer may have to send before it can settle.
-func (s *sender) outlastsDrain() bool {
-	a := s.address
-	return a != nil && (a.rule == s.core.management.rule || a.dynamic != nil)
 }
 
 // affordable returns how many messages like the recent ones the sender's address has room for.

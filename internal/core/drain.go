@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -31,7 +32,7 @@ type retirement struct {
 	core  *Core
 	timer timer
 
-	halfTime time.Duration // from then on, no task starts whose sender would resend it
+	halfTime time.Duration // from then on, nothing starts that its sender would resend
 	deadline time.Duration // of the stage
 }
 
@@ -62,6 +63,18 @@ func (c *Core) IsDraining() bool { return c.stage != serving }
 func (c *Core) IsDrained() bool { return c.stage == drained }
 
 func (c *Core) isStopping() bool { return c.stage >= stopping }
+
+// turnsAway reports whether it is too late in a drain for a message, whose address may be nil. Else a sender
+// with credit to spare would have some at a consumer when the time is up. Queues hold their tasks back themselves.
+func (c *Core) turnsAway(a *address, r endpoint.Receipt) bool {
+	if c.stage != draining {
+		return c.isStopping()
+	}
+	return c.now() >= c.retirement.halfTime && !r.Presettled() && a != nil && a.openQueues == 0 && a.consumers.Len() > 0 && !a.outlastsDrain()
+}
+
+// outlastsDrain reports whether the address is a router's own, or for replies, which a consumer may have to send before it can settle.
+func (a *address) outlastsDrain() bool { return a.rule == a.core.management.rule || a.dynamic != nil }
 
 func (r *retirement) onTimer() {
 	c := r.core

@@ -119,6 +119,22 @@ func TestDrainGrantsNoMoreCredit(t *testing.T) {
 	wantDrainEnds(t, r[0], "all outcomes are in")
 }
 
+func TestBusySenderCannotKeepADrainGoing(t *testing.T) {
+	r, _ := chain(t, 2)
+	c, s := r[1].Consumer("orders").Credit(plenty), r[0].Sender("orders")
+	first := s.Send("1")
+	r[0].Drain(drainTimeout)
+	r[0].Sleep(drainTimeout/2 - instant)
+	second := s.Send("2")
+	r[0].Sleep(instant)
+	s.Send("3").WantRejected("it might have no outcome in time", undeliveredCondition)
+	s.SendMessage(presettled("4"))
+
+	acceptEach(c.WantMessages("nobody would send a pre-settled one again", "1", "2", "4"))
+	wantAllAccepted([]*coretest.Sent{first, second}, "they came in time")
+	wantDrainEnds(t, r[0], "all outcomes are in")
+}
+
 func TestDrainTimeoutSettlesTheRest(t *testing.T) {
 	fromNearAndFar(t, func(t *testing.T, origin, host *coretest.Router) {
 		c := host.Consumer("orders").Credit(2)

@@ -98,7 +98,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 	case a == s.core.control:
 		s.control(f, &e, content)
 		return true
-	case s.core.isStopping():
+	case s.core.turnsAway(a, f.Receipt):
 		s.refuse(f.Receipt, &e, size, result{undelivered, errStopping})
 		return true
 	case s.cutOffBy != nil:
