@@ -54,7 +54,7 @@ func (d *demo) osloClients() []client {
 		consumer("display", "prices.chf", nil),
 		consumer("pricer-3", "quotes", func() time.Duration { return quickQuote }),
 		member("resizer-3", "thumbnails?scheduler-weight=10", taking(400*time.Millisecond)),
-		member("reporter-2", "reports?weight=10", taking(7*time.Second)),
+		member("reporter-2", "reports?weight=10&tasks=4", taking(10*time.Second)),
 	}
 }
 
