@@ -28,6 +28,7 @@ type Claim struct {
 type Election struct {
 	self       RouterID
 	candidates map[MemberID]Candidate
+	ranking    ranking
 	own        Claim
 	ownSince   int64 // the epoch from which our claims have followed each other undisputed
 	rivals     []*rival
@@ -57,6 +58,7 @@ func NewElection(self RouterID) *Election {
 // Join adds a member, on any router, or changes its weight.
 func (e *Election) Join(c Candidate) {
 	e.candidates[c.ID] = c
+	e.ranking.add(c, e.candidates)
 	e.stale = e.stale || e.best.ID == MemberID{} || c.ID == e.best.ID || e.compare(c, e.best) >= 0
 }
 
@@ -178,9 +180,20 @@ func (e *Election) count() {
 		return
 	}
 	var best Candidate
-	for _, c := range e.candidates {
-		if !e.silent[c.ID.Router] && (best.ID == MemberID{} || e.compare(c, best) > 0) {
+	consider := func(id MemberID) {
+		if c, ok := e.candidates[id]; ok && !e.silent[id.Router] && (best.ID == MemberID{} || e.compare(c, best) > 0) {
 			best = c
+		}
+	}
+	if first := e.ranking.first(e.candidates); e.silent[first.ID.Router] {
+		for id := range e.candidates {
+			consider(id)
+		}
+	} else { // only an incumbent can beat it
+		consider(first.ID)
+		consider(e.own.Member)
+		for _, r := range e.rivals {
+			consider(r.Member)
 		}
 	}
 	if best.ID != e.best.ID {
@@ -242,8 +255,6 @@ func (e *Election) compare(a, b Candidate) int {
 		return 1
 	case isB && !isA:
 		return -1
-	case (a.Name == "") != (b.Name == ""): // the unnamed come last
-		return cmp.Compare(len(a.Name), len(b.Name))
 	}
-	return cmp.Or(cmp.Compare(b.Name, a.Name), b.ID.Compare(a.ID))
+	return compareNames(a, b)
 }

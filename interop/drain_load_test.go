@@ -217,7 +217,8 @@ func (l *steadyLoad) send(ctx context.Context, conn *amqp.Conn, s *station, addr
 	defer waiting.Wait()
 	inFlight := make(chan struct{}, loadWindow)
 	for n := 0; ; n++ {
-		if inFlight <- struct{}{}; ctx.Err() != nil {
+		// A stored queue would let the backlog grow for as long as the test runs.
+		if inFlight <- struct{}{}; l.until(ctx, func() bool { return address != "stored" || l.book.owed < 500 }) != nil || ctx.Err() != nil {
 			return
 		}
 		id := loadID{address, fmt.Sprint(name, "/", n%3), n / 3}

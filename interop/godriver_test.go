@@ -72,18 +72,15 @@ func (d *goDriver) do(c command) {
 }
 
 func (d *goDriver) connect(o connectOptions) {
-	options := &amqp.ConnOptions{IdleTimeout: time.Duration(o.MaxSilence) * time.Millisecond}
-	if !o.NoSASL {
-		options.SASLType = amqp.SASLTypeAnonymous()
-	}
+	options := &amqp.ConnOptions{IdleTimeout: time.Duration(o.MaxSilence) * time.Millisecond, SASLType: o.saslType()}
+	var layered net.Conn
 	var err error
-	d.socket, err = net.Dial("tcp", o.Address)
-	require.NoError(d.t, err)
+	d.socket, layered = o.dial(d.ctx, d.t)
 	d.t.Cleanup(func() {
 		d.socket.Close()
 		d.running.Wait()
 	})
-	d.conn, err = amqp.NewConn(d.ctx, d.socket, options)
+	d.conn, err = amqp.NewConn(d.ctx, layered, options)
 	require.NoError(d.t, err)
 	d.session, err = d.conn.NewSession(d.ctx, nil)
 	require.NoError(d.t, err)

@@ -62,6 +62,13 @@ type connectOptions struct {
 	NoSASL  bool   `json:"no_sasl,omitzero"`
 	// MaxSilence is how long the client bears a silent router, in milliseconds.
 	MaxSilence int `json:"max_silence,omitzero"`
+
+	CAFile    string `json:"ca_file,omitempty"` // with one, it uses TLS
+	CertFile  string `json:"cert_file,omitempty"`
+	KeyFile   string `json:"key_file,omitempty"`
+	User      string `json:"user,omitempty"`
+	Password  string `json:"password,omitempty"`
+	WebSocket bool   `json:"websocket,omitempty"` // not with Proton
 }
 
 type linkOptions struct {

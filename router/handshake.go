@@ -69,8 +69,17 @@ func (e *engine) checkLogins() {
 	}
 }
 
+// refusalDelay keeps clients that try again at once, with a wrong password or past a limit, from busying the router.
+const refusalDelay = 250 * time.Millisecond
+
 func (e *engine) checkLogin(ctx context.Context, login core.Login) {
 	err := e.passwords.Check(ctx, login.Source, cmp.Or(login.Hash, password.NoUser(login.User)), login.Password)
+	if err != nil {
+		select {
+		case <-time.After(refusalDelay):
+		case <-ctx.Done():
+		}
+	}
 	e.do(func(c *core.Core, now time.Time) {
 		if err == nil || errors.Is(err, password.ErrWrong) {
 			c.LoginChecked(login, err == nil, now)

@@ -16,7 +16,10 @@ import (
 	"github.com/signalbox-router/signalbox/internal/amqpfix"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// A probe of memberlist's sleeps out its timeout, even after its Shutdown.
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode"))
+}
 
 // patience bounds every wait. Only a test that fails spends it.
 const patience = 30 * time.Second

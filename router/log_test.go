@@ -55,7 +55,7 @@ func TestLogAsText(t *testing.T) {
 	var log strings.Builder
 	address := logEachLevel(t, LogConfig{}, &Options{LogOutput: &log})
 	assert.Contains(t, log.String(), fmt.Sprintf(" level=INFO msg=listening address=%s router=alder\n", address))
-	assert.Contains(t, log.String(), `container="evil\n\x1b[2J" condition=amqp:not-implemented`, "a client's text is escaped")
+	assert.Contains(t, log.String(), `container="evil\n\x1b[2J" user=anonymous condition=amqp:not-implemented`, "a client's text is escaped")
 }
 
 func TestLogAsJSON(t *testing.T) {

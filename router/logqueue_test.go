@@ -30,7 +30,7 @@ func TestBlockedLogHoldsUpNeitherMessagesNorShutdown(t *testing.T) {
 		require.NoError(t, err)
 
 		start := time.Now()
-		require.NoError(t, r.Shutdown(c.ctx))
+		require.NoError(t, r.Close())
 		assert.Equal(t, logPatience, time.Since(start))
 	})
 }

@@ -29,5 +29,6 @@ func (e *engine) manage() {
 				c.Answer(request, reply.To, reply.Message, now)
 			}
 		})
+		reply.Release() // the core has copied it
 	}
 }

@@ -8,12 +8,12 @@ import (
 )
 
 func TestRunMeshFlags(t *testing.T) {
-	config, err := runFlags{mesh: "7001", join: []string{"7002", "localhost"}}.config()
+	config, err := effectiveConfig(runFlags{mesh: "7001", join: []string{"7002", "localhost"}})
 	require.NoError(t, err)
 	assert.Equal(t, "127.0.0.1:7001", config.Mesh.Listen)
 	assert.Equal(t, []string{"127.0.0.1:7002", "localhost:7672"}, config.Mesh.Join)
 
-	config, err = runFlags{file: runConfigFile(t, "mesh = { listen = 1, join = [2, 3] }"), join: []string{"4"}}.config()
+	config, err = effectiveConfig(runFlags{file: runConfigFile(t, "mesh = { listen = 1, join = [2, 3] }"), join: []string{"4"}})
 	require.NoError(t, err)
 	assert.Equal(t, "127.0.0.1:1", config.Mesh.Listen)
 	assert.Equal(t, []string{"127.0.0.1:4"}, config.Mesh.Join)

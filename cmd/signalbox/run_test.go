@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"bufio"
 	"context"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/router"
 )
 
 func runConfigFile(t *testing.T, text string) string {
@@ -22,6 +25,29 @@ func runConfigFile(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "router.toml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
+}
+
+func effectiveConfig(flags runFlags) (router.Config, error) {
+	config, err := flags.config()
+	if err != nil {
+		return config, err
+	}
+	return config.Effective()
+}
+
+func TestRunServesHTTPByDefaultOnlyWithoutAFileOrAListener(t *testing.T) {
+	file := runConfigFile(t, "")
+	for want, all := range map[string][]runFlags{
+		"127.0.0.1:8672": {{}, {id: "a"}},
+		"127.0.0.1:7004": {{http: "7004"}, {http: "7004", listen: "7003"}, {http: "7004", file: file}},
+		"":               {{listen: "7003"}, {file: file}},
+	} {
+		for _, flags := range all {
+			config, err := effectiveConfig(flags)
+			require.NoError(t, err)
+			assert.Equal(t, want, cmp.Or(config.HTTP, &router.HTTPConfig{}).Listen, "%+v", flags)
+		}
+	}
 }
 
 func TestRunFlagsOverrideTheFile(t *testing.T) {
@@ -45,7 +71,7 @@ func TestRunFlagsOverrideTheFile(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			config, err := tt.flags.config()
+			config, err := effectiveConfig(tt.flags)
 			require.NoError(t, err)
 			assert.Regexp(t, tt.id, config.Router.ID)
 			var listen []string

@@ -7,13 +7,18 @@ import (
 	"github.com/Azure/go-amqp"
 )
 
-// CloseWith closes a sender when its connection has ended.
+// CloseWith closes a sender when its connection has ended. Whoever closes it earlier calls stop.
 //
 // In go-amqp v1.7.0, a send whose context ends just as its link does waits until the
 // sender is closed (Sender.send, on rollback), even after the connection has been.
-func CloseWith(conn *amqp.Conn, sender *amqp.Sender) {
+func CloseWith(conn *amqp.Conn, sender *amqp.Sender) (stop func()) {
+	watching, stop := context.WithCancel(context.Background())
 	go func() {
-		<-conn.Done()
-		_ = sender.Close(context.Background()) // it only repeats why the link ended
+		select {
+		case <-conn.Done():
+			_ = sender.Close(context.Background()) // it only repeats why the link ended
+		case <-watching.Done():
+		}
 	}()
+	return stop
 }

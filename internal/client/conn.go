@@ -110,16 +110,28 @@ func (c *Conn) Close() {
 	c.conn.Close()
 }
 
-func (c *Conn) newSender(ctx context.Context, address string, options *amqp.SenderOptions) (*amqp.Sender, error) {
+// A senderLink is closed with its connection, unless it has been before.
+type senderLink struct {
+	*amqp.Sender
+	unwatch func()
+}
+
+func (l *senderLink) Close(ctx context.Context) error {
+	defer l.unwatch()
+	return l.Sender.Close(ctx)
+}
+
+func (c *Conn) newSender(ctx context.Context, address string, options *amqp.SenderOptions) (*senderLink, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	link, err := c.session.NewSender(ctx, address, options)
-	if err == nil {
-		amqpfix.CloseWith(c.conn, link)
-	} else if address == LocalManagement && amqpfix.Denial(err) != nil {
+	switch {
+	case err == nil:
+		return &senderLink{link, amqpfix.CloseWith(c.conn, link)}, nil
+	case address == LocalManagement && amqpfix.Denial(err) != nil:
 		return nil, c.server.mayNotManage()
 	}
-	return link, c.explain(err, "send to "+quote(address))
+	return nil, c.explain(err, "send to "+quote(address))
 }
 
 func (c *Conn) newReceiver(ctx context.Context, address string, options *amqp.ReceiverOptions) (*amqp.Receiver, error) {

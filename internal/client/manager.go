@@ -33,7 +33,7 @@ type Manager struct {
 	action   string
 	patience time.Duration // for each request
 	relayed  bool          // it is not the router at the other end of conn that answers
-	requests *amqp.Sender
+	requests *senderLink
 	replies  *amqp.Receiver
 	lastID   uint64
 }

@@ -134,7 +134,7 @@ func readAhead(ctx context.Context, bodies iter.Seq2[[]byte, error]) <-chan body
 type sending struct {
 	SendOptions
 	conn   *Conn
-	link   *amqp.Sender
+	link   *senderLink
 	action string
 
 	ctx  context.Context

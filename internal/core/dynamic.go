@@ -79,20 +79,20 @@ func (c *Conn) hasCreated(name string) bool {
 	return a.dynamic.private == c || isTarget && s.conn == c
 }
 
-var errNotCreator = wire.Errorf(wire.UnauthorizedAccess, "only the connection that created a dynamic source may receive from it")
+const notCreator = "only the connection that created a dynamic source may receive from it"
 
 func (c *Conn) mayReceiveDynamic(name string) *wire.Error {
 	router, isSource := splitDynamic(name)
 	elsewhere := c.core.mesh.peer(router) != nil
 	switch a := c.core.addresses[name]; {
 	case elsewhere && isSource:
-		return errNotCreator
+		return c.core.denial(notCreator)
 	case elsewhere:
 		return nil
 	case a == nil || a.isDeleted():
 		return wire.Errorf(wire.NotFound, "the dynamic address is gone, since the link that created it is")
 	case a.dynamic.private != nil && a.dynamic.private != c:
-		return errNotCreator
+		return c.core.denial(notCreator)
 	}
 	return nil
 }

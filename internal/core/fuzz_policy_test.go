@@ -151,12 +151,12 @@ func (c *crowd) signature(p *coretest.Peer) string {
 func (c *crowd) inspect() {
 	c.answerRequests()
 	r, p := c.router.Core, c.policy()
-	for _, conn := range r.Connections(wholeListing) {
+	for _, conn := range r.Connections(wholeListing, nil) {
 		require.Equal(c.t, conn.Container, conn.User, "a client is another user than it logged in as")
 		require.Contains(c.t, p.mechanisms, conn.Mechanism)
 		require.True(c.t, conn.User == access.Anonymous || p.user(conn.User).Name != "", "%q is no user", conn.User)
 	}
-	for _, l := range r.Links(wholeListing) {
+	for _, l := range r.Links(wholeListing, nil) {
 		require.True(c.t, p.permits(l.Container, l.Role, l.Address), "%q has a %v on %q", l.Container, l.Role, l.Address)
 	}
 	for _, l := range c.consumers {

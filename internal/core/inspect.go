@@ -14,9 +14,9 @@ type Page struct {
 	Limit int   // keep it small: the lock is held meanwhile
 }
 
-// listPage describes the values on a page, but for those of which describe says false.
-func listPage[T, Info any](list *idlist.List[T], p Page, listed func(T) bool, describe func(T) Info) []Info {
-	var rows []Info
+// listPage describes the values on a page, but for those of which listed says false. It overwrites the buffer, which may be nil.
+func listPage[T, Info any](buffer []Info, list *idlist.List[T], p Page, listed func(T) bool, describe func(T) Info) []Info {
+	rows := buffer[:0]
 	for _, value := range list.From(p.After + 1) {
 		switch {
 		case len(rows) >= p.Limit:
@@ -64,8 +64,8 @@ type ConnectionInfo struct {
 }
 
 // Connections lists open connections.
-func (c *Core) Connections(p Page) []ConnectionInfo {
-	return listPage(&c.conns, p, func(conn *Conn) bool { return conn.open && !conn.isOurOwn() }, func(conn *Conn) ConnectionInfo {
+func (c *Core) Connections(p Page, buffer []ConnectionInfo) []ConnectionInfo {
+	return listPage(buffer, &c.conns, p, func(conn *Conn) bool { return conn.open && !conn.isOurOwn() }, func(conn *Conn) ConnectionInfo {
 		return ConnectionInfo{
 			ID: conn.id, Remote: conn.arrival.Remote, Container: conn.container, Links: conn.endpoint.Links(), Uptime: c.now() - conn.acceptedAt,
 			Listener: conn.listener.Name, User: conn.requester.User, Mechanism: conn.mechanism, TLS: conn.arrival.TLS, WebSocket: conn.arrival.WebSocket,
@@ -88,8 +88,8 @@ type AddressInfo struct {
 }
 
 // Addresses lists the addresses that are in use, but for the built-in ones.
-func (c *Core) Addresses(p Page) []AddressInfo {
-	return listPage(&c.addressList, p, (*address).isOfClients, (*address).info)
+func (c *Core) Addresses(p Page, buffer []AddressInfo) []AddressInfo {
+	return listPage(buffer, &c.addressList, p, (*address).isOfClients, (*address).info)
 }
 
 func (a *address) isOfClients() bool {
@@ -155,8 +155,8 @@ type LinkInfo struct {
 }
 
 // Links lists links.
-func (c *Core) Links(p Page) []LinkInfo {
-	return listPage(&c.links, p, attachedLink.isOfClient, attachedLink.info)
+func (c *Core) Links(p Page, buffer []LinkInfo) []LinkInfo {
+	return listPage(buffer, &c.links, p, attachedLink.isOfClient, attachedLink.info)
 }
 
 func (l *clientLink) isOfClient() bool { return !l.conn.isOurOwn() }

@@ -50,7 +50,7 @@ func TestPagingMissesNoRowThatStays(t *testing.T) {
 	r := coretest.New(t)
 	consumers := consumersOf(r, numbers(1, 5)...)
 	names := func(p core.Page) (names []string, last int64) {
-		for _, a := range r.Core.Addresses(p) {
+		for _, a := range r.Core.Addresses(p, nil) {
 			names, last = append(names, a.Name), a.ID
 		}
 		return names, last
@@ -66,7 +66,7 @@ func TestPagingMissesNoRowThatStays(t *testing.T) {
 	assert.Equal(t, []string{"4"}, skipped)
 
 	r.Dial()
-	assert.Len(t, r.Core.Connections(wholeListing), 3, "a connection is listed only while it is open")
+	assert.Len(t, r.Core.Connections(wholeListing, nil), 3, "a connection is listed only while it is open")
 }
 
 func TestExplanationNamesTheNextLinkAndWhatHoldsUp(t *testing.T) {

@@ -46,7 +46,7 @@ func onlyLogin(t *testing.T, r *coretest.Router) coretest.Login {
 }
 
 func connectedUsers(r *coretest.Router) (users []string) {
-	for _, c := range r.Core.Connections(wholeListing) {
+	for _, c := range r.Core.Connections(wholeListing, nil) {
 		users = append(users, c.User)
 	}
 	return users
@@ -141,7 +141,7 @@ func TestSASLDecidesWhoTheClientIs(t *testing.T) {
 			} else {
 				require.Equal(t, wire.SASLOK, takeSASLCode(p))
 				assert.Equal(t, []string{c.want}, connectedUsers(r))
-				assert.Equal(t, c.mechanism, r.Core.Connections(wholeListing)[0].Mechanism)
+				assert.Equal(t, c.mechanism, r.Core.Connections(wholeListing, nil)[0].Mechanism)
 			}
 			log := logText(r)
 			assert.NotEmpty(t, log)

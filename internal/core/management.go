@@ -49,7 +49,9 @@ func (c *Core) queueRequest(d *delivery) {
 	if d.message.requester == nil {
 		d.message.requester = &Requester{} // a router's own reply
 	}
-	if refusal := c.mayRead(d.message.requester, ManagementAddress); refusal != nil {
+	// A command that another router has passed on has no sender to reject it to. Its answer refuses it.
+	isPassedOn := d.message.presettled && d.message.intake != nil
+	if refusal := c.mayRead(d.message.requester, ManagementAddress); refusal != nil && !isPassedOn {
 		d.conclude(result{refused, wire.Rejected(refusal)})
 		return
 	}

@@ -146,7 +146,7 @@ func (p *plot) open() {
 // link returns the id of one of the router's links, of any kind, or [record.AnyTarget].
 func (p *plot) link() int64 {
 	ids := []int64{record.AnyTarget}
-	for _, l := range p.router.Core.Links(wholeListing) {
+	for _, l := range p.router.Core.Links(wholeListing, nil) {
 		if l.Role != core.RoleSender || len(ids) == 1 {
 			ids = append(ids, l.ID)
 		}
@@ -231,7 +231,7 @@ func (p *plot) finish(t *testing.T) {
 		require.True(t, sent.Outcome != nil || sent.Sender.Gone(), "a message has no outcome")
 	}
 	require.Len(t, p.router.Core.Routers(), 1, "all others are forgotten")
-	for _, a := range p.router.Core.Addresses(wholeListing) {
+	for _, a := range p.router.Core.Addresses(wholeListing, nil) {
 		require.Zero(t, a.Consumers+a.Taps, "%q has links that are gone", a.Name)
 	}
 }

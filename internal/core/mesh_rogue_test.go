@@ -132,7 +132,7 @@ func resultNote(target int64, fate record.Fate, state *wire.State) record.Note {
 // onlyLink returns the id of the only link that a router has.
 func onlyLink(t *testing.T, r *coretest.Router) int64 {
 	t.Helper()
-	links := r.Core.Links(wholeListing)
+	links := r.Core.Links(wholeListing, nil)
 	require.Len(t, links, 1)
 	return links[0].ID
 }
@@ -281,7 +281,7 @@ func TestMeshEdgeCannotGrowARouterWithoutBound(t *testing.T) {
 			x.control(record.KindData, slices.Repeat(packetOf(rogueNode, nodeOf(x.router), record.Item{Kind: record.ItemProbe}, nil), 15*perRound))
 		},
 		"polls whose answers it does not acknowledge": func(x *rogue, _ int) {
-			link := x.router.Core.Links(wholeListing)[0].ID
+			link := x.router.Core.Links(wholeListing, nil)[0].ID
 			x.notes(x.router, slices.Repeat([]record.Note{{Kind: record.NotePoll, Subject: link, Number: 1 << 60}}, 30*perRound)...)
 		},
 		"flows": func(x *rogue, round int) {

@@ -23,7 +23,9 @@ func (o *outlet) send(d *delivery, wantOutcome bool) {
 	m := d.message
 	memory := &m.core.memory
 	d.inOutbox = true
-	o.address.metrics.Out++
+	if !o.conn.isOurOwn() {
+		o.address.metrics.Out++
+	}
 	// When memory is short even small messages are shared, since one with many
 	// consumers would otherwise multiply after it was admitted.
 	if bytes, ok := m.contiguous(); ok && o.link.CanCopy(len(bytes), m.format) && memory.sharedFree() > 0 {

@@ -116,7 +116,7 @@ func (s *sender) checkUserID(head *wire.Head, format uint32, content content) *w
 	case err != nil:
 		return malformed(err)
 	case n > min(len(head.Properties), 1):
-		return s.core.denial("the message has a properties section out of its place, which could hold another's user-id")
+		return s.core.denial("the message has an unknown section, or properties out of their place, which could hold another's user-id")
 	}
 	return nil
 }

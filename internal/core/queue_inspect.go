@@ -40,7 +40,9 @@ type QueueInfo struct {
 }
 
 // Queues lists the queues of the whole mesh.
-func (c *Core) Queues(p Page) []QueueInfo { return listPage(&c.queues.all, p, nil, (*taskQueue).info) }
+func (c *Core) Queues(p Page) []QueueInfo {
+	return listPage(nil, &c.queues.all, p, nil, (*taskQueue).info)
+}
 
 // DescribeQueue describes the queue that [Core.Queue] finds, or says why there is none.
 func (c *Core) DescribeQueue(address, name string) (QueueInfo, error) {

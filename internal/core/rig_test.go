@@ -259,7 +259,7 @@ func (r *rig) feed(c *rigConn, b []byte) {
 func (r *rig) verify(tb testing.TB) {
 	tb.Helper()
 	var got core.Counts
-	for _, a := range r.core.Addresses(core.Page{Limit: r.addresses}) {
+	for _, a := range r.core.Addresses(core.Page{Limit: r.addresses}, nil) {
 		got.In, got.Out, got.Accepted, got.Lost = got.In+a.In, got.Out+a.Out, got.Accepted+a.Accepted, got.Lost+a.Lost
 	}
 	want := core.Counts{In: uint64(r.sent), Out: uint64(r.sent * r.conns)}

@@ -85,7 +85,7 @@ var wholeListing = core.Page{Limit: 1 << 20}
 
 func addressInfo(t *testing.T, r *coretest.Router, name string) core.AddressInfo {
 	t.Helper()
-	rows := r.Core.Addresses(wholeListing)
+	rows := r.Core.Addresses(wholeListing, nil)
 	i := slices.IndexFunc(rows, func(a core.AddressInfo) bool { return a.Name == name })
 	require.GreaterOrEqual(t, i, 0, "%q should be listed", name)
 	return rows[i]
@@ -94,7 +94,7 @@ func addressInfo(t *testing.T, r *coretest.Router, name string) core.AddressInfo
 func linkInfo(t *testing.T, r *coretest.Router, l *coretest.Link) core.LinkInfo {
 	t.Helper()
 	r.Core.Advance(r.Now())
-	rows := r.Core.Links(wholeListing)
+	rows := r.Core.Links(wholeListing, nil)
 	i := slices.IndexFunc(rows, func(info core.LinkInfo) bool { return info.LinkName == l.Request.Name })
 	require.GreaterOrEqual(t, i, 0, "%q should be listed", l.Request.Name)
 	return rows[i]

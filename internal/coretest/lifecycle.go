@@ -34,7 +34,7 @@ func (r *Router) Reload(options ...Option) (err error) {
 
 // noteResized notes the addresses on which the next rules change a queue's lanes.
 func (r *Router) noteResized(next addr.Table[*core.Rule]) {
-	for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}) {
+	for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}, nil) {
 		was, _ := r.Config.Rules.Lookup(a.Name)
 		is, _ := next.Lookup(a.Name)
 		for i := range min(len(was.Queues), len(is.Queues)) {

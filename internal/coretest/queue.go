@@ -69,7 +69,7 @@ func (w *World) keptAddresses() []string {
 		if r.crashed {
 			continue
 		}
-		for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}) {
+		for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}, nil) {
 			if r.hasKeysHeldUp(a.Name) {
 				kept = append(kept, a.Name)
 			}
@@ -96,7 +96,7 @@ func (r *Router) leftovers() holdings {
 		return h
 	}
 	kept := r.keptAddresses()
-	for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}) {
+	for _, a := range r.Core.Addresses(core.Page{Limit: math.MaxInt32}, nil) {
 		if slices.Contains(kept, a.Name) {
 			h.Addresses--
 		}

@@ -29,7 +29,7 @@ func newRig(t *testing.T, window uint32) *rig {
 	t.Helper()
 	r := &rig{t: t, onAttach: func(*Request) *wire.Error { return nil }}
 	host := &Host{ContainerID: "router", MaxMessageSize: 1 << 20, Pool: buffer.NewPool(1 << 20)}
-	r.conn = host.NewConn(Options{MaxFrameSize: 64 << 10}, r)
+	r.conn = host.NewConn(Options{MaxFrameSize: 64 << 10}, r, 0)
 	r.conn.Feed([]byte(wire.HeaderAMQP))
 	r.write(&wire.Open{ContainerID: "client", MaxFrameSize: rigFrameSize})
 	r.write(&wire.Begin{IncomingWindow: window, HandleMax: math.MaxUint32})
@@ -37,6 +37,9 @@ func newRig(t *testing.T, window uint32) *rig {
 	return r
 }
 
+func (r *rig) Mechanisms() []string          { return nil }
+func (r *rig) Authenticate(*wire.SASLInit)   {}
+func (r *rig) WithoutSASL() *wire.Error      { return nil }
 func (r *rig) Opened(*wire.Open) *wire.Error { return nil }
 func (r *rig) Faulted(string, *wire.Error)   {}
 func (r *rig) Closed()                       {}

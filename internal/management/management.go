@@ -10,6 +10,7 @@ package management
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
@@ -41,6 +42,17 @@ type Reply struct {
 	Forward []byte
 }
 
+// replyBuffers spares the collector, whose work would delay messages.
+var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Release lets a later reply overwrite the message. It need not be called.
+func (r Reply) Release() {
+	const longestKept = 1 << 20
+	if cap(r.Message) <= longestKept {
+		replyBuffers.Put(new(r.Message[:0]))
+	}
+}
+
 // Handle answers a request. It returns an error for one that is too malformed to
 // have a reply, and for a change that failed and names no address to say so to.
 func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error) {
@@ -59,7 +71,7 @@ func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error)
 	}
 	reply := Reply{To: r.replyTo}
 	if failed == nil {
-		reply.Message, failed = op.run(r.appendReplyHead(nil, statusOK), r, granted, node)
+		reply.Message, failed = op.run(r.appendReplyHead(*replyBuffers.Get().(*[]byte), statusOK), r, granted, node)
 	}
 	switch {
 	case failed == nil:

@@ -112,6 +112,7 @@ func TestForwardedCommandNeedsTheRightOnBothRouters(t *testing.T) {
 		{access.ManageWrite, access.ManageWrite, 200},
 		{access.ManageRead, access.ManageWrite, 403},
 		{access.ManageWrite, access.ManageRead, 403},
+		{access.ManageWrite, access.ManageNone, 403},
 	} {
 		t.Run(fmt.Sprint(c.near, " and ", c.far), func(t *testing.T) {
 			near, far := answeringPair(t, c.near, c.far)

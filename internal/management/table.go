@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"sync"
 
 	"github.com/signalbox-router/signalbox/internal/core"
 )
@@ -22,7 +23,7 @@ type entityType interface {
 	hasTextIDs() bool
 	// isOfQueues reports whether a selection may name an address and a queue.
 	isOfQueues() bool
-	// rows yields the selected entities, in the order of their ids.
+	// rows yields the selected entities, in the order of their ids. Each is valid until the next.
 	rows(Inspect, selection) iter.Seq[row]
 	// named returns the entity with a name, or nil. It reports whether names tell its entities apart.
 	named(inspect Inspect, name string) (_ row, hasNames bool)
@@ -79,20 +80,41 @@ func (t *schema[Info]) row(info *Info) row {
 // A table declares an entity type whose ids are numbers, and which may be long.
 type table[Info any] struct {
 	schema[Info]
-	list     func(*core.Core, core.Page) []Info
+	list     func(*core.Core, core.Page, []Info) []Info
 	position func(*Info) int64                     // what core.Page.After is compared with
 	find     func(*core.Core, string) (Info, bool) // by name; nil if names are not unique
 	matches  func(*Info, *selection) bool          // nil if a selection has nothing to match
+	cursors  sync.Pool                             // of *cursor[Info]
+}
+
+// A cursor holds the page that a listing has reached. Cursors are used again,
+// since collecting the garbage of a long listing would delay messages.
+type cursor[Info any] struct {
+	page []Info
+	info *Info // in the page
+	row  row   // of info
+}
+
+func (t *table[Info]) takeCursor() *cursor[Info] {
+	if c, ok := t.cursors.Get().(*cursor[Info]); ok {
+		return c
+	}
+	c := &cursor[Info]{}
+	c.row = func(column int) cell { return t.attributes[column].get(c.info) }
+	return c
+}
+
+func (c *cursor[Info]) rowAt(i int) row {
+	c.info = &c.page[i]
+	return c.row
 }
 
 func (t *table[Info]) hasTextIDs() bool { return false }
 
 func (t *table[Info]) identified(inspect Inspect, identity string) row {
 	id, _ := strconv.ParseInt(identity, 10, 64) // 0 is nobody's
-	for r := range t.rows(inspect, selection{after: max(id, 1) - 1, count: 1}) {
-		if r(idColumn) == number(id) {
-			return r
-		}
+	if page := t.copyPage(inspect, core.Page{After: max(id, 1) - 1, Limit: 1}, nil); len(page) == 1 && t.position(&page[0]) == id {
+		return t.row(&page[0])
 	}
 	return nil
 }
@@ -112,47 +134,49 @@ func (t *table[Info]) named(inspect Inspect, name string) (_ row, hasNames bool)
 
 func (t *table[Info]) rows(inspect Inspect, s selection) iter.Seq[row] {
 	return func(yield func(row) bool) {
+		c := t.takeCursor()
+		defer t.cursors.Put(c)
 		if s.contains != "" || s.address != "" {
-			t.search(inspect, s, yield)
+			t.search(inspect, s, c, yield)
 			return
 		}
 		after, ok := t.skip(inspect, s.after, s.offset)
 		for left := s.count; ok && left > 0; left -= rowsPerCopy {
-			page := t.copyPage(inspect, core.Page{After: after, Limit: int(min(left, rowsPerCopy))})
-			for i := range page {
-				if !yield(t.row(&page[i])) {
+			c.page = t.copyPage(inspect, core.Page{After: after, Limit: int(min(left, rowsPerCopy))}, c.page)
+			for i := range c.page {
+				if !yield(c.rowAt(i)) {
 					return
 				}
-				after = t.position(&page[i])
+				after = t.position(&c.page[i])
 			}
-			ok = len(page) == rowsPerCopy
+			ok = len(c.page) == rowsPerCopy
 		}
 	}
 }
 
 // search is rows for a selection that not every row matches.
-func (t *table[Info]) search(inspect Inspect, s selection, yield func(row) bool) {
+func (t *table[Info]) search(inspect Inspect, s selection, c *cursor[Info], yield func(row) bool) {
 	for more := true; more && s.count > 0; {
-		page := t.copyPage(inspect, core.Page{After: s.after, Limit: rowsPerCopy})
-		for i := range page {
-			switch s.after = t.position(&page[i]); {
-			case !t.matches(&page[i], &s):
+		c.page = t.copyPage(inspect, core.Page{After: s.after, Limit: rowsPerCopy}, c.page)
+		for i := range c.page {
+			switch s.after = t.position(&c.page[i]); {
+			case !t.matches(&c.page[i], &s):
 			case s.offset > 0:
 				s.offset--
-			case s.count == 0 || !yield(t.row(&page[i])):
+			case s.count == 0 || !yield(c.rowAt(i)):
 				return
 			default:
 				s.count--
 			}
 		}
-		more = len(page) == rowsPerCopy
+		more = len(c.page) == rowsPerCopy
 	}
 }
 
 // skip returns the position that lies n rows behind another, if there are that many.
 func (t *table[Info]) skip(inspect Inspect, after, n int64) (int64, bool) {
 	for ; n > 0; n -= rowsPerSkip {
-		last := t.copyPage(inspect, core.Page{After: after, Skip: int(min(n, rowsPerSkip)) - 1, Limit: 1})
+		last := t.copyPage(inspect, core.Page{After: after, Skip: int(min(n, rowsPerSkip)) - 1, Limit: 1}, nil)
 		if len(last) == 0 {
 			return 0, false
 		}
@@ -161,7 +185,7 @@ func (t *table[Info]) skip(inspect Inspect, after, n int64) (int64, bool) {
 	return after, true
 }
 
-func (t *table[Info]) copyPage(inspect Inspect, p core.Page) (page []Info) {
-	inspect(func(c *core.Core) { page = t.list(c, p) })
+func (t *table[Info]) copyPage(inspect Inspect, p core.Page, buffer []Info) (page []Info) {
+	inspect(func(c *core.Core) { page = t.list(c, p, buffer) })
 	return page
 }

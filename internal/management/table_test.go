@@ -18,7 +18,8 @@ func TestRowsAreCopiedInBoundedPages(t *testing.T) {
 
 		locked := false
 		ids := &table[int64]{
-			list: func(_ *core.Core, p core.Page) (page []int64) {
+			list: func(_ *core.Core, p core.Page, buffer []int64) []int64 {
+				page := buffer[:0]
 				require.LessOrEqual(t, p.Limit, rowsPerCopy)
 				require.LessOrEqual(t, p.Skip, rowsPerSkip)
 				for id := p.After + int64(p.Skip) + 1; id <= lastID && len(page) < p.Limit; id++ {

@@ -26,6 +26,9 @@ var (
 // empty. Guessing thus gets a fifth of a quarter of the cores, or of one.
 const restFactor = 4
 
+// maxRest is for a check that only seemed long, as the process stood still.
+const maxRest = 2 * time.Second
+
 // A Checker checks one router's passwords, a few at a time. It starts no
 // goroutine, and is safe for concurrent use.
 type Checker struct {
@@ -107,7 +110,7 @@ func (c *Checker) release() {
 func (c *Checker) run(k *check, hash string, password []byte) {
 	began := time.Now()
 	right := c.compare(hash, password)
-	rest := restFactor * time.Since(began)
+	rest := min(restFactor*time.Since(began), maxRest)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

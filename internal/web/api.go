@@ -182,6 +182,7 @@ func (s *Server) query(ctx context.Context, who caller, router string, request c
 	if fault != nil {
 		return badRequest("%s", fault.Description)
 	}
+	defer answer.Release()
 	reply, err := client.ParseReply(answer.Message)
 	if err != nil {
 		return err

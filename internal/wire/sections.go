@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// maxSections bounds the walk of [CountSections].
+	// maxSections and maxValues bound the walk of [CountSections], which a client could otherwise make long.
 	maxSections = 1 << 16
+	maxValues   = 1 << 20
 	// maxDescriptor is longer than any descriptor of the specification.
 	maxDescriptor = 64
 )
@@ -29,7 +30,13 @@ func CountSections(pieces [][]byte, code Code) (int, error) {
 		}
 		if isCompound(b[0]) {
 			if start := r; !r.skipValue(0) {
-				return count + start.countLookalikes(code), nil
+				if start.values = r.values; r.values <= maxValues {
+					count += start.countLookalikes(code)
+				}
+				if start.values > maxValues {
+					return 0, fmt.Errorf("its lists and maps have more than %d values", maxValues)
+				}
+				return count, nil
 			}
 			inSection = false
 			continue
@@ -49,7 +56,7 @@ func CountSections(pieces [][]byte, code Code) (int, error) {
 			return 0, fmt.Errorf("a section's descriptor is longer than %d bytes", len(scratch))
 		case err != nil:
 			return count, nil //nolint:nilerr // likewise
-		case found == code && !inSection:
+		case mayPassFor(code, found) && !inSection:
 			count++
 		}
 		r.skip(uint64(min(len(b), len(scratch)) - len(rest)))
@@ -58,11 +65,18 @@ func CountSections(pieces [][]byte, code Code) (int, error) {
 	return 0, fmt.Errorf("it has more than %d sections", maxSections)
 }
 
+// mayPassFor reports whether some decoder could take a section for one of the wanted
+// code. That goes for any unknown descriptor: rhea reads the string "115" as 0x73.
+func mayPassFor(wanted, found Code) bool {
+	return found == wanted || found < CodeHeader || found > CodeFooter
+}
+
 // A pieceReader moves through bytes that lie in several pieces.
 type pieceReader struct {
 	piece  []byte
 	more   [][]byte
 	offset uint64 // how far it was told to skip, which may be past the end
+	values int    // how many it has looked at
 }
 
 // peek returns at least the next cap(scratch) bytes, or all that are left.
@@ -110,6 +124,9 @@ func (r *pieceReader) skipConstructor(depth int) (format byte, ok bool) {
 }
 
 func (r *pieceReader) skipData(format byte, depth int) bool {
+	if r.values++; r.values > maxValues {
+		return false
+	}
 	var scratch [8]byte // for a size and a count
 	b := r.peek(scratch[:0])
 	size, err := declaredSize(format, b)
@@ -152,19 +169,19 @@ func (r *pieceReader) skipElements(count uint32, end uint64, depth int) bool {
 
 // countLookalikes counts the places in all the remaining bytes where a list with the code could start.
 func (r *pieceReader) countLookalikes(code Code) (count int) {
-	for r.skip(0); len(r.piece) > 0; {
+	for r.skip(0); len(r.piece) > 0 && r.values <= maxValues; {
 		i := bytes.IndexByte(r.piece, formatDescribed)
 		if i < 0 {
 			r.skip(uint64(len(r.piece)))
 			continue
 		}
+		r.values += maxDescriptor
 		r.skip(uint64(i))
 		var scratch [maxDescriptor]byte
-		if b := r.peek(scratch[:0]); len(b) > 1 && b[1] != formatDescribed {
-			found, rest, err := cutDescriptor(b[:min(len(b), len(scratch))])
-			if err == nil && found == code && len(rest) > 0 && (rest[0] == formatList8 || rest[0] == formatList32) {
-				count++
-			}
+		b := r.peek(scratch[:0])
+		found, rest, err := cutDescriptor(b[:min(len(b), len(scratch))])
+		if err == nil && mayPassFor(code, found) && len(rest) > 0 && (rest[0] == formatList8 || rest[0] == formatList32) {
+			count++
 		}
 		r.skip(1)
 	}

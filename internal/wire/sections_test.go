@@ -23,6 +23,7 @@ func sectionCases() map[string]struct {
 		message []byte
 		want    int
 	}{
+		"by its code as a string":       {append(AppendString([]byte{0}, "115"), 0x45), 1},
 		"none":                          {data, 0},
 		"ahead of the body":             {slices.Concat(properties, data), 1},
 		"again behind the body":         {slices.Concat(properties, data, data, properties), 2},
@@ -63,6 +64,17 @@ func TestCountSectionsIsBounded(t *testing.T) {
 	require.ErrorContains(t, err, "more than 65536 sections")
 	_, err = CountSections([][]byte{make([]byte, 100)}, CodeProperties)
 	assert.ErrorContains(t, err, "descriptor is longer")
+}
+
+func TestCountSectionsLooksAtOnlySoManyValues(t *testing.T) {
+	listOf := func(nulls int) [][]byte {
+		b, start := BeginList(AppendDescriptor(nil, CodeValue))
+		return [][]byte{EndCompound(appendNulls(b, nulls), start)}
+	}
+	_, err := CountSections(listOf(maxValues-1), CodeProperties)
+	require.NoError(t, err)
+	_, err = CountSections(listOf(maxValues), CodeProperties)
+	assert.ErrorContains(t, err, "more than 1048576 values")
 }
 
 func FuzzCountSections(f *testing.F) {

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 
-from proton import Condition, Delivery, Link, Message, Terminus, symbol
+from proton import Condition, Delivery, Link, Message, SSLDomain, Terminus, symbol
 from proton.handlers import MessagingHandler
 from proton.reactor import ApplicationEvent, Container, EventInjector, LinkOption
 
@@ -33,6 +33,17 @@ def error_fields(condition):
     if condition is None:
         return None
     return {"condition": condition.name, "description": condition.description, "info": condition.info or None}
+
+
+def ssl_domain(connect):
+    if "ca_file" not in connect:
+        return None
+    domain = SSLDomain(SSLDomain.MODE_CLIENT)
+    domain.set_trusted_ca_db(connect["ca_file"])
+    domain.set_peer_authentication(SSLDomain.VERIFY_PEER_NAME)
+    if "cert_file" in connect:
+        domain.set_credentials(connect["cert_file"], connect["key_file"], None)
+    return domain
 
 
 class Options(LinkOption):
@@ -77,7 +88,10 @@ class Driver(MessagingHandler):
     def do_connect(self, connect):
         silence = connect.get("max_silence")
         self.connection = self.container.connect(
-            connect["address"],
+            ("amqps://" if "ca_file" in connect else "") + connect["address"],
+            ssl_domain=ssl_domain(connect),
+            user=connect.get("user"),
+            password=connect.get("password"),
             reconnect=False,
             sasl_enabled=not connect.get("no_sasl"),
             heartbeat=silence and silence / 1000,

@@ -42,14 +42,33 @@ function sendQueued(sender) {
   }
 }
 
+function transportOptions({ address, ca_file, cert_file, key_file, websocket }) {
+  const [host, port] = address.split(':');
+  const read = (file) => file && fs.readFileSync(file);
+  const tls = { ca: read(ca_file), cert: read(cert_file), key: read(key_file) };
+  if (websocket) {
+    const url = `${ca_file ? 'wss' : 'ws'}://${address}`;
+    return { connection_details: rhea.websocket_connect(require('ws'))(url, ['binary', 'AMQPWSB10', 'amqp'], tls) };
+  }
+  return ca_file ? { host, port, transport: 'tls', ...tls } : { host, port };
+}
+
+function saslOptions({ no_sasl, user, password, cert_file }) {
+  if (no_sasl) return {};
+  if (cert_file) {
+    const sasl_mechanisms = rhea.sasl.client_mechanisms();
+    sasl_mechanisms.enable_external();
+    return { sasl_mechanisms };
+  }
+  return { username: user ?? 'anonymous', password }; // a name alone selects SASL ANONYMOUS
+}
+
 const commands = {
   connect({ connect }) {
-    const [host, port] = connect.address.split(':');
     connection = rhea.connect({
-      host,
-      port,
+      ...transportOptions(connect),
+      ...saslOptions(connect),
       reconnect: false,
-      username: connect.no_sasl ? undefined : 'anonymous', // a name alone selects SASL ANONYMOUS
       idle_time_out: connect.max_silence && connect.max_silence / 2, // rhea waits twice as long
     });
   },

@@ -51,6 +51,7 @@ func allRows() []row {
 		row{"remote-address", "memory per address on another router, of 50,000", atMost(0.4, kibibytes), memory(otherRouter, 1, manyAddresses)},
 		row{"uneven-workers", "99th percentile at half load, bias latency against balanced", atMost(0.25, times), unevenWorkers},
 	)
+	rows = append(rows, abuseRows()...)
 	rows = append(rows, listingRows()...)
 	rows = append(rows, queueRows()...)
 	rows = append(rows, storedRows()...)
