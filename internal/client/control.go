@@ -34,12 +34,19 @@ func (m *Manager) Reload(ctx context.Context) (ControlResult, error) {
 
 // Drain has the router drain and stop. It does not wait until it has.
 func (m *Manager) Drain(ctx context.Context) (ControlResult, error) {
-	result, err := m.control(ctx, "DRAIN")
-	// A router with nothing to wait for closes right after its reply, which go-amqp then may drop.
-	if err != nil && !m.relayed && m.conn.wasForcedShut() {
-		return ControlResult{m.router, "the router has drained, and is stopping"}, nil
+	return m.control(ctx, "DRAIN")
+}
+
+// impliedReply returns the reply that the end of the connection stands for, or nil.
+// A draining router with nothing to wait for closes right after its reply, which go-amqp then may drop.
+func (m *Manager) impliedReply(request Request) *amqp.Message {
+	if request["operation"] != "DRAIN" || m.relayed || !m.conn.wasForcedShut() {
+		return nil
 	}
-	return result, err
+	return &amqp.Message{
+		ApplicationProperties: map[string]any{"statusCode": int32(http.StatusOK)},
+		Value:                 map[string]any{"summary": "the router has drained, and is stopping"},
+	}
 }
 
 func (m *Manager) control(ctx context.Context, operation string) (ControlResult, error) {

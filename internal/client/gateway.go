@@ -58,7 +58,7 @@ func (m *Manager) Perform(ctx context.Context, request Request) (Reply, error) {
 	defer cancel()
 	message, err := m.exchange(ctx, request)
 	switch remote := remoteError(err); {
-	case message != nil: // it counts even if it could not be accepted, as when a drain ends at once
+	case err == nil:
 	case isTimeout(ctx.Err()):
 		return Reply{}, unansweredError{fmt.Errorf("cannot %s: it did not answer within %v; a change may have been made all the same", m.action, m.patience)}
 	case remote != nil && remote.Condition == amqp.ErrCond(wire.UnauthorizedAccess):
@@ -113,7 +113,7 @@ func (m *Mesh) Perform(ctx context.Context, id string, request Request) (reply R
 		return reply, err
 	}
 	relay := *m.local
-	relay.action = "ask router " + quote(id)
+	relay.action, relay.relayed = "ask router "+quote(id), true
 	if relay.requests, err = relay.conn.newSender(ctx, routerPrefix+id+"/"+LocalManagement, nil); err != nil {
 		return Reply{}, err
 	}

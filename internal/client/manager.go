@@ -121,6 +121,9 @@ func (m *Manager) exchange(ctx context.Context, properties map[string]any) (*amq
 			return reply, nil // it stands, even if the connection has ended since
 		}
 	}
+	if reply := m.impliedReply(properties); reply != nil {
+		return reply, nil
+	}
 	return nil, err
 }
 

@@ -46,3 +46,22 @@ func TestManagementByRouterID(t *testing.T) {
 	}
 	assert.Equal(t, []any{id}, ids)
 }
+
+// Asking once the connection has ended is how a reply that go-amqp has dropped looks.
+func TestAForcedCloseAnswersOnlyADrain(t *testing.T) {
+	conn, _ := connect(t)
+	manager, err := conn.Manage(t.Context(), client.LocalManagement)
+	require.NoError(t, err)
+	_, err = manager.Drain(t.Context())
+	require.NoError(t, err)
+	<-conn.Done()
+
+	result, err := manager.Drain(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, result.Summary, "has drained")
+	reply, err := manager.Perform(t.Context(), client.Request{"operation": "DRAIN", "type": "signalbox.router"})
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"summary": "the router has drained, and is stopping"}`, string(reply.AppendJSON(nil)))
+	_, err = manager.Perform(t.Context(), client.Request{"operation": "RELOAD", "type": "signalbox.router"})
+	assert.Error(t, err)
+}
