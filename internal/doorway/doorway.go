@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"runtime"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/admission"
@@ -22,12 +21,12 @@ type Doorway struct {
 	log        *slog.Logger
 	complaints ration
 	crowd      crowd
-	computing  chan struct{} // holds a value for each TLS handshake that is using a core
+	computing  Meter
 }
 
 // New returns a Doorway that allows limit unfinished handshakes, and half as many from one source.
 func New(limit int, log *slog.Logger) *Doorway {
-	return &Doorway{log: log, crowd: newCrowd(limit), computing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
+	return &Doorway{log: log, crowd: newCrowd(limit), computing: NewMeter()}
 }
 
 // Options say what a listener speaks beneath AMQP.

@@ -17,10 +17,10 @@ import (
 const headerTLS = "AMQP\x02\x01\x00\x00"
 
 func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) (Arrival, error) {
-	meter := &metered{layer: layer{socket}, slots: d.computing, cancelled: ctx.Done()}
+	meter := d.computing.Start(ctx, socket)
 	conn := tls.Server(meter, options.TLS.Config(options.WantCertificate))
 	err := conn.Handshake() // Open closes the socket when ctx ends
-	meter.stop()
+	meter.Stop()
 	if err != nil {
 		return Arrival{}, explainTLS(socket, err)
 	}
@@ -51,46 +51,4 @@ func explainTLS(socket net.Conn, err error) error {
 			"and that the certificate is in date and names the host that it dials", op.Err)
 	}
 	return fmt.Errorf("%w; the client must speak TLS 1.2 or 1.3, and trust the certificate in cert_file", err)
-}
-
-// A metered connection lets a TLS handshake work on its input only while it holds
-// a slot, and gives that up whenever it may have to wait for the peer. What
-// follows a write is always a read or the end, so only a read takes a slot.
-type metered struct {
-	layer
-	slots     chan struct{} // nil after the handshake
-	cancelled <-chan struct{}
-	holding   bool
-}
-
-func (m *metered) Read(b []byte) (int, error) {
-	m.release()
-	n, err := m.Conn.Read(b)
-	if m.slots == nil || n == 0 {
-		return n, err
-	}
-	select {
-	case m.slots <- struct{}{}:
-		m.holding = true
-		return n, err
-	case <-m.cancelled:
-		return 0, net.ErrClosed
-	}
-}
-
-func (m *metered) Write(b []byte) (int, error) {
-	m.release()
-	return m.Conn.Write(b)
-}
-
-func (m *metered) release() {
-	if m.holding {
-		m.holding = false
-		<-m.slots
-	}
-}
-
-func (m *metered) stop() {
-	m.release()
-	m.slots, m.cancelled = nil, nil
 }

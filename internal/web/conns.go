@@ -4,8 +4,11 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
+
+	"github.com/signalbox-router/signalbox/internal/source"
 )
 
 // A connSet bounds the connections of a server.
@@ -24,13 +27,16 @@ type connSet struct {
 
 // track is an [http.Server.ConnState].
 func (s *connSet) track(conn net.Conn, state http.ConnState) {
+	if state != http.StateNew {
+		stopMetering(conn)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch state {
 	case http.StateNew:
 		s.running.Add(1)
 		if len(s.quiet)+len(s.busy) >= s.limit {
-			s.evict()
+			s.evictFor(conn)
 		}
 		if s.quiet = append(s.quiet, conn); s.closing {
 			hangUp(conn)
@@ -50,16 +56,23 @@ func (s *connSet) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// evict closes the connection that has been quiet, or else busy, for longest.
-func (s *connSet) evict() {
-	from := &s.quiet
-	if len(s.quiet) == 0 {
-		from = &s.busy
+// evictFor closes a connection of a source that has most, counting the newcomer:
+// the one that has been quiet, or else busy, for longest.
+func (s *connSet) evictFor(newcomer net.Conn) {
+	candidates := slices.Concat(s.quiet, s.busy)
+	counts, most := map[netip.Prefix]int{sourceOf(newcomer): 1}, 0
+	for _, conn := range candidates {
+		from := sourceOf(conn)
+		counts[from]++
+		most = max(most, counts[from])
 	}
-	oldest := (*from)[0]
-	remove(from, oldest)
-	hangUp(oldest)
+	evicted := candidates[slices.IndexFunc(candidates, func(conn net.Conn) bool { return counts[sourceOf(conn)] == most })]
+	remove(&s.quiet, evicted)
+	remove(&s.busy, evicted)
+	hangUp(evicted)
 }
+
+func sourceOf(conn net.Conn) netip.Prefix { return source.Group(source.Of(conn)) }
 
 // closeQuiet closes the connections without a request, and all that come later.
 // [http.Server.Shutdown] would wait for those that never had one, which browsers keep in store.

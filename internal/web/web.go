@@ -24,6 +24,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/password"
 )
 
@@ -81,6 +82,7 @@ type Server struct {
 	health              *shared[struct{}]
 	metrics             *shared[[]byte]
 	conns               connSet
+	handshakes          doorway.Meter
 	sessions            sessionPool
 	requests, streams   chan struct{} // each holds a token for each one under way
 	querying            sync.Mutex    // this router answers one query at a time, as over AMQP
@@ -97,6 +99,7 @@ func New(config Config) *Server {
 		requests:  make(chan struct{}, maxRequests),
 		streams:   make(chan struct{}, maxStreams),
 	}
+	s.handshakes = doorway.NewMeter()
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.health = newShared(s, s.touchCore)
 	registry := s.newRegistry()
@@ -138,7 +141,7 @@ func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request, _ caller) 
 // Serve answers the connections of a plain TCP listener, and closes it. It returns nil once the server is closed.
 func (s *Server) Serve(l net.Listener) error {
 	if s.config.TLS != nil {
-		l = tls.NewListener(l, s.config.TLS)
+		l = tls.NewListener(meteredListener{l, s.handshakes}, s.config.TLS)
 	}
 	if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err

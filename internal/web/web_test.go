@@ -119,8 +119,11 @@ func TestAFloodSharesFreshRoundsThatTakeATenthOfTheTime(t *testing.T) {
 
 type trackedConn struct {
 	net.Conn
+	from   string
 	closed bool
 }
+
+func (c *trackedConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.ParseIP(c.from)} }
 
 func (c *trackedConn) Close() error {
 	c.closed = true
@@ -149,6 +152,25 @@ func TestANewConnectionDisplacesTheLongestQuiet(t *testing.T) {
 	assert.False(t, stream.closed)
 	assert.False(t, open().closed, "a probe gets in even when all are busy")
 	assert.True(t, stream.closed)
+}
+
+func TestASourceThatFloodsDisplacesOnlyItself(t *testing.T) {
+	for _, state := range []http.ConnState{http.StateIdle, http.StateActive} {
+		set := connSet{limit: 3, running: new(sync.WaitGroup)}
+		bystander := &trackedConn{from: "192.0.2.1"}
+		set.track(bystander, http.StateNew)
+		var flood []*trackedConn
+		for i := range 10 {
+			conn := &trackedConn{from: fmt.Sprint("2001:db8::", i)}
+			set.track(conn, http.StateNew)
+			set.track(conn, state)
+			flood = append(flood, conn)
+		}
+		assert.False(t, bystander.closed, state)
+		for i, conn := range flood {
+			assert.Equal(t, i < len(flood)-2, conn.closed, "%v %d", state, i)
+		}
+	}
 }
 
 func TestQueueLabelsAreBounded(t *testing.T) {
