@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"runtime/pprof"
 	"runtime/trace"
 	"strconv"
@@ -21,6 +22,8 @@ import (
 
 const (
 	maxRecordingSeconds = 300
+	// maxStall bounds each write of a recording, since the runtime keeps all that it records meanwhile.
+	maxStall = 5 * time.Second
 	// withArguments is the debug level at which stacks show the values of arguments, such as keys.
 	withArguments = 2
 )
@@ -75,27 +78,69 @@ func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request, who calle
 
 // recording serves what the runtime records over some time, for one caller at once.
 func (s *Server) recording(defaultSeconds int, start func(io.Writer) error, stop func()) handler {
-	return func(w http.ResponseWriter, r *http.Request, _ caller) error {
+	return func(w http.ResponseWriter, r *http.Request, who caller) error {
+		if err := s.permitRecording(r, who); err != nil {
+			return err
+		}
 		seconds, err := soleNumber(r, "seconds", defaultSeconds, 1, maxRecordingSeconds)
 		if err != nil {
 			return err
 		}
 		duration := time.Duration(seconds) * time.Second
-		if err := http.NewResponseController(w).SetWriteDeadline(time.Now().Add(duration + writeTimeout)); err != nil {
+		ctx, cancel := s.untilClose(r.Context())
+		defer cancel()
+		out := recordingWriter{w, time.Now().Add(duration + writeTimeout), cancel}
+		if err := out.setDeadline(out.deadline); err != nil {
 			return fmt.Errorf("cannot wait for %v: %w", duration, err)
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
-		if err := start(w); err != nil {
+		if err := start(out); err != nil {
 			return refuse(http.StatusConflict, "%v: wait until that recording has ended", err)
 		}
 		defer stop()
 		select {
 		case <-time.After(duration):
-		case <-r.Context().Done():
-		case <-s.ctx.Done():
+		case <-ctx.Done():
 		}
 		return nil
 	}
+}
+
+// permitRecording asks for the right to write, since a recording slows the router.
+// Without users nobody has that, and whoever is on the router's machine may record.
+func (s *Server) permitRecording(r *http.Request, who caller) error {
+	if !who.users.IsOpen() {
+		return s.permit(who, access.ManageWrite)
+	}
+	if peer, _ := netip.ParseAddrPort(r.RemoteAddr); !peer.Addr().IsLoopback() {
+		return refuse(http.StatusForbidden,
+			`while the router has no users, it records only for callers on loopback: ask on its machine, or add a [[user]] with manage = "write"`)
+	}
+	return nil
+}
+
+// A recordingWriter ends a recording whose caller does not take it. The runtime ignores the errors of its writes.
+type recordingWriter struct {
+	response http.ResponseWriter
+	deadline time.Time // of the whole response
+	end      func()
+}
+
+func (w recordingWriter) Write(b []byte) (n int, err error) {
+	if err = w.setDeadline(time.Now().Add(maxStall)); err == nil {
+		n, err = w.response.Write(b)
+	}
+	if err == nil {
+		err = w.setDeadline(w.deadline) // one that has passed could not be extended for the next write
+	}
+	if err != nil {
+		w.end()
+	}
+	return n, err
+}
+
+func (w recordingWriter) setDeadline(t time.Time) error {
+	return http.NewResponseController(w.response).SetWriteDeadline(t)
 }
 
 // soleNumber returns the one parameter that a request may have.
