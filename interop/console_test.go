@@ -44,27 +44,29 @@ manage = "write"
 	// The last character would make what follows it run from right to left.
 	markupAddress = `<img src=x onerror=alert(1)><script>alert(2)</script>&amp;"'` + "\u202e"
 
-	// As a pattern, the one key would match the other.
-	keyToRetry, keyToSkip = "<b>*", "<b>old"
+	// The second ends like the id of a task, so the console names it by its parked task.
+	keyToRetry, keyToSkip, wildcardKey = "<b>new", "./0123456789abcdef", "<b>*"
 )
 
 // The script console_tour.js does what an operator would, and asks for a router's death when it is ready to see one.
 func TestConsoleInBrowser(t *testing.T) {
 	t.Parallel()
 	browser.need(t)
-	a := startInterior(t, "A", consoleRules+anonymousMayWrite)
-	b := startInterior(t, "B", consoleRules, a.meshAddress) // has no users, so its console only reads
-	c := startInterior(t, "C", consoleRules, a.meshAddress)
+	rules := privateMesh(t) + consoleRules
+	a := startInterior(t, "A", rules+anonymousMayWrite)
+	b := startInterior(t, "B", rules, a.meshAddress) // has no users, so its console only reads
+	c := startInterior(t, "C", rules, a.meshAddress)
 
 	startSignalbox(t, "recv", markupAddress, "--url", a.url())
 	const failsOncePerKey = `test -e "$SIGNALBOX_KEY" || { touch "$SIGNALBOX_KEY"; echo '<i>declined</i>' >&2; exit 1; }`
 	startSignalbox(t, "work", "orders", "--name", "<u>booker</u>", "--url", a.url(), "--", "sh", "-c", failsOncePerKey)
 	retried := startSignalbox(t, "send", "orders", "--key", keyToRetry, "first", "second", "--url", a.url())
 	skipped := startSignalbox(t, "send", "orders", "--key", keyToSkip, "first", "--url", a.url())
+	startSignalbox(t, "send", "orders", "--key", wildcardKey, "first", "--url", a.url())
 
 	tourConsole(t, map[string]string{
 		"writable": a.consoleURL(), "readOnly": b.consoleURL(),
-		"markupAddress": markupAddress, "keyToRetry": keyToRetry, "keyToSkip": keyToSkip,
+		"markupAddress": markupAddress, "keyToRetry": keyToRetry, "keyToSkip": keyToSkip, "wildcardKey": wildcardKey,
 	}, map[string]func(){"crash B": b.crash, "crash C": c.crash})
 
 	assert.Zero(t, retried.wait(), "both messages of the retried key were accepted")

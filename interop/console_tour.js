@@ -15,6 +15,7 @@ const ask = console.log;
 
 const link = (page, name) => page.getByRole('link', { name, exact: true });
 const button = (page, name) => page.getByRole('button', { name, exact: true });
+const pressOnceEnabled = (page, name) => page.getByRole('button', { name, exact: true, disabled: false }).press('Enter');
 const openView = (page, name) => page.getByRole('navigation').getByRole('link', { name }).press('Enter');
 const see = (page, text) => page.getByText(text).first().waitFor();
 
@@ -63,6 +64,7 @@ async function markupStaysText(page) {
 
 async function focusAndSelectionSurviveRefreshes(page) {
   await button(page, `Skip ${facts.keyToSkip}`).waitFor();
+  await button(page, `Skip ${facts.wildcardKey}`).waitFor();
   await page.getByText(facts.keyToRetry, { exact: true }).selectText();
   await button(page, `Retry ${facts.keyToRetry}`).focus();
   const age = page.locator('time').first();
@@ -83,23 +85,29 @@ async function command(page, give) {
 }
 
 async function retryMendsOnlyItsKey(page) {
-  const retry = button(page, `Retry ${facts.keyToRetry}`);
-  assert.match(await command(page, () => retry.press('Enter')), /retrying 1 key/);
-  await retry.waitFor({ state: 'detached' });
+  const retry = `Retry ${facts.keyToRetry}`;
+  assert.match(await command(page, () => pressOnceEnabled(page, retry)), /retrying 1 key/);
+  await button(page, retry).waitFor({ state: 'detached' });
 }
 
 async function skipAsksFirst(page) {
-  const skip = button(page, `Skip ${facts.keyToSkip}`);
-  await skip.press('Enter');
+  const skip = `Skip ${facts.keyToSkip}`;
+  await pressOnceEnabled(page, skip);
   await page.getByRole('dialog').waitFor();
   await page.keyboard.press('Enter'); // on Cancel; had it skipped, there would be nothing to skip below
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
   const told = await command(page, async () => {
-    await skip.press('Enter');
+    await pressOnceEnabled(page, skip);
     await button(page, 'Skip').press('Enter');
   });
   assert.match(told, /skipped the first message of 1 key/);
-  await see(page, 'Nothing is held up');
+  await button(page, skip).waitFor({ state: 'detached' });
+}
+
+async function aWildcardIsLeftToTheCommandLine(page) {
+  await see(page, 'could act on others too');
+  assert.ok(await button(page, `Retry ${facts.wildcardKey}`).isDisabled());
+  assert.ok(await button(page, `Skip ${facts.wildcardKey}`).isDisabled());
 }
 
 async function ownRouterDies(page) {
@@ -136,7 +144,10 @@ async function main() {
     const page = await browser.newPage({ reducedMotion: 'reduce' }); // spares the processor
     page.setDefaultTimeout(PATIENCE_MS);
     const faults = await watchForFaults(page);
-    const steps = [readOnlySessionCannotRetry, routerDies, markupStaysText, focusAndSelectionSurviveRefreshes, retryMendsOnlyItsKey, skipAsksFirst, ownRouterDies];
+    const steps = [
+      readOnlySessionCannotRetry, routerDies, markupStaysText, focusAndSelectionSurviveRefreshes,
+      retryMendsOnlyItsKey, skipAsksFirst, aWildcardIsLeftToTheCommandLine, ownRouterDies,
+    ];
     for (const step of steps) {
       console.error(step.name);
       await step(page).catch(async (error) => faults.push(error.stack, `the page says: ${await page.innerText('body')}`));

@@ -19,14 +19,5 @@ export function shorten(text, length) {
   return `${characters.slice(0, length - tail - 1).join('')}…${characters.slice(-tail).join('')}`;
 }
 
-// A NUL cannot be sent, and U+FFFD may stand for a byte that is not UTF-8.
-const UNSPELLABLE = /[\0\ufffd]/g;
-
-/** Returns the pattern that matches a key. What cannot be spelled has to be a wildcard. */
-export const patternFor = (key) => key.replace(/[*?\\]/g, '\\$&').replace(UNSPELLABLE, '?');
-
-/** Reports whether patternFor(key) has no wildcard. */
-export const isSpellable = (key) => key.search(UNSPELLABLE) < 0;
-
 /** Orders names as people do: r2 before r10. */
 export const compareNames = new Intl.Collator('en', { numeric: true }).compare;

@@ -8,7 +8,6 @@ import { count, duration } from '../lib/format.js';
 import { Poll } from '../lib/poll.js';
 import { redraw } from '../lib/redraw.js';
 import { href, route } from '../lib/route.js';
-import { isSpellable, patternFor } from '../lib/text.js';
 import { badge, button, card, empty, heading, name, notice, polled } from '../parts/basics.js';
 import { confirmAction, toast } from '../parts/dialogs.js';
 import { newPager, partialNotices, routerChooser } from '../parts/paging.js';
@@ -62,20 +61,33 @@ function item(row, poll) {
       h('p.muted', 'In ', queueLink(queueOf(row)), ' for ', h('time', { datetime: row.since, title: row.since }, duration(row.age_ms)),
         `, with ${count(row.messages, 'message')}`),
       row.error && h('p.cause', name(row.error)),
+      actions.length > 0 && whyInexact(row) && h('p.muted', whyInexact(row)),
       h('p.muted.small', head.map(([label, value], i) => [i > 0 && ' · ', label, ' ', name(value)]))),
     h('div.controls', actions.map((action) => button(action, {
       class: action !== 'Skip' && 'primary',
       'aria-label': `${action} ${labelOf(row)}`,
-      disabled: whyReadOnly() ?? underWay.has(row.id),
+      disabled: whyReadOnly() ?? whyInexact(row) ?? underWay.has(row.id),
       onclick: () => act(action, row, poll),
     }))));
 }
 
-// The API takes a pattern. Where that would need a wildcard, the id of the parked task is exact.
+// The API takes a pattern. Escaping will not do: a pattern also matches the key that equals it.
+const WILDCARD = /[*?\\]/;
+// A NUL cannot be sent, and U+FFFD may stand for a byte that is not UTF-8.
+const UNSPELLABLE = /[\0\ufffd]/;
+const TASK_ID = /\/[0-9a-f]{16}$/;
+
+// Returns what names this row and no other, or null. The id of a parked task stands for its key.
 function target(row) {
-  const byTask = row.state === 'failed' || (row.state === 'parked' && row.task != null && !isSpellable(row.key));
-  return patternFor(byTask ? row.task : row.key);
+  const label = row.state === 'failed' ? row.task : row.key;
+  if (WILDCARD.test(label)) return null;
+  if (row.state === 'failed' || !(UNSPELLABLE.test(label) || TASK_ID.test(label))) return label;
+  return row.state === 'parked' && row.task != null && !WILDCARD.test(row.task) ? row.task : null;
 }
+
+const whyInexact = (row) => (target(row) == null
+  ? 'A command for this name could act on others too. Use the command line: signalbox why, with the address, shows how.'
+  : null);
 
 const confirmSkip = (row) => confirmAction('Skip this message?', [
   h('p', row.state === 'failed' ? 'The failed task ' : 'The first message of the key ', h('strong', name(labelOf(row))), ' in ', queueName(queueOf(row)),
@@ -94,6 +106,7 @@ async function act(action, row, poll) {
     toast('bad', [action, ' of ', name(labelOf(row)), error.status === 0 ? ' may or may not have been done: ' : ' failed: ', error.message]);
   }
   underWay.delete(row.id);
+  redraw();
   poll.refresh();
   queues.refresh();
 }
