@@ -52,13 +52,14 @@ func TestCertificateIsRotatedUnderLoadAndNoConnectionDrops(t *testing.T) {
 	receiver, sender := to.receiver("load", 10), from.sender("load")
 	var accepted atomic.Int64
 	var enough atomic.Bool
-	inBackground(func() (err error) {
-		for m := new(amqp.Message); err == nil; {
-			if m, err = receiver.Receive(to.ctx, nil); err == nil {
-				err = receiver.AcceptMessage(to.ctx, m)
+	inBackground(func() error {
+		for {
+			m, err := receiver.Receive(to.ctx, nil)
+			if err != nil {
+				return err
 			}
+			_ = receiver.AcceptMessage(to.ctx, m) // the sender would tell
 		}
-		return err
 	})
 	sent := inBackground(func() (err error) {
 		for err == nil && !enough.Load() {

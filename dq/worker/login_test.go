@@ -86,7 +86,7 @@ func TestAConnectionThatIsClosedForItsUserIsFinal(t *testing.T) {
 
 func TestOptionsOfItsOwnAreDoneWithoutWhereTheRuleForbidsThem(t *testing.T) {
 	for _, allowed := range []string{`[]`, `["name"]`, `["queue"]`, `["confirm-start"]`} {
-		inBubble(t, "client_options = "+allowed+"\n[address.queue]\naccept_time = '1s'", func(t *testing.T, r *rig) {
+		inBubble(t, "client_options = "+allowed+"\n[address.queue]\naccept_time = '1s'", func(_ *testing.T, r *rig) {
 			r.work("jobs", func(ctx context.Context, _ *worker.Task) error { return sleep(ctx, 2*time.Second) })
 			r.wantAccepted(r.send("a", "b"))
 		})

@@ -50,10 +50,7 @@ func StalledConsumer(c *Crowd) error {
 	if _, err := c.consume(0, "stalled"); err != nil {
 		return err
 	}
-	return c.senders(20, func(int) string { return "stalled" }, func(s *conn, credit uint32) {
-		for id := uint32(0); id < credit && c.send(s, id, mebibyte, true) == nil; id++ {
-		}
-	})
+	return c.senders(20, func(int) string { return "stalled" }, c.flood(mebibyte))
 }
 
 // HalfSent has 1,000 senders stop after 1 MiB of a message. They share the given number of addresses.
@@ -84,10 +81,7 @@ func NeverReads(c *Crowd) error {
 			c.deeds.Add(1)
 		}
 	})
-	return c.senders(20, func(int) string { return "unread" }, func(s *conn, credit uint32) {
-		for id := uint32(0); id < credit && c.send(s, id, 64<<10, true) == nil; id++ {
-		}
-	})
+	return c.senders(20, func(int) string { return "unread" }, c.flood(64<<10))
 }
 
 // ConnectSendClose has clients come, leave a message of 256 KiB for a consumer that gives no credit, and go.
@@ -185,6 +179,17 @@ func (c *Crowd) senders(n int, address func(int) string, send func(s *conn, cred
 		})
 	}
 	return nil
+}
+
+// flood has a sender use all its credit for messages of one size.
+func (c *Crowd) flood(size int) func(s *conn, credit uint32) {
+	return func(s *conn, credit uint32) {
+		for id := range credit {
+			if c.send(s, id, size, true) != nil {
+				return
+			}
+		}
+	}
 }
 
 // send sends that many bytes of a message, and its end if it is to be whole.

@@ -46,7 +46,7 @@ func TestEntityAsJSON(t *testing.T) {
 		[]any{int64(-1), nil, true, "<a b>", `"\`, "é\x7f", 1.5},
 	}.AppendJSON([]byte("["))
 	require.NoError(t, err)
-	assert.Equal(t, `[{"z":-1,"none":null,"yes":true,"plain":"<a b>","quoted":"\"\\","control":"é\u007f","\"other":1.5}`, string(line))
+	assert.Equal(t, `[{"z":-1,"none":null,"yes":true,"plain":"<a b>","quoted":"\"\\","control":"é\u007f","\"other":1.5}`, string(line)) //nolint:testifylint // the order of the fields counts
 }
 
 func TestMessagesOfAnyShapeArePrinted(t *testing.T) {

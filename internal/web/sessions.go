@@ -13,8 +13,6 @@ import (
 
 const (
 	maxIdleSessions = 8
-	// maxUses bounds what a connection keeps of its past links: a goroutine for each sender.
-	maxUses = 64
 	// patience bounds the wait for each answer of a router.
 	patience = 5 * time.Second
 )
@@ -25,7 +23,6 @@ type session struct {
 	users   *access.Users // at the time of the login
 	conn    *client.Conn
 	manager *client.Manager
-	uses    int
 }
 
 // A sessionPool keeps the sessions that were used last.
@@ -51,9 +48,8 @@ func (p *sessionPool) use(ctx context.Context, who caller, f func(*client.Manage
 			return err
 		}
 	}
-	s.uses++
 	// After a failure, links may be half attached and replies still on their way.
-	if err := f(s.manager); err != nil || ctx.Err() != nil || s.uses == maxUses {
+	if err := f(s.manager); err != nil || ctx.Err() != nil {
 		s.conn.Close()
 		return err
 	}
