@@ -9,6 +9,11 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 # The tag spares Pebble a C library that the binary does without too.
 CHECKFLAGS := GOFLAGS='-race -tags=pebblegozstd'
 
+# These packages and their tests share nothing between goroutines, so the race detector could
+# only add minutes. The tests of router/ run the core under it. UNRACED= leaves none out.
+UNRACED ?= internal/core internal/sim
+RACED = $(filter-out $(addprefix %/,$(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
+
 .PHONY: build dist test vet lint cross fuzz bench soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
@@ -24,7 +29,8 @@ dist:
 # the cache knows nothing of the binary and the clients that interop/ runs.
 test:
 	@scripts/clients.sh install
-	$(CHECKFLAGS) go test -vet=off -count=1 ./...
+	$(CHECKFLAGS) go test -vet=off -count=1 $(RACED)
+	$(if $(UNRACED),go test -vet=off -count=1 $(addprefix ./,$(UNRACED)))
 	@scripts/clients.sh report
 
 vet:

@@ -60,6 +60,10 @@ type input struct {
 	fresh   []byte // in the stream's buffer, from read to consume; it starts with a copy of held
 	held    []byte // our own
 	counted int    // how much of held is in buffers.held
+
+	// exempt says that held is part of a handshake's frame. The doorway bounds those,
+	// and a crowd of them must not make the reads of established clients small.
+	exempt bool
 }
 
 // read waits for more bytes.
@@ -109,7 +113,7 @@ func (in *input) discard() {
 
 func (in *input) count() {
 	long := 0
-	if len(in.held) > smallRead {
+	if len(in.held) > smallRead && !in.exempt {
 		long = len(in.held)
 	}
 	if long != in.counted {

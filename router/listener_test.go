@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/Azure/go-amqp"
@@ -118,6 +119,19 @@ func TestListenerAdmitsOnlyItsUsers(t *testing.T) {
 	}
 	assert.Error(t, logIn(t, dialSocket(t, r), amqp.SASLTypePlain("ann", "right")), "without TLS")
 	assert.Error(t, logIn(t, dialMemory(t, r), amqp.SASLTypePlain("ann", "wrong")), "in memory")
+}
+
+func TestUnfinishedHandshakeDoesNotShrinkTheReadsOfOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRouter(t, withoutListener())
+		conn := dialMemory(t, r)
+		go io.Copy(io.Discard, conn) //nolint:errcheck // it ends when the router closes its side
+		startOf64KiB := append([]byte{0, 1, 0, 0, 2, 0, 0, 0}, make([]byte, 60<<10)...)
+		_, err := conn.Write(append([]byte(wire.HeaderAMQP), startOf64KiB...))
+		require.NoError(t, err)
+		synctest.Wait()
+		assert.Zero(t, r.engine.buffers.held.Load())
+	})
 }
 
 func TestOldestHandshakeMakesRoomForANewClient(t *testing.T) {

@@ -152,15 +152,17 @@ func (m *meshNode) addLink(conn net.Conn, peer admission.Peer) (meshdial.Link, e
 		m.membership.join(conn.LocalAddr())
 	}
 	keepSendQueueShort(conn)
+	var link *core.MeshLink
 	down := make(chan struct{})
 	served := m.engine.adopt(conn, func(s *socket, now time.Time) peerConn {
-		s.down = down
-		return m.engine.core.AddMeshLink(s, neighbor(peer), now)
+		s.down, link = down, m.engine.core.AddMeshLink(s, neighbor(peer), now)
+		return link
 	})
 	if !served {
 		return meshdial.Link{}, ErrClosed
 	}
-	return meshdial.Link{Down: down, Close: func() { closeAtOnce(conn) }}, nil
+	dismiss := func() { m.engine.do(func(_ *core.Core, now time.Time) { link.Dismiss(now) }) }
+	return meshdial.Link{Down: down, Close: dismiss}, nil
 }
 
 func neighbor(p admission.Peer) core.Neighbor {

@@ -75,7 +75,7 @@ func (s *socket) readLoop() {
 		if paused = s.conn.Status() == endpoint.Paused; paused && s.resume == nil {
 			s.resume = make(chan struct{}, 1)
 		}
-		s.paused = paused
+		s.paused, input.exempt = paused, s.handshake != nil && !paused
 		input.consume(consumed)
 		jobs = e.flush(jobs)
 	}

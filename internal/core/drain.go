@@ -86,7 +86,7 @@ func (r *retirement) onTimer() {
 			c.journal.log(slog.LevelWarn, "drain_timeout has passed, so what is still under way is settled as undelivered or in doubt: "+
 				"raise it if consumers need longer", slog.Int("deliveries", c.underWay))
 		}
-		if r.deadline = c.now(); c.links.Len() > 0 || c.mesh != nil && len(c.mesh.peers) > 0 {
+		if r.deadline = c.now(); c.openConns+c.links.Len() > 0 || c.mesh != nil && len(c.mesh.peers) > 0 {
 			r.deadline += lastWords
 		}
 		c.giveUpAll()

@@ -63,6 +63,13 @@ func (l *MeshLink) InputEnded(now time.Time) {
 	l.core.end()
 }
 
+// Dismiss closes a link that the router no longer needs.
+func (l *MeshLink) Dismiss(now time.Time) {
+	l.core.begin(now)
+	l.link.Dismiss()
+	l.core.end()
+}
+
 // TakeOutput returns the bytes to write next.
 func (l *MeshLink) TakeOutput() (segments [][]byte, ok bool) {
 	segments, ok = l.link.TakeOutput()

@@ -16,9 +16,9 @@ const retryPause = 50 * time.Millisecond
 // is closed. While the process is out of file descriptors, it closes new
 // connections at once, so that their clients can try another router.
 func Accept(l net.Listener, log *slog.Logger, serve func(net.Conn)) {
-	var complaints ration
+	var complaints Ration
 	complain := func(message string, err error) {
-		if withheld, ok := complaints.take(); ok {
+		if withheld, ok := complaints.Take(); ok {
 			log.Error(message, withCount([]any{"address", l.Addr().String(), "error", err}, withheld)...)
 		}
 	}

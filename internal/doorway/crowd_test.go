@@ -64,13 +64,13 @@ func TestRouterOverItsLimitTakesFromTheBusiestSource(t *testing.T) {
 
 func TestRationCountsWhatItWithholds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var r ration
+		var r Ration
 		for i := range linesPerPeriod + 7 {
-			_, ok := r.take()
+			_, ok := r.Take()
 			require.Equal(t, i < linesPerPeriod, ok)
 		}
 		time.Sleep(rationPeriod)
-		withheld, ok := r.take()
+		withheld, ok := r.Take()
 		assert.True(t, ok)
 		assert.Equal(t, 7, withheld)
 	})

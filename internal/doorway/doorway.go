@@ -19,7 +19,7 @@ const lingerTime = time.Second
 // A Doorway serves all of one router's listeners. It is safe for concurrent use.
 type Doorway struct {
 	log        *slog.Logger
-	complaints ration
+	complaints Ration
 	crowd      crowd
 	computing  Meter
 }
@@ -100,7 +100,7 @@ func (d *Doorway) report(socket net.Conn, err error) {
 	attrs := []any{"remote", socket.RemoteAddr().String(), "listener", socket.LocalAddr().String(), "cause", err}
 	if isHangUp(err) || errors.Is(err, context.Canceled) {
 		d.log.Debug("handshake ended", attrs...) // most likely a health check
-	} else if withheld, ok := d.complaints.take(); ok {
+	} else if withheld, ok := d.complaints.Take(); ok {
 		d.log.Warn("handshake failed", withCount(attrs, withheld)...)
 	}
 }

@@ -10,16 +10,16 @@ const (
 	rationPeriod   = time.Minute
 )
 
-// A ration bounds the log lines that strangers can cause.
-type ration struct {
+// A Ration bounds the log lines that strangers can cause.
+type Ration struct {
 	mu        sync.Mutex
 	taken     int
 	withheld  int
 	periodEnd time.Time
 }
 
-// take reports whether a line may be logged now, and how many were not since the last one.
-func (r *ration) take() (withheld int, ok bool) {
+// Take reports whether a line may be logged now, and how many were not since the last one.
+func (r *Ration) Take() (withheld int, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if now := time.Now(); !now.Before(r.periodEnd) {

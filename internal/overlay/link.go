@@ -141,7 +141,7 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 		return l.onBulletin(body)
 	case record.KindGoodbye:
 		level := slog.LevelWarn
-		if string(body) == shuttingDown {
+		if cause := string(body); cause == shuttingDown || cause == dismissed {
 			level = slog.LevelInfo
 		}
 		l.close(level, fmt.Sprintf("the peer closed it: %.500s", body))
@@ -176,7 +176,19 @@ func (l *Link) tick() {
 // InputEnded says that the neighbour will send no more.
 func (l *Link) InputEnded() { l.close(slog.LevelWarn, "the connection was lost") }
 
-const shuttingDown = "the router is shutting down"
+// The causes for which a link is closed on purpose.
+const (
+	shuttingDown = "the router is shutting down"
+	dismissed    = "the router no longer needs it, after a reload or a change of the roster"
+)
+
+// Dismiss closes a link that the router no longer needs.
+func (l *Link) Dismiss() {
+	if !l.down {
+		l.output.goodbye = dismissed
+		l.close(slog.LevelInfo, dismissed)
+	}
+}
 
 // closeGracefully closes the link behind all that it holds, so that outcomes still arrive.
 func (l *Link) closeGracefully() {

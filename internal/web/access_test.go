@@ -96,14 +96,14 @@ func TestRefusedLoginsAreCountedAndLoggedSparingly(t *testing.T) {
 		}
 		logIn("read", "wrong-"+secret)
 		logIn(secret, "read")
-		for range recordsPerPeriod {
+		for range 10 {
 			logIn("certified", "")
 		}
-		assert.Equal(t, recordsPerPeriod, strings.Count(r.log.String(), "login was refused"))
+		assert.Equal(t, 10, strings.Count(r.log.String(), "login was refused"))
 		assert.Contains(t, r.log.String(), "user=read")
 		assert.NotContains(t, r.log.String(), secret)
 
-		time.Sleep(logPeriod)
+		time.Sleep(time.Minute)
 		logIn("read", "")
 		assert.Contains(t, r.log.String(), "not_logged=2")
 		assert.Contains(t, r.ask("/metrics").Body.String(), `signalbox_logins_refused_total{protocol="http"} 13`)

@@ -5,47 +5,23 @@ import (
 	"log"
 	"log/slog"
 	"strings"
-	"sync"
-	"time"
-)
 
-const (
-	logPeriod        = time.Minute
-	recordsPerPeriod = 10
+	"github.com/signalbox-router/signalbox/internal/doorway"
 )
 
 // A throttledLog warns of what anybody can cause, without letting them flood the log.
 type throttledLog struct {
-	log *slog.Logger
-
-	mu             sync.Mutex
-	periodEnd      time.Time
-	count, leftOut int
+	log    *slog.Logger
+	ration doorway.Ration
 }
 
 func (t *throttledLog) warn(message string, attrs ...slog.Attr) {
-	if leftOut, ok := t.admit(time.Now()); ok {
+	if leftOut, ok := t.ration.Take(); ok {
 		if leftOut > 0 {
 			attrs = append(attrs, slog.Int("not_logged", leftOut))
 		}
 		t.log.LogAttrs(context.Background(), slog.LevelWarn, message, attrs...)
 	}
-}
-
-// admit reports whether a record may be written, and how many were not since the last that was.
-func (t *throttledLog) admit(now time.Time) (leftOut int, ok bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !now.Before(t.periodEnd) {
-		t.periodEnd, t.count = now.Add(logPeriod), 0
-	}
-	if t.count == recordsPerPeriod {
-		t.leftOut++
-		return 0, false
-	}
-	t.count++
-	leftOut, t.leftOut = t.leftOut, 0
-	return leftOut, true
 }
 
 // forServer returns an [http.Server.ErrorLog], which mostly hears of failed TLS handshakes.

@@ -178,12 +178,22 @@ func (r *pieceReader) countLookalikes(code Code) (count int) {
 		r.values += maxDescriptor
 		r.skip(uint64(i))
 		var scratch [maxDescriptor]byte
-		b := r.peek(scratch[:0])
-		found, rest, err := cutDescriptor(b[:min(len(b), len(scratch))])
-		if err == nil && mayPassFor(code, found) && len(rest) > 0 && (rest[0] == formatList8 || rest[0] == formatList32) {
+		if b := r.peek(scratch[:0]); isLookalike(b[:min(len(b), len(scratch))], code) {
 			count++
 		}
 		r.skip(1)
 	}
 	return count
+}
+
+// isLookalike takes only the code or a text as the descriptor: the bytes of sizes and counts seem to be all sorts of others.
+func isLookalike(b []byte, code Code) bool {
+	found, rest, err := cutDescriptor(b)
+	if err != nil || len(rest) == 0 || rest[0] != formatList8 && rest[0] != formatList32 {
+		return false
+	}
+	descriptor := Value(b[1 : len(b)-len(rest)])
+	n, _ := descriptor.Int()
+	_, isText := descriptor.Text()
+	return n == int64(code) || isText && mayPassFor(code, found)
 }
