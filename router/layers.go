@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"net"
 	"sync"
+
+	"github.com/signalbox-router/signalbox/internal/doorway"
 )
 
 // A layer is a connection on top of another: TLS or WebSocket.
@@ -32,11 +34,4 @@ func writeAll(conn net.Conn, segments net.Buffers) error {
 }
 
 // closeAtOnce closes a connection beneath its layers, whose own Close would wait to write.
-func closeAtOnce(conn net.Conn) { beneathLayers(conn).Close() }
-
-func beneathLayers(conn net.Conn) net.Conn {
-	if l, ok := conn.(layer); ok {
-		return beneathLayers(l.NetConn())
-	}
-	return conn
-}
+func closeAtOnce(conn net.Conn) { doorway.SocketOf(conn).Close() }

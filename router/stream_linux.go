@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/signalbox-router/signalbox/internal/doorway"
 )
 
 // A rawStream works on a TCP socket's descriptor. It borrows a buffer only once
@@ -45,7 +47,7 @@ func newStream(conn net.Conn, buffers *readBuffers) stream {
 // records can overtake it. The kernel would take megabytes.
 func keepSendQueueShort(conn net.Conn) {
 	const maxUnsent = 256 << 10
-	if socket, ok := beneathLayers(conn).(syscall.Conn); ok {
+	if socket, ok := doorway.SocketOf(conn).(syscall.Conn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
 			// The link works without it.
 			_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent) })

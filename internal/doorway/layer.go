@@ -21,10 +21,10 @@ func closeWrite(conn net.Conn) error {
 	return errors.ErrUnsupported
 }
 
-// socketOf returns the connection beneath all layers, whose Close never waits.
-func socketOf(conn net.Conn) net.Conn {
+// SocketOf returns the connection beneath all layers, whose Close never waits.
+func SocketOf(conn net.Conn) net.Conn {
 	if l, ok := conn.(interface{ NetConn() net.Conn }); ok {
-		return socketOf(l.NetConn())
+		return SocketOf(l.NetConn())
 	}
 	return conn
 }

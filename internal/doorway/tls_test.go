@@ -40,7 +40,7 @@ func TestTLSCarriesAMQP(t *testing.T) {
 			client, arrival, err := p.shakeTLS(config)
 			require.NoError(t, err)
 			assert.Equal(t, Arrival{Conn: arrival.Conn, CertificateName: "billing", TLS: true}, arrival)
-			assert.IsType(t, &net.TCPConn{}, socketOf(arrival.Conn))
+			assert.IsType(t, &net.TCPConn{}, SocketOf(arrival.Conn))
 			wantText(t, arrival.Conn, wire.HeaderAMQP)
 			say(t, arrival.Conn, "answer")
 			require.NoError(t, closeWrite(arrival.Conn))

@@ -121,4 +121,4 @@ func (c *carrier) Write(b []byte) (int, error) {
 	return c.Conn.Write(b)
 }
 
-func (c *carrier) Close() error { return socketOf(c.Conn).Close() }
+func (c *carrier) Close() error { return SocketOf(c.Conn).Close() }

@@ -54,7 +54,7 @@ func TestWebSocketIsAStreamOfBytes(t *testing.T) {
 		assert.Equal(t, p.options.TLS != nil, arrival.TLS)
 		assert.Equal(t, arrival.TLS, arrival.CertificateName == "billing")
 		assert.IsType(t, &net.TCPAddr{}, arrival.Conn.RemoteAddr())
-		assert.IsType(t, &net.TCPConn{}, socketOf(arrival.Conn))
+		assert.IsType(t, &net.TCPConn{}, SocketOf(arrival.Conn))
 
 		messages := []string{"AM", "", "QP", strings.Repeat("0123456", 50_000), "end"}
 		whole := strings.Join(messages, "")
