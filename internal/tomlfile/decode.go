@@ -17,7 +17,7 @@ import (
 func Decode[T any](name string, data []byte) (T, *Report) {
 	var document T
 	r := &Report{file: name, lines: make(map[Key]int)}
-	text, err := decodeText(data)
+	text, err := DecodeText(data)
 	if err != nil {
 		r.add(1+strings.Count(text, "\n"), "", err.Error())
 		return document, r

@@ -40,7 +40,19 @@ func expand(s string) (string, error) {
 	}
 }
 
-// escapeVariables returns the string that expand turns into s.
+// variableMark is a noncharacter, which Unicode keeps for a program's own use.
+const variableMark = "\ufdd0"
+
+// Variable returns a string that [Encode] writes as ${name}, so that the
+// environment is read when the file is. It reports whether a file can spell the name.
+func Variable(name string) (string, bool) {
+	return variableMark + name, variableName.MatchString(name)
+}
+
+// escapeVariables returns the string that expand turns into s, or into the value of a [Variable].
 func escapeVariables(s string) string {
+	if name, ok := strings.CutPrefix(s, variableMark); ok && variableName.MatchString(name) {
+		return "${" + name + "}"
+	}
 	return strings.ReplaceAll(s, "${", "$${")
 }

@@ -85,6 +85,9 @@ func (errs Errors) Unwrap() []error {
 //
 // Invariant: a key has at most one error, since a second one follows from the first.
 type Report struct {
+	// Offline asks those who check the document not to open the files that it names.
+	Offline bool
+
 	file    string
 	lines   map[Key]int
 	failed  map[Key]bool

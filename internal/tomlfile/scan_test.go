@@ -25,7 +25,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, report := Decode[yard]("y.toml", data)
-		text, err := decodeText(data)
+		text, err := DecodeText(data)
 		for _, e := range report.errs {
 			require.Positive(t, e.Line, e)
 			require.LessOrEqual(t, e.Line, 1+strings.Count(text, "\n"), e)

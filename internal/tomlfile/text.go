@@ -32,15 +32,15 @@ func ReadFile(path string) ([]byte, error) {
 // Text returns the text of a file that is not TOML, in any encoding that
 // [Decode] accepts, or false if it is not text.
 func Text(data []byte) (text string, ok bool) {
-	text, err := decodeText(data)
+	text, err := DecodeText(data)
 	return text, err == nil
 }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// decodeText returns a file's text in UTF-8, with no byte-order mark and with
+// DecodeText returns a file's text in UTF-8, with no byte-order mark and with
 // lines that end in "\n". On failure, text is what could be read before the mistake.
-func decodeText(data []byte) (text string, err error) {
+func DecodeText(data []byte) (text string, err error) {
 	switch {
 	case len(data) > MaxSize:
 		return "", fmt.Errorf("the file is larger than the limit of %s", FormatSize(MaxSize))

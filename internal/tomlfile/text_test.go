@@ -66,7 +66,7 @@ func TestFileSizeLimit(t *testing.T) {
 
 	_, report := Decode[yard]("y.toml", data)
 	assert.EqualError(t, report.Err(), "y.toml:1: the file is larger than the limit of 16MiB")
-	_, err = decodeText(data[:MaxSize])
+	_, err = DecodeText(data[:MaxSize])
 	assert.NoError(t, err)
 }
 
