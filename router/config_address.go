@@ -19,6 +19,11 @@ import (
 // everyAddress is the pattern of the rule from which the others inherit.
 const everyAddress = "#"
 
+const (
+	defaultMaxBehind = 1000
+	maxPriority      = 9
+)
+
 func builtInRule() AddressRule {
 	return AddressRule{
 		Pattern:         everyAddress,
@@ -29,6 +34,13 @@ func builtInRule() AddressRule {
 		Linger:          new(30 * time.Second),
 		Undelivered:     UndeliveredReject,
 		SlowConsumer:    SlowConsumerWait,
+		MaxBehind:       defaultMaxBehind,
+		Settlement:      SettlementOutcome,
+		Selectors:       SelectorsRefuse,
+		Available:       new(true),
+		SendPhase:       new(0),
+		ReceivePhase:    new(0),
+		Fallback:        new(false),
 		StallTimeout:    new(time.Duration(0)),
 		ClientOptions:   slices.Sorted(slices.Values(linkopt.Keys())),
 	}
@@ -45,8 +57,10 @@ func resolveRules(s setting, rules []AddressRule) []AddressRule {
 	}
 
 	effective := []AddressRule{base}
+	names := uniqueNames{}
 	for i, rule := range rules {
 		at := s.index(i)
+		names.take(at.field("name"), rule.Name)
 		// The built-in fanout does not count. Under it a bias governs groups
 		// only, and whoever wrote one would silently get a copy per consumer.
 		if rule.Bias != nil && !baseHasFanout && !given(at.field("fanout"), rule.Fanout) {
@@ -64,7 +78,8 @@ func resolveRules(s setting, rules []AddressRule) []AddressRule {
 
 // resolve completes the rule from base, which is complete.
 func (r AddressRule) resolve(s setting, pattern string, base AddressRule) AddressRule {
-	return AddressRule{
+	effective := AddressRule{
+		Name:            r.Name,
 		Pattern:         pattern,
 		Fanout:          named(s.field("fanout"), r.Fanout, *base.Fanout),
 		Bias:            named(s.field("bias"), r.Bias, *base.Bias),
@@ -76,7 +91,21 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 		StallTimeout:    duration(s.field("stall_timeout"), r.StallTimeout, *base.StallTimeout),
 		ClientOptions:   resolveClientOptions(s.field("client_options"), r.ClientOptions, base.ClientOptions),
 		Queues:          resolveQueues(s.field("queue"), r.Queues, pattern),
+		MaxBehind:       count(s.field("max_behind"), r.MaxBehind, base.MaxBehind, maxLinkCapacity),
+		Settlement:      word(s.field("settlement"), r.Settlement, base.Settlement, SettlementOutcome, SettlementRelay),
+		Selectors:       word(s.field("selectors"), r.Selectors, base.Selectors, SelectorsRefuse, SelectorsIgnore),
+		Available:       new(*cmp.Or(r.Available, base.Available)),
+		SendPhase:       resolvePhase(s.field("send_phase"), r.SendPhase, *base.SendPhase),
+		ReceivePhase:    resolvePhase(s.field("receive_phase"), r.ReceivePhase, *base.ReceivePhase),
+		Fallback:        new(*cmp.Or(r.Fallback, base.Fallback)),
 	}
+	if priority := cmp.Or(r.Priority, base.Priority); priority != nil {
+		effective.Priority = new(amount(s.field("priority"), *priority, maxPriority))
+	}
+	if len(r.Queues) > 0 && *effective.SendPhase+*effective.ReceivePhase > 0 {
+		s.field("queue").errorf("only phase 0 can have a queue; set send_phase and receive_phase to 0, or use another address")
+	}
+	return effective
 }
 
 func resolveModes(s setting, modes, inherited map[string]fanout.Mode) map[string]fanout.Mode {

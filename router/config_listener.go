@@ -26,6 +26,53 @@ const (
 	maxIdleTimeout = 30 * 24 * time.Hour
 )
 
+// A ListenerConfig describes a socket on which AMQP clients connect.
+type ListenerConfig struct {
+	// Listen is "host:port". A port alone is on 127.0.0.1, a host alone has
+	// port 5672, ":port" is on every interface, and port 0 is any free port.
+	// The default is "127.0.0.1:5672".
+	Listen string `toml:"listen,numeric"`
+
+	// LinkCapacity is the window of each sender link, in messages. The default is 1,000.
+	LinkCapacity int `toml:"link_capacity"`
+
+	// MaxFrameSize bounds an AMQP frame, in bytes: from 512 to 16 MiB. The default is 128 KiB.
+	MaxFrameSize int `toml:"max_frame_size,size"`
+
+	// IdleTimeout is the longest that a client may be silent; half of it is
+	// advertised. Zero means no limit. The default is 16 seconds.
+	IdleTimeout *time.Duration `toml:"idle_timeout"`
+
+	// TLS names the entry of [Config.TLS] with the listener's certificate.
+	TLS string `toml:"tls"`
+
+	// Auth lists the ways in which clients may authenticate. Once there is a
+	// user other than "anonymous", the default is those of [AuthPlain] and
+	// [AuthExternal] that can be used. Until then it is [AuthAnonymous] on
+	// loopback; elsewhere there is none, and Auth must be set.
+	Auth []AuthMethod `toml:"auth"`
+
+	// Insecure allows [AuthPlain] off loopback without TLS.
+	Insecure bool `toml:"insecure"`
+
+	// WebSocket takes AMQP over WebSocket, beside plain AMQP on the same port.
+	WebSocket bool `toml:"websocket,always"`
+
+	// Origins are the sites whose pages may open a WebSocket, each as
+	// "scheme://host" or "scheme://host:port". "*" is any site.
+	Origins []string `toml:"origins"`
+}
+
+// An AuthMethod is a way for a client to say who it is.
+type AuthMethod string
+
+// The ways to authenticate.
+const (
+	AuthAnonymous AuthMethod = "anonymous" // any client, with SASL ANONYMOUS or with no SASL
+	AuthPlain     AuthMethod = "plain"     // a user's name and password
+	AuthExternal  AuthMethod = "external"  // a certificate, whose subject's common name is the user
+)
+
 func resolveListeners(s setting, listeners []ListenerConfig, known credentials, taken sockets) []ListenerConfig {
 	if listeners == nil {
 		listeners = []ListenerConfig{{}}

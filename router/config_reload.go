@@ -28,6 +28,7 @@ func (c *changes) router(old, next Settings) {
 	c.text("router.id", old.ID, next.ID)
 	c.add("router.memory_limit", tomlfile.FormatSize(old.MemoryLimit), tomlfile.FormatSize(next.MemoryLimit))
 	c.add("router.max_message_size", tomlfile.FormatSize(old.MaxMessageSize), tomlfile.FormatSize(next.MaxMessageSize))
+	c.text("router.vocabulary", string(old.Vocabulary), string(next.Vocabulary))
 	c.text("router.data_dir", old.DataDir, next.DataDir)
 }
 

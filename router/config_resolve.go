@@ -47,6 +47,13 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 	effective.Listeners = resolveListeners(root.field("listener"), c.Listeners, known, taken)
 	effective.HTTP = c.HTTP.resolve(root.field("http"), known, taken)
 	effective.Addresses = resolveRules(root.field("address"), c.Addresses)
+	effective.LinkRoutes = resolveLinkRoutes(root.field("link_route"), c.LinkRoutes)
+	effective.AutoLinks = resolveAutoLinks(root.field("auto_link"), c.AutoLinks)
+	c.resolveConnectors(root, &effective)
+	c.resolvePolicy(root, &effective)
+	if c.Router.Manage != "" && len(c.Users) > 0 {
+		root.field("router").field("manage").errorf("has no effect once there is a [[user]]; give each user its own manage")
+	}
 	c.checkStorage(root)
 	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
 	effective.checkAuthorities(root)
@@ -77,7 +84,17 @@ func (r Settings) resolve(s setting) Settings {
 		MaxLinks:       count(s.field("max_links"), r.MaxLinks, defaultMaxLinks, math.MaxInt32),
 		DrainTimeout:   duration(s.field("drain_timeout"), r.DrainTimeout, defaultDrainTimeout),
 		DataDir:        resolveFolder(s.field("data_dir"), r.DataDir),
+		Description:    resolveDescription(s.field("description"), r.Description),
+		Manage:         word(s.field("manage"), r.Manage, "", ManageNone, ManageRead, ManageWrite),
+		Vocabulary:     word(s.field("vocabulary"), r.Vocabulary, VocabularySignalbox, VocabularySignalbox, VocabularyDispatch),
 	}
+}
+
+func resolveDescription(s setting, text string) string {
+	if !utf8.ValidString(text) {
+		s.errorf("%s is not valid UTF-8", spell.Quote(text))
+	}
+	return text
 }
 
 func resolveMaxMessageSize(s setting, n, memoryLimit int64) int64 {
@@ -88,13 +105,6 @@ func resolveMaxMessageSize(s setting, n, memoryLimit int64) int64 {
 			tomlfile.FormatSize(n), tomlfile.FormatSize(memoryLimit), tomlfile.FormatSize(eighth), tomlfile.FormatSize(8*n))
 	}
 	return n
-}
-
-func (l LogConfig) resolve(s setting) LogConfig {
-	return LogConfig{
-		Level:  word(s.field("level"), l.Level, LogInfo, LogDebug, LogInfo, LogWarn, LogError),
-		Format: word(s.field("format"), l.Format, LogText, LogText, LogJSON),
-	}
 }
 
 func checkID(id string) error {

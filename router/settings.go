@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/dispatch/vocabulary"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
@@ -34,6 +35,15 @@ func (c Config) coreSettings(users *access.Users) core.Settings {
 		Users:          users,
 		ChecksUserID:   c.authenticates(),
 		LogLevel:       c.Log.Level.Level(),
+		Policy:         c.corePolicy(),
+		LinkRoutes:     c.coreLinkRoutes(),
+		AutoLinks:      c.coreAutoLinks(),
+	}
+	if c.Router.Manage != "" {
+		settings.Manage = new(manageRights[c.Router.Manage])
+	}
+	if c.Router.Vocabulary == VocabularyDispatch {
+		settings.Vocabulary = vocabulary.Dispatch()
 	}
 	if c.Mesh != nil {
 		settings.Mesh = &core.MeshSettings{Boot: newBootID(), Edge: c.Mesh.Role == RoleEdge, LinkTimeout: c.Mesh.LinkTimeout}
@@ -51,6 +61,10 @@ func (r AddressRule) coreSettings() *core.Rule {
 	for _, q := range r.Queues {
 		queues = append(queues, q.coreSettings())
 	}
+	var priority *uint8
+	if r.Priority != nil {
+		priority = new(uint8(*r.Priority))
+	}
 	return &core.Rule{
 		Pattern:             pattern,
 		Mode:                fanout.Mode{Fanout: *r.Fanout, Bias: *r.Bias},
@@ -62,6 +76,14 @@ func (r AddressRule) coreSettings() *core.Rule {
 		StallTimeout:        *r.StallTimeout,
 		ForbiddenOptions:    ^linkopt.SetOf(r.ClientOptions...),
 		Queues:              queues,
+		MaxBehind:           r.MaxBehind,
+		RelaysSettlement:    r.Settlement == SettlementRelay,
+		IgnoresSelectors:    r.Selectors == SelectorsIgnore,
+		Priority:            priority,
+		Unavailable:         !*r.Available,
+		SendPhase:           core.Stage(*r.SendPhase),
+		ReceivePhase:        core.Stage(*r.ReceivePhase),
+		HasFallback:         *r.Fallback,
 	}
 }
 

@@ -12,17 +12,19 @@ import (
 
 // An address is where senders and consumers meet. It exists while a link or a message holds it.
 type address struct {
-	core    *Core
-	id      int64
-	name    string
-	rule    *Rule
-	metrics *RuleMetrics // of the rule
-	dynamic *dynamic     // nil unless a router made the name up
-	remote  *remoteSide  // nil until another router has to do with it
-	holds   int
-	account account
-	timer   timer
-	counts  Counts
+	core     *Core
+	id       int64
+	name     string
+	rule     *Rule
+	metrics  *RuleMetrics // of the rule
+	dynamic  *dynamic     // nil unless a router made the name up
+	remote   *remoteSide  // nil until another router has to do with it
+	fallback *address     // nil unless its rule gives it one
+	stage    Stage
+	holds    int32
+	account  account
+	timer    timer
+	counts   Counts
 
 	senders    idlist.List[*sender]
 	taps       idlist.List[*tap]
@@ -59,6 +61,7 @@ func (c *Core) address(name string) *address {
 	if a == nil {
 		name = strings.Clone(name) // else it would keep the client's spelling and options alive
 		a = &address{core: c, id: c.newID(), name: name}
+		_, a.stage = SplitStage(name)
 		a.setRule(c.rule(name))
 		if isDynamic(name) {
 			a.dynamic = &dynamic{}
@@ -79,7 +82,10 @@ func (c *Core) find(name []byte) *address {
 	return c.mesh.discover(string(name))
 }
 
-func (a *address) setRule(rule *Rule) { a.rule, a.metrics = rule, a.core.metricsOf(rule) }
+func (a *address) setRule(rule *Rule) {
+	a.rule, a.metrics = rule, a.core.metricsOf(rule)
+	a.followFallback(rule.HasFallback)
+}
 
 func (a *address) hold() { a.holds++ }
 
@@ -89,6 +95,7 @@ func (a *address) release() {
 		a.core.addressList.Remove(a.id)
 		a.core.timers.Disarm(&a.timer)
 		a.forgetRemotes()
+		a.followFallback(false)
 	}
 }
 
@@ -147,6 +154,9 @@ func (a *address) lostLastConsumer() {
 func (a *address) reviewSenders() {
 	for _, s := range a.senders.From(0) {
 		s.markStale()
+	}
+	if a.stage == Fallback {
+		a.reviewPhases()
 	}
 }
 

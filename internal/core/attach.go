@@ -1,12 +1,6 @@
 package core
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
-	"strings"
-
-	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/record"
@@ -54,28 +48,32 @@ func (l *clientLink) forget() {
 }
 
 func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoint.InboundHandler, *wire.Error) {
-	name, options, refusal := readRequest(c.core, r, linkopt.ParseSender)
+	at, refusal := c.readAttachment(r, true)
 	if refusal != nil {
 		return nil, refusal
 	}
-	var a *address
-	switch {
-	case r.Node.Dynamic:
-		a = c.core.newDynamicAddress(nil)
-		r.Node.Address = a.name
-	case name != "":
-		a = c.core.address(name)
+	if handler, refusal, routed := c.routeSender(link, at); routed {
+		return handler, refusal
 	}
-	if a != nil {
-		a.hold()
-		defer a.release()
-		if refusal := c.maySendTo(a, options); refusal != nil {
-			return nil, refusal
-		}
-		a.openStoredQueues()
+	options, refusal := readOptions(at, linkopt.ParseSender)
+	if refusal == nil {
+		refusal = c.readStage(at, &options.Stage)
 	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	if !r.Node.Dynamic && at.name == "" {
+		return c.newSender(link, nil, options), nil
+	}
+	a := c.addressOf(at, options.Stage)
+	a.hold()
+	defer a.release()
+	if refusal := c.maySendTo(a, options); refusal != nil {
+		return nil, refusal
+	}
+	a.openStoredQueues()
 	s := c.newSender(link, a, options)
-	if r.Node.Dynamic {
+	if r.Node.Dynamic && a.dynamic != nil {
 		a.dynamic.creator = s.id
 		s.publish(record.Receiver{Role: record.RoleCreator})
 	}
@@ -83,24 +81,24 @@ func (c *Conn) attachSender(link *endpoint.Inbound, r *endpoint.Request) (endpoi
 }
 
 func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
-	name, options, refusal := readRequest(c.core, r, linkopt.ParseReceiver)
-	switch {
-	case refusal != nil:
+	at, refusal := c.readAttachment(r, false)
+	if refusal != nil {
 		return nil, refusal
-	case r.Node.HasSelector():
-		return nil, wire.Errorf(wire.NotImplemented, "selectors are not supported")
-	case r.Node.Dynamic:
-		name = c.core.newDynamicAddress(c).name
-		r.Node.Address = name
-	default:
-		if refusal = c.mayReceive(name); refusal == nil && isDynamic(name) {
-			refusal = c.mayReceiveDynamic(name)
-		}
-		if refusal != nil {
-			return nil, refusal
-		}
 	}
-	base := outlet{clientLink: c.newLink(c.core.address(name)), link: link, name: options.Name, chosen: options.Given()}
+	if handler, refusal, routed := c.routeReceiver(link, at); routed {
+		return handler, refusal
+	}
+	options, refusal := readOptions(at, linkopt.ParseReceiver)
+	if refusal == nil {
+		refusal = c.checkSource(at)
+	}
+	if refusal == nil {
+		refusal = c.readStage(at, &options.Stage)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	base := outlet{clientLink: c.newLink(c.addressOf(at, options.Stage)), link: link, name: options.Name, chosen: options.Given()}
 	if r.Node.Dynamic {
 		base.address.dynamic.creator = base.id
 	}
@@ -109,6 +107,36 @@ func (c *Conn) attachReceiver(link *endpoint.Outbound, r *endpoint.Request) (end
 		base.forget()
 	}
 	return handler, refusal
+}
+
+// checkSource returns why a receiver may not have the source that it asks for.
+func (c *Conn) checkSource(at *attachment) *wire.Error {
+	if at.Node.HasSelector() && !c.core.rule(at.name).IgnoresSelectors {
+		return wire.Errorf(wire.NotImplemented, "selectors are not supported")
+	}
+	if at.Node.Dynamic {
+		return nil
+	}
+	switch refusal, router := c.mayReceive(at.name), home(at.name); {
+	case refusal != nil:
+		return refusal
+	case isDynamic(at.name):
+		return c.mayReceiveDynamic(at.name)
+	case router != "" && router != c.core.settings.ID:
+		return c.core.word(CauseForbiddenNode, wire.Errorf(wire.NotAllowed, "only clients of the router %q can receive from %q", router, at.name))
+	}
+	return nil
+}
+
+// addressOf returns the address that a link attaches to. The caller must hold it.
+func (c *Conn) addressOf(at *attachment, chosen linkopt.Stage) *address {
+	switch {
+	case at.Node.Dynamic:
+		return c.newDynamicAddress(at)
+	case !isMobile(at.name):
+		return c.core.address(at.name)
+	}
+	return c.core.address(c.core.rule(at.name).stageOf(at.sends, chosen).Of(at.name))
 }
 
 func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (endpoint.OutboundHandler, *wire.Error) {
@@ -127,71 +155,4 @@ func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (e
 		return newTap(base), nil
 	}
 	return newLocalConsumer(base, options.Group), nil
-}
-
-// readRequest returns the normalised address, if there is one, and the options of an attach.
-func readRequest[Options any](
-	c *Core, r *endpoint.Request, parse func(query string, properties []linkopt.Property) (Options, error),
-) (name string, options Options, refusal *wire.Error) {
-	if c.links.Len() >= c.settings.MaxLinks {
-		return "", options, wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_links of %d", c.settings.MaxLinks)
-	}
-	name, query := linkopt.Split(r.Node.Address)
-	if name != "" {
-		name = addr.Normalize(name)
-		if refusal := checkAddress(name); refusal != nil {
-			return "", options, refusal
-		}
-	}
-	properties, err := optionProperties(r.Properties)
-	if err == nil {
-		options, err = parse(query, properties)
-	}
-	if err != nil {
-		return "", options, wire.Errorf(wire.InvalidField, "%v", err)
-	}
-	return name, options, nil
-}
-
-func checkAddress(name string) *wire.Error {
-	switch err := addr.Check(name); {
-	case errors.Is(err, addr.ErrWildcard):
-		return wire.Errorf(wire.NotImplemented, "%v", err)
-	case err != nil:
-		return wire.Errorf(wire.InvalidField, "%v", err)
-	}
-	return nil
-}
-
-// optionProperties picks the link options from an attach's properties.
-func optionProperties(properties wire.Value) ([]linkopt.Property, error) {
-	var options []linkopt.Property
-	for items := properties.Map(); items.More(); {
-		key, _ := items.Next().Text()
-		value := items.Next()
-		name, isOption := strings.CutPrefix(string(key), linkopt.Prefix)
-		if !isOption {
-			continue
-		}
-		text, ok := optionText(value)
-		if !ok {
-			return nil, fmt.Errorf("the link property %.80q must be a string, an integer or a boolean", key)
-		}
-		options = append(options, linkopt.Property{Key: name, Value: text})
-	}
-	return options, nil
-}
-
-func optionText(v wire.Value) (string, bool) {
-	if text, ok := v.Text(); ok {
-		return string(text), true
-	}
-	if n, ok := v.Uint(); ok {
-		return strconv.FormatUint(n, 10), true
-	}
-	if n, ok := v.Int(); ok {
-		return strconv.FormatInt(n, 10), true
-	}
-	b, ok := v.Bool()
-	return strconv.FormatBool(b), ok
 }

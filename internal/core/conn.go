@@ -37,6 +37,10 @@ type Conn struct {
 	mechanism    Mechanism
 	passwordHash string // that its password was checked against
 
+	// Once it has opened.
+	policy *connPolicy // nil for none
+	tenant string      // whose addresses it uses, if any
+
 	reservations int // held by its senders
 	members      idlist.List[*member]
 	resumedAt    time.Duration // when a pause for memory last ended
@@ -155,7 +159,11 @@ func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	case c.rights.MaxConnections > 0 && core.userConns[user] >= c.rights.MaxConnections:
 		return wire.Errorf(wire.ResourceLimitExceeded, "the user %q has reached its max_connections of %d", user, c.rights.MaxConnections)
 	}
+	if refusal := c.applyPolicy(open); refusal != nil {
+		return refusal
+	}
 	c.setOpen(true)
+	c.joinContainers()
 	c.log(slog.LevelDebug, "connection opened")
 	return nil
 }
@@ -194,6 +202,8 @@ func (h *connHandler) Closed() {
 	c.armTimer()
 	if c.open {
 		c.setOpen(false)
+		c.leavePolicy()
+		c.leaveContainers()
 		c.log(slog.LevelDebug, "connection closed")
 	}
 }

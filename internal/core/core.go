@@ -37,6 +37,7 @@
 package core
 
 import (
+	"cmp"
 	"io"
 	"time"
 
@@ -69,6 +70,11 @@ type Core struct {
 	control    *address
 	queues     queues
 	ledger     ledgerState
+	routes     linkRoutes
+	policy     policyState
+
+	containers        []*Conn // that are open, oldest first
+	containersChanged bool
 
 	// For listings, by ids that are never used twice.
 	lastID      int64
@@ -90,12 +96,14 @@ type Core struct {
 	messages   buffer.FreeList[message]
 	deliveries buffer.FreeList[delivery]
 	choices    []fanout.Choice[*consumer] // scratch, for one message
+	name       []byte                     // scratch, for an address that a client spells otherwise
 	head       []byte                     // scratch, for a head that spans chunks
 }
 
 // New returns a router with no connections. Dynamic addresses are as
 // unguessable as random is, which must never fail or block.
 func New(settings Settings, random io.Reader, now time.Time) *Core {
+	settings.Vocabulary = cmp.Or(settings.Vocabulary, &ownVocabulary)
 	c := &Core{
 		settings: settings, started: now, startedUnix: time.Duration(now.UnixNano()), wall: now, random: random,
 		addresses: map[string]*address{}, userConns: map[string]int{},
@@ -103,7 +111,7 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 		ledger:  ledgerState{next: &LedgerWork{}, out: &LedgerWork{}},
 		host: endpoint.Host{
 			ContainerID:    settings.ID,
-			Properties:     productProperties(settings.Version),
+			Properties:     productProperties(settings.Vocabulary.Product, cmp.Or(settings.Vocabulary.Version, settings.Version)),
 			MaxMessageSize: settings.MaxMessageSize,
 			Pool:           buffer.NewPool(min(settings.MemoryLimit/8, 32<<20)),
 		},
@@ -116,12 +124,13 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 	if settings.Mesh != nil {
 		c.mesh = newMeshState(c)
 	}
+	c.followContainers()
 	return c
 }
 
-func productProperties(version string) wire.Value {
+func productProperties(product, version string) wire.Value {
 	b, start := wire.BeginMap(nil)
-	b = wire.AppendString(wire.AppendSymbol(b, "product"), "signalbox")
+	b = wire.AppendString(wire.AppendSymbol(b, "product"), product)
 	b = wire.AppendString(wire.AppendSymbol(b, "version"), version)
 	return wire.EndCompound(b, start)
 }
@@ -171,12 +180,15 @@ func (c *Core) end() {
 func (c *Core) settle() {
 	for more := true; more; {
 		c.memory.wakeEased()
+		if c.containersChanged {
+			c.followContainers()
+		}
 		if c.hasQueueWork() {
 			drain(&c.queues.woken, (*taskQueue).flush)
 			drain(&c.cutOff, (*sender).detachCutOff)
 			drain(&c.events, c.sendEvent)
 		}
-		more = c.mesh != nil && c.mesh.flush() || c.hasQueueWork() || len(c.memory.eased) > 0
+		more = c.mesh != nil && c.mesh.flush() || c.hasQueueWork() || len(c.memory.eased) > 0 || c.containersChanged
 	}
 }
 

@@ -58,7 +58,7 @@ func (s *sender) reviewCredit() {
 		return
 	}
 	now, credit := s.core.now(), s.link.Credit()
-	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() {
+	if a := s.address; a != nil && !a.hasConsumer() && !a.failsAtOnce() && !s.fallsBack(a) {
 		s.topUpAt, s.heldBack = 0, false
 		if credit > 0 && !s.link.Draining() {
 			s.link.Drain()

@@ -26,14 +26,6 @@ func (l *clientLink) withdraw() {
 	}
 }
 
-// home returns the id of the only router that can take an address's messages, if its name says.
-func home(name string) string {
-	if router, isSource := splitDynamic(name); isSource {
-		return router
-	}
-	return isManagementOf(name)
-}
-
 // isListed reports whether the directory says where the address's consumers are.
 func (a *address) isListed() bool { return !a.isBuiltIn() && home(a.name) == "" }
 
@@ -45,9 +37,11 @@ func (a *address) isAtHome() bool {
 // discover makes an address for which another router has a consumer, and holds it to the end of the batch.
 func (m *meshState) discover(name string) *address {
 	found := m.peer(home(name)) != nil
-	for range m.overlay.Lookup(name) {
-		found = true
-		break
+	for _, entry := range m.overlay.Lookup(name) {
+		if !record.IsOfRoute(entry.Details) {
+			found = true
+			break
+		}
 	}
 	if !found {
 		return nil
@@ -67,7 +61,7 @@ func (a *address) findRemotes() {
 	id := home(a.name)
 	if id == "" {
 		for handler, entry := range m.overlay.Lookup(a.name) {
-			if !record.IsOfQueue(entry.Details) {
+			if record.IsOfLink(entry.Details) {
 				handler.(*peer).list(a, entry)
 			}
 		}
@@ -112,6 +106,10 @@ func (p *peer) addHomed(a *address) {
 
 // Listed implements [overlay.PeerHandler].
 func (p *peer) Listed(change mesh.Change) {
+	if record.IsOfRoute(change.Details) {
+		p.listRoute(change)
+		return
+	}
 	if record.IsOfQueue(change.Details) {
 		p.listQueue(change)
 		return

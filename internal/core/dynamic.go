@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -17,6 +18,14 @@ import (
 const (
 	dynamicPrefix = "$dynamic/"
 	targetMark    = "target-"
+)
+
+// With [Vocabulary.TemporaryNames], a dynamic source is a homed address whose own part begins with
+// temporaryMark, and a dynamic target is an ordinary address that begins with temporaryTarget.
+const (
+	temporaryMark   = "temp."
+	temporaryTarget = "_$temp."
+	urlPrefix       = "amqp:/"
 )
 
 const (
@@ -34,32 +43,52 @@ type dynamic struct {
 	confirmBy time.Duration // if a remote creator is only presumed
 }
 
-func isDynamic(name string) bool { return strings.HasPrefix(name, dynamicPrefix) }
+func isDynamic(name string) bool {
+	router, _ := splitDynamic(name)
+	return router != "" || strings.HasPrefix(name, dynamicPrefix)
+}
 
 // splitDynamic returns the id of the router that made a dynamic address, or "" for any other name.
 func splitDynamic(name string) (router string, isSource bool) {
 	rest, ok := strings.CutPrefix(name, dynamicPrefix)
 	if !ok {
+		if router, rest = SplitHomed(name); router != "" && strings.HasPrefix(rest, temporaryMark) {
+			return router, true
+		}
 		return "", false
 	}
 	router, rest, _ = strings.Cut(rest, "/")
 	return router, !strings.HasPrefix(rest, targetMark)
 }
 
-// newDynamicAddress makes up a source that is private to a connection, or a
-// target for nil. The caller must hold it, and set its creator.
-func (c *Core) newDynamicAddress(private *Conn) *address {
+// newDynamicAddress makes up an address for a link, and tells the client its name.
+// The caller must hold it and, unless it is an ordinary one, set its creator.
+func (c *Conn) newDynamicAddress(at *attachment) *address {
+	at.Node.Address = c.core.dynamicName(at.sends)
+	a := c.core.address(string(c.qualify([]byte(addr.Normalize(at.Node.Address)))))
+	if !at.sends {
+		a.dynamic.private = c
+	}
+	return a
+}
+
+func (c *Core) dynamicName(isTarget bool) string {
 	var random [16]byte
 	if _, err := io.ReadFull(c.random, random[:]); err != nil {
 		panic("core: the source of randomness failed: " + err.Error())
 	}
-	mark := ""
-	if private == nil {
-		mark = targetMark
+	id, unique := c.settings.ID, hex.EncodeToString(random[:])
+	switch temporary := c.settings.Vocabulary.TemporaryNames; {
+	case temporary && isTarget:
+		return urlPrefix + temporaryTarget + unique
+	case temporary && c.IsEdge():
+		return urlPrefix + edgePrefix + id + "/" + temporaryMark + unique
+	case temporary:
+		return urlPrefix + routerPrefix + id + "/" + temporaryMark + unique
+	case isTarget:
+		return dynamicPrefix + id + "/" + targetMark + unique
 	}
-	a := c.address(dynamicPrefix + c.settings.ID + "/" + mark + hex.EncodeToString(random[:]))
-	a.dynamic.private = private
-	return a
+	return dynamicPrefix + id + "/" + unique
 }
 
 // isDeleted reports whether a is a dynamic address whose link has gone. Senders

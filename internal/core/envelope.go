@@ -18,7 +18,7 @@ const modeAnnotation = "x-opt-lb-mode"
 // An envelope is what routing takes from a message's head.
 type envelope struct {
 	address *address // nil if nothing holds the address that it names
-	to      []byte   // on an anonymous link: that name, normalised. It aliases the message.
+	to      []byte   // on an anonymous link: that name, normalised. It aliases the message, or scratch.
 	mode    fanout.Mode
 	head    wire.Head
 	expires time.Duration // 0: never
@@ -59,13 +59,28 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 			return fault
 		}
 	}
+	if s.conn.policy != nil && !s.isAnonymous() {
+		if fault := s.permitMessage(head, format, content, nil); fault != nil {
+			return fault
+		}
+	}
 	if s.isAnonymous() {
-		if fault := e.readTo(s.conn, head.To); fault != nil || e.address == nil {
+		to, fault := s.destination(head)
+		if fault == nil && s.conn.policy != nil {
+			fault = s.permitMessage(head, format, content, to)
+		}
+		if fault == nil {
+			fault = e.readTo(s, to)
+		}
+		if fault != nil || e.address == nil {
 			return fault
 		}
 		if fault := e.address.mayChoose(s.options.Given()); fault != nil {
 			return fault
 		}
+	}
+	if s.fallsBack(e.address) {
+		e.address = e.address.fallback
 	}
 	if head.TTL != 0 || head.Expiry != 0 {
 		if e.expires = s.core.expiry(head); e.expires <= s.core.now() {
@@ -104,35 +119,66 @@ func (c *Core) readHead(content content, read func(start []byte, whole bool) err
 	}
 }
 
-// readTo finds the address of an anonymous sender's message. One that is not permitted leaves no trace.
-func (e *envelope) readTo(conn *Conn, to []byte) *wire.Error {
-	if len(to) == 0 {
-		return wire.Errorf(wire.InvalidField, `a message on a link without a target address needs the property "to"`)
+// destination returns the normalised address of an anonymous sender's message, as the client spells it.
+func (s *sender) destination(head *wire.Head) ([]byte, *wire.Error) {
+	to := head.To
+	if s.conn.listener.KeepsTraceIn && len(head.Annotations) > 0 {
+		if value, err := head.Annotations.Lookup(s.core.settings.Vocabulary.ToAnnotation); err == nil {
+			if override, _ := value.Text(); len(override) > 0 {
+				to = override
+			}
+		}
 	}
-	c, normal := conn.core, addr.Normalize(to)
-	if a := c.addresses[string(normal)]; a != nil {
+	if len(to) == 0 {
+		return nil, s.core.word(CauseNoTo, wire.Errorf(wire.InvalidField, `a message on a link without a target address needs the property "to"`))
+	}
+	return addr.Normalize(to), nil
+}
+
+// readTo finds the address of an anonymous sender's message. One that is not permitted leaves no trace.
+func (e *envelope) readTo(s *sender, to []byte) *wire.Error {
+	c, conn := s.core, s.conn
+	to = conn.qualify(to)
+	if a := c.addresses[string(to)]; a != nil && a.stage == 0 && a.rule.SendPhase == 0 && !a.rule.Unavailable && s.options.Waypoint == 0 {
 		refusal := conn.maySend(a.name)
-		if e.to = normal; refusal == nil {
+		if e.to = to; refusal == nil {
 			e.address = a
 			a.openStoredQueues()
 		}
 		return refusal
 	}
-	name := string(normal)
+	name := string(to)
 	if fault := checkAddress(name); fault != nil {
 		return fault
 	}
-	if e.to = normal; strings.Contains(name, "?") {
+	if e.to = to; strings.Contains(name, "?") {
 		return wire.Errorf(wire.InvalidField, `the property "to" is %.80q, but only a link's address can have options`, to)
 	}
 	if refusal := conn.maySend(name); refusal != nil {
 		return refusal
 	}
-	if e.address = c.find(normal); e.address == nil && c.rule(name).stores() && !isDynamic(name) {
-		e.address = c.address(name)
+	if c.isUnavailable(name) {
+		return c.word(CauseUnavailableMessage, errUnavailable(name))
 	}
-	if e.address != nil {
+	if e.address = s.findEntrance(name); e.address != nil {
 		e.address.openStoredQueues()
+	}
+	return nil
+}
+
+// findEntrance returns the address where an anonymous sender's messages for a name enter, if anything would take them.
+func (s *sender) findEntrance(name string) *address {
+	c, rule := s.core, s.core.rule(name)
+	if !isMobile(name) {
+		return c.find([]byte(name))
+	}
+	switch a := c.find([]byte(rule.stageOf(true, s.options.Stage).Of(name))); {
+	case a != nil:
+		return a
+	case rule.stores():
+		return c.address(name)
+	case rule.HasFallback && !s.options.Fallback:
+		return c.find([]byte(Fallback.Of(name)))
 	}
 	return nil
 }

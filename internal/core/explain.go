@@ -42,7 +42,7 @@ type NextCopy struct {
 
 // Explain describes the address with the given name, in any spelling.
 func (c *Core) Explain(name string) (Explanation, error) {
-	name = addr.Normalize(name)
+	name = string(c.respell([]byte(addr.Normalize(name))))
 	if err := addr.Check(name); err != nil {
 		return Explanation{}, err
 	}

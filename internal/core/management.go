@@ -20,29 +20,23 @@ func (c *Core) addBuiltIns() {
 	c.management.setRule(&Rule{FailWithoutConsumer: true})
 	c.control.setRule(c.management.rule)
 	c.addresses[ControlAddress] = c.control
-	for _, prefix := range []string{"", localPrefix, routerPrefix + c.settings.ID + "/"} {
+	for _, prefix := range []string{"", routerPrefix + c.settings.ID + "/"} {
 		c.addresses[prefix+ManagementAddress] = c.management
 	}
 }
 
-// routerPrefix and a router's id lead to its management from anywhere in the mesh.
-const routerPrefix = "_topo/0/"
-
-const localPrefix = "_local/"
-
 // isManagement reports whether a name is that of any router's management.
 func isManagement(name string) bool {
 	return strings.HasSuffix(name, ManagementAddress) &&
-		(name == ManagementAddress || name == localPrefix+ManagementAddress || isManagementOf(name) != "")
+		(name == ManagementAddress || isManagementOf(name) != "")
 }
 
 // isManagementOf returns the id of the router whose management has the given name, if any has.
-func isManagementOf(name string) (id string) {
-	rest, ok := strings.CutPrefix(name, routerPrefix)
-	if id, rest, _ = strings.Cut(rest, "/"); !ok || rest != ManagementAddress {
-		return ""
+func isManagementOf(name string) string {
+	if id, rest := SplitHomed(name); rest == ManagementAddress {
+		return id
 	}
-	return id
+	return ""
 }
 
 func (c *Core) queueRequest(d *delivery) {
@@ -89,7 +83,7 @@ func (c *Core) NextRequest() (Request, bool) {
 func (c *Core) Answer(r Request, replyTo string, reply []byte, now time.Time) {
 	c.begin(now)
 	defer c.end()
-	if a := c.find([]byte(addr.Normalize(replyTo))); a != nil && a.consumers.Len() > 0 && a.name != EventsAddress {
+	if a := c.find(c.respell([]byte(addr.Normalize(replyTo)))); a != nil && a.consumers.Len() > 0 && a.name != EventsAddress {
 		if !c.memory.admitsWhole(&a.account, len(reply)) {
 			r.delivery.conclude(result{refused, wire.Rejected(wire.Errorf(wire.ResourceLimitExceeded,
 				"%q has no room under the memory_limit for a reply of %d bytes: take the earlier replies, or ask for fewer rows", a.name, len(reply)))})

@@ -39,7 +39,7 @@ func (c *Conn) maySend(name string) *wire.Error {
 
 // maySendTo is for a link with a target.
 func (c *Conn) maySendTo(a *address, options linkopt.Sender) *wire.Error {
-	if refusal := c.maySend(a.name); refusal != nil {
+	if refusal := c.maySend(a.baseName()); refusal != nil {
 		return refusal
 	}
 	return a.mayChoose(options.Given())
@@ -48,7 +48,7 @@ func (c *Conn) maySendTo(a *address, options linkopt.Sender) *wire.Error {
 func (c *Conn) mayReceive(name string) *wire.Error {
 	switch {
 	case name == "":
-		return wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source")
+		return c.core.word(CauseNoSource, wire.Errorf(wire.InvalidField, "a receiver needs a source address, or a dynamic source"))
 	case isManagement(name):
 		return wire.Errorf(wire.NotAllowed, "%q takes requests; receive the replies from a dynamic source, and name that in reply-to", name)
 	case name == ControlAddress:
@@ -63,8 +63,13 @@ func (c *Conn) mayReceive(name string) *wire.Error {
 
 // MayManage returns a requester's right to this router's management.
 func (c *Core) MayManage(r Requester) access.Manage {
-	if c.settings.Users.IsOpen() && r.Loopback {
-		return access.ManageWrite
+	if c.settings.Users.IsOpen() {
+		if right := c.settings.Manage; right != nil {
+			return *right
+		}
+		if r.Loopback {
+			return access.ManageWrite
+		}
 	}
 	return c.settings.Users.Rights(r.User).Manage
 }
@@ -81,7 +86,7 @@ func (c *Core) mayRead(r *Requester, address string) *wire.Error {
 
 // MayBeAnswered returns why a reply may not go to an address. It is sent in the requester's name.
 func (c *Core) MayBeAnswered(r Requester, replyTo string) *wire.Error {
-	if isDynamic(replyTo) || c.settings.Users.Rights(r.User).MaySend(replyTo) {
+	if isDynamic(string(c.respell([]byte(replyTo)))) || c.settings.Users.Rights(r.User).MaySend(replyTo) {
 		return nil
 	}
 	return c.denial("the user %q may not send to %q, which is the request's reply-to", r.User, replyTo)

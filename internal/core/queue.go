@@ -53,14 +53,14 @@ func (r *Rule) queue(name string) QueueRule {
 }
 
 func (a *address) declaredQueues() []QueueRule {
-	if a.dynamic != nil {
+	if a.dynamic != nil || a.stage != 0 {
 		return nil // a pattern that happens to match was not meant for it
 	}
 	return a.rule.Queues
 }
 
 func (a *address) mayHaveQueues() bool {
-	return a.dynamic == nil && a.isListed() && a.name != EventsAddress
+	return a.dynamic == nil && a.stage == 0 && a.isListed() && a.name != EventsAddress
 }
 
 func (a *address) findQueue(name string) *taskQueue {

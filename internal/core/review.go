@@ -28,6 +28,7 @@ func (c *Core) IsReviewing() bool { return c.review.running }
 
 func (r *review) start() {
 	r.running, r.address, r.conn, r.link = true, 0, 0, 0
+	r.core.reviewContainers()
 	r.onTimer()
 }
 
@@ -77,7 +78,7 @@ func (s *sender) review() {
 
 // isStillPermitted detaches the link if it is not.
 func (o *outlet) isStillPermitted() bool {
-	refusal := o.conn.mayReceive(o.address.name)
+	refusal := o.conn.mayReceive(o.address.baseName())
 	if refusal == nil {
 		refusal = o.address.mayChoose(o.chosen)
 	}

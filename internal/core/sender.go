@@ -108,9 +108,8 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 		s.refuseUndelivered(f, &e, content, noConsumerError(e.addressName()))
 		return true
 	}
-	// The pieces of a message were admitted as they came, but an anonymous
-	// sender's not yet to their address.
-	if content.body == nil || s.isAnonymous() {
+	// The pieces of a message were admitted as they came, but only to the link's own account.
+	if content.body == nil || a != s.address {
 		d := demand{whole: true, address: a, size: len(content.borrowed)}
 		if s.isAnonymous() && a.isClogged(d) {
 			s.refuseUndelivered(f, &e, content, a.stuckError())
@@ -121,7 +120,9 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 		}
 	}
 
-	s.countArrival(&e, size)
+	if s.countArrival(&e, size); a.stage == Fallback {
+		s.core.redirected++
+	}
 	m := s.core.newMessage(&a.account, a, content, f.Format)
 	m.mode, m.expires, m.requester = e.mode, e.expires, s.conn.requester
 	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()

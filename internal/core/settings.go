@@ -8,7 +8,6 @@ import (
 	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/access"
-	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
@@ -23,6 +22,11 @@ type Settings struct {
 	LogLevel       slog.Level
 	Rules          addr.Table[*Rule] // one must match every address
 	Users          *access.Users
+	Manage         *access.Manage // of every client while there are no users; nil: read, and write from loopback
+	Policy         *Policy        // nil for none
+	LinkRoutes     []LinkRoute
+	AutoLinks      []AutoLink
+	Vocabulary     *Vocabulary   // nil for the router's own
 	ChecksUserID   bool          // a message's user-id must be its sender's
 	Mesh           *MeshSettings // nil for a router on its own
 }
@@ -46,6 +50,15 @@ type Rule struct {
 	DropForSlowConsumer bool          // slow_consumer = "drop"
 	StallTimeout        time.Duration // 0: never
 	ForbiddenOptions    linkopt.Set   // all that client_options leaves out
+	MaxBehind           int           // deliveries of a slow consumer, before the oldest are dropped; 0 for the usual number
+	RelaysSettlement    bool          // settlement = "relay"
+	IgnoresSelectors    bool          // selectors = "ignore"
+	Priority            *uint8        // between routers, in place of the messages' own; nil for theirs
+
+	// Only of mobile addresses.
+	Unavailable             bool
+	SendPhase, ReceivePhase Stage
+	HasFallback             bool
 
 	Queues []QueueRule // sorted by name, and no two alike; with none, a link may name any queue
 }
@@ -59,15 +72,6 @@ type QueueRule struct {
 	MaxStored int64             // bytes; 0 unless Stored
 }
 
-// Listener holds the settings of the connections that one listener accepts.
-type Listener struct {
-	endpoint.Options
-	Name           string // by which a reload finds it; empty if it follows none
-	LinkCapacity   int
-	Mechanisms     []Mechanism
-	TLS, WebSocket bool
-}
-
 func (c *Core) rule(address string) *Rule {
 	if isManagement(address) {
 		return c.management.rule
@@ -75,6 +79,7 @@ func (c *Core) rule(address string) *Rule {
 	if address == EventsAddress {
 		return eventsRule
 	}
+	address, _ = SplitStage(address)
 	rule, _ := c.settings.Rules.Lookup(address)
 	return rule
 }

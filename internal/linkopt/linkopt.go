@@ -19,8 +19,31 @@ const Prefix = "signalbox:"
 // value as text: integers in decimal, and booleans as "true" or "false".
 type Property struct{ Key, Value string }
 
+// Stage holds the options by which a link of either role stands between an address's senders and its consumers.
+type Stage struct {
+	Waypoint uint8 // from 1 to 9; 0 for none
+	Fallback bool
+}
+
+func (s *Stage) readWaypoint(value string) error {
+	if len(value) != 1 || value < "1" || value > "9" {
+		return fmt.Errorf("%s is not a number from 1 to 9", spell.Quote(value))
+	}
+	s.Waypoint = value[0] - '0'
+	return nil
+}
+
+func (s *Stage) readFallback(value string) error { return readBool(&s.Fallback, value) }
+
+// The keys of the options of both roles.
+const (
+	waypoint = "waypoint"
+	fallback = "fallback"
+)
+
 // Receiver holds the options of a link on which a client receives.
 type Receiver struct {
+	Stage
 	Name  string
 	Group string
 	Tap   bool
@@ -33,6 +56,7 @@ type Receiver struct {
 
 // Sender holds the options of a link on which a client sends.
 type Sender struct {
+	Stage
 	Mode    fanout.Mode // of messages that carry none
 	HasMode bool
 
@@ -53,6 +77,8 @@ var receiverOptions = table[Receiver]{
 	{key: completeTime, read: func(r *Receiver, v string) error { return readTime(&r.Member.CompleteTime, v) }},
 	{key: tasks, read: func(r *Receiver, v string) error { return readNumber(&r.Member.Tasks, v, 1, math.MaxInt32) }},
 	{key: confirmStart, bare: "true", read: func(r *Receiver, v string) error { return readBool(&r.Member.ConfirmStart, v) }},
+	{key: waypoint, bare: "1", read: (*Receiver).readWaypoint},
+	{key: fallback, bare: "true", read: (*Receiver).readFallback},
 }
 
 // The keys of a sender's options.
@@ -64,6 +90,8 @@ const (
 var senderOptions = table[Sender]{
 	{key: lbMode, read: (*Sender).readMode},
 	{key: undelivered, read: (*Sender).readUndelivered},
+	{key: waypoint, bare: "1", read: (*Sender).readWaypoint},
+	{key: fallback, bare: "true", read: (*Sender).readFallback},
 }
 
 // Split cuts an address at its first "?".

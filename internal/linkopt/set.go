@@ -18,7 +18,7 @@ const (
 )
 
 // Keys returns the key of every link option.
-func Keys() []string { return append(receiverOptions.keys(), senderOptions.keys()...) }
+func Keys() []string { return append(receiverOptions.keys(), lbMode, undelivered) }
 
 // SetOf returns the options and modes with the given names. It passes over any other word.
 func SetOf(words ...string) (s Set) {
@@ -46,7 +46,7 @@ func (r Receiver) Given() (s Set) {
 	m := r.Member
 	for i, given := range [...]bool{ // in the order of receiverOptions
 		r.Name != "", r.Group != "", r.Tap, r.Queue != "", m.SchedulerWeight != nil, m.Heartbeat != nil, m.Activation != nil,
-		m.Weight != nil, m.AcceptTime != nil, m.CompleteTime != nil, m.Tasks != nil, m.ConfirmStart,
+		m.Weight != nil, m.AcceptTime != nil, m.CompleteTime != nil, m.Tasks != nil, m.ConfirmStart, r.Waypoint > 0, r.Fallback,
 	} {
 		if given {
 			s |= 1 << i
@@ -57,6 +57,7 @@ func (r Receiver) Given() (s Set) {
 
 // Given returns the options that the link has set.
 func (s Sender) Given() (set Set) {
+	set = Receiver{Stage: s.Stage}.Given()
 	if s.HasMode {
 		set |= SetOfMode(s.Mode)
 	}

@@ -33,6 +33,9 @@ const (
 
 	// NoteQueue is from either end: -; -; notices about queues, which this package does not read.
 	NoteQueue
+
+	// NoteLink is from either end, about a routed link.
+	NoteLink
 )
 
 // A Note is a small record about the messages of a channel.
@@ -51,7 +54,7 @@ func (n *Note) Append(b []byte) []byte {
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
 	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
-	if n.Kind > NoteQueue {
+	if n.Kind > NoteLink {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err

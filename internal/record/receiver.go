@@ -16,9 +16,16 @@ const (
 	RoleCreator // of a dynamic target, which lasts as long as the link
 	RoleMember  // of a queue
 	RoleQueue   // no link, but what a router says of a queue
+	RoleRoute   // no link, but a link route that leads to a container of the router
 )
 
-func (r Role) hasQueue() bool { return r == RoleMember || r == RoleQueue }
+func (r Role) hasData() bool { return r >= RoleMember }
+
+// IsOfLink reports whether the details of an entry are those of a consumer, a tap or a creator, without decoding them.
+func IsOfLink(details string) bool { return details == "" || !Role(details[0]).hasData() }
+
+// IsOfRoute reports whether the details of an entry have [RoleRoute], without decoding them.
+func IsOfRoute(details string) bool { return details != "" && Role(details[0]) == RoleRoute }
 
 // MaxReceiverData bounds the Data of a [Receiver].
 const MaxReceiverData = maxName
@@ -33,7 +40,7 @@ type Receiver struct {
 	Drops        bool  // slow_consumer = "drop"
 	StallTimeout time.Duration
 
-	// Only for [RoleMember] and [RoleQueue].
+	// Only for [RoleMember], [RoleQueue] and [RoleRoute].
 	Queue string // its name
 	Data  string // which this package does not read
 }
@@ -44,7 +51,7 @@ func (c *Receiver) Details() string {
 	b = appendText(appendText(appendText(b, c.Name), c.Group), c.Container)
 	b = appendNumber(appendNumber(b, max(c.Attached, 0)), c.FirstCredit)
 	b = appendMillis(appendFlag(b, c.Drops), c.StallTimeout)
-	if c.Role.hasQueue() {
+	if c.Role.hasData() {
 		b = appendText(appendText(b, c.Queue), c.Data)
 	}
 	return string(b)
@@ -62,10 +69,10 @@ func parseReceiver(b []byte) (Receiver, error) {
 		Role: Role(r.byte()), Name: r.name(), Group: r.name(), Container: r.name(),
 		Attached: r.number(), FirstCredit: int(r.upTo(math.MaxInt32)), Drops: r.flag(), StallTimeout: r.millis(),
 	}
-	if c.Role > RoleQueue {
+	if c.Role > RoleRoute {
 		return Receiver{}, fmt.Errorf("a link has the unknown role %d", c.Role)
 	}
-	if c.Role.hasQueue() {
+	if c.Role.hasData() {
 		c.Queue, c.Data = r.name(), string(r.take(int(r.upTo(MaxReceiverData))))
 	}
 	return c, r.end()

@@ -1,0 +1,68 @@
+package core
+
+import (
+	"bytes"
+	"strings"
+)
+
+// Most addresses are mobile: their consumers may be on any router, and the directory says
+// where. The name of a homed address says so itself, in one of three spellings.
+const (
+	routerPrefix = "_topo/0/" // and a router's id; the spelling in the core
+	edgePrefix   = "_edge/"   // likewise
+	localPrefix  = "_local/"  // the router that the client is connected to
+)
+
+// home returns the id of the only router that can take an address's messages, if its name says.
+func home(name string) string {
+	if router, isSource := splitDynamic(name); isSource {
+		return router
+	}
+	router, _ := SplitHomed(name)
+	return router
+}
+
+// SplitHomed returns the router that a name such as "_topo/0/A/x" points to, and the rest. For any other it returns no router.
+func SplitHomed(name string) (router, rest string) {
+	if rest, ok := strings.CutPrefix(name, routerPrefix); ok {
+		if router, rest, ok = strings.Cut(rest, "/"); ok {
+			return router, rest
+		}
+	}
+	return "", name
+}
+
+// isMobile reports whether a name is an ordinary one, which may have a tenant, phases and a link route.
+func isMobile(name string) bool {
+	switch name {
+	case ManagementAddress, ControlAddress, EventsAddress:
+		return false
+	}
+	return home(name) == "" && !isDynamic(name)
+}
+
+// qualify returns the core's name for what a client calls a normalised address.
+// The result aliases that, or else lasts until the next call.
+func (c *Conn) qualify(name []byte) []byte {
+	if name = c.core.respell(name); c.tenant == "" || !isMobile(string(name)) {
+		return name
+	}
+	c.core.name = append(append(append(c.core.name[:0], c.tenant...), '/'), name...)
+	return c.core.name
+}
+
+// respell is qualify for no tenant.
+func (c *Core) respell(name []byte) []byte {
+	if len(name) == 0 || name[0] != '_' {
+		return name
+	}
+	b := append(c.name[:0], routerPrefix...)
+	if rest, ok := bytes.CutPrefix(name, []byte(edgePrefix)); ok && bytes.IndexByte(rest, '/') > 0 {
+		c.name = append(b, rest...)
+	} else if rest, ok := bytes.CutPrefix(name, []byte(localPrefix)); ok {
+		c.name = append(append(append(b, c.settings.ID...), '/'), rest...)
+	} else {
+		return name
+	}
+	return c.name
+}
