@@ -35,6 +35,7 @@ type session struct {
 	window       uint32 // transfers that the peer will still take
 	nextDelivery int64  // never wraps; its low 32 bits go on the wire
 	unsettled    idlist.List[unsettledDelivery]
+	relay        *relayState // nil until a delivery is followed
 	sending      transmission
 	blocked      waitlist[*Outbound]
 	ticket       ticket // on conn.blocked

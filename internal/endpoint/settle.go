@@ -12,30 +12,40 @@ type unsettledDelivery struct {
 	delivery Delivery
 }
 
-// onDisposition hands the peer's outcomes to their deliveries, in time bounded
-// by what is unsettled rather than by the range.
 func (s *session) onDisposition(fields wire.Value) error {
 	var d wire.Disposition
 	if err := d.Decode(fields); err != nil {
 		return err
 	}
+	switch first, last := s.deliveryRange(&d); {
+	case s.relay == nil && d.Role == wire.Sender: // we forget what we received as soon as we give its outcome
+	case s.relay == nil:
+		s.conclude(&d, first, last)
+	case d.Role == wire.Sender:
+		s.relay.onSenderDisposition(&d)
+	default:
+		s.tellFollowers(&d, first, last)
+	}
+	return nil
+}
+
+// conclude hands the peer's outcomes to their deliveries, in time bounded by
+// what is unsettled rather than by the range.
+func (s *session) conclude(d *wire.Disposition, first, last int64) {
 	outcome := d.State
 	switch {
-	case d.Role == wire.Sender:
-		return nil // we forget what we received as soon as we give its outcome
 	case outcome.IsOutcome():
-	case d.Settled && (outcome == nil || outcome == wire.Received):
+	case d.Settled && (outcome == nil || outcome.Kind == wire.CodeReceived):
 		outcome = wire.Accepted
 	case d.Settled:
 		outcome = nil // a state that we do not know might mean anything
-	case outcome == wire.Received:
-		s.reportProgress(s.deliveryRange(&d))
-		return nil
+	case outcome != nil && outcome.Kind == wire.CodeReceived:
+		s.reportProgress(first, last)
+		return
 	default:
-		return nil
+		return
 	}
 
-	first, last := s.deliveryRange(&d)
 	for next := first; next <= last; {
 		id, u, ok := s.unsettled.Take(next, last)
 		if !ok {
@@ -48,19 +58,21 @@ func (s *session) onDisposition(fields wire.Value) error {
 	if !d.Settled {
 		s.confirm(first, last, outcome)
 	}
-	return nil
 }
 
-// deliveryRange returns the ids that a disposition means.
+// deliveryRange returns the ids that a receiver's disposition means.
 func (s *session) deliveryRange(d *wire.Disposition) (first, last int64) {
-	// Ids are serial numbers (RFC 1982): a last id more than half the circle
-	// ahead of the first is below it, and the first then stands alone.
-	span := d.Last - d.First
-	if span > 1<<31 {
-		span = 0
-	}
 	first = s.nextDelivery - int64(uint32(s.nextDelivery)-d.First)
-	return first, first + int64(span)
+	return first, first + span(d)
+}
+
+// span returns how many ids follow a disposition's first. They are serial numbers (RFC 1982): a
+// last id more than half the circle ahead of the first is below it, and the first then stands alone.
+func span(d *wire.Disposition) int64 {
+	if n := d.Last - d.First; n <= 1<<31 {
+		return int64(n)
+	}
+	return 0
 }
 
 func (s *session) reportProgress(first, last int64) {
@@ -109,21 +121,24 @@ type settlement struct {
 
 // Settle gives the peer the outcome of a delivery, if it wants one and can still hear it.
 func (l *Inbound) Settle(r Receipt, outcome *wire.State) {
-	if r.settled || l.state != attached && l.state != faulted {
-		return
+	if !r.settled && (l.state == attached || l.state == faulted) {
+		l.session.queueDisposition(wire.Receiver, r.id, outcome, !r.second)
 	}
-	c := l.session.conn
+}
+
+func (s *session) queueDisposition(role wire.Role, id uint32, state *wire.State, settled bool) {
+	c := s.conn
 	run := &c.pending.disposition
 	// A run stops where ids wrap around, since clients compare them as plain
 	// numbers. And go-amqp answers an unsettled run once for each id in it.
-	if c.pending.session == l.session && run.State == outcome && r.id == run.Last+1 && r.id != 0 && run.Settled && !r.second {
-		run.Last = r.id
+	if c.pending.session == s && run.State == state && id == run.Last+1 && id != 0 && run.Settled && settled && run.Role == role {
+		run.Last = id
 		return
 	}
 	c.flushSettlement()
 	c.out.open()
-	c.pending.session = l.session
-	*run = wire.Disposition{Role: wire.Receiver, First: r.id, Last: r.id, Settled: !r.second, State: outcome}
+	c.pending.session = s
+	*run = wire.Disposition{Role: role, First: id, Last: id, Settled: settled, State: state}
 }
 
 func (c *Conn) flushSettlement() {

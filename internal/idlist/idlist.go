@@ -41,6 +41,25 @@ func (l *List[T]) Append(id int64, value T) {
 	l.len++
 }
 
+// Put adds a value with any id, in place of one that has it. The cost follows the number of values with higher ids.
+func (l *List[T]) Put(id int64, value T) {
+	if n := len(l.entries); n == 0 || l.entries[n-1].id < id {
+		l.Append(id, value)
+		return
+	}
+	if len(l.entries) == cap(l.entries) {
+		l.makeRoom()
+	}
+	i := l.search(id)
+	if i == len(l.entries) || l.entries[i].id != id {
+		l.entries = slices.Insert(l.entries, i, entry[T]{hole: true})
+	}
+	if l.entries[i].hole {
+		l.len++
+	}
+	l.entries[i] = entry[T]{id: id, value: value}
+}
+
 func (l *List[T]) makeRoom() {
 	if l.len <= len(l.entries)/2 {
 		l.compact()

@@ -33,6 +33,14 @@ func (m *model) someID() int64 {
 	return m.ids[m.random.IntN(len(m.ids))] + m.random.Int64N(3) - 1
 }
 
+func (m *model) put() {
+	id := m.someID()
+	m.list.Put(id, -id)
+	if i, found := slices.BinarySearch(m.ids, id); !found {
+		m.ids, m.last = slices.Insert(m.ids, i, id), max(m.last, id)
+	}
+}
+
 func (m *model) take() {
 	first := m.someID()
 	last := first + []int64{-1, 0, 3, 1 << 50}[m.random.IntN(4)]
@@ -46,10 +54,13 @@ func (m *model) take() {
 }
 
 func (m *model) change(appendsInTen int) {
-	if m.random.IntN(10) < appendsInTen {
-		m.append()
-	} else {
+	switch {
+	case m.random.IntN(10) >= appendsInTen:
 		m.take()
+	case m.random.IntN(4) == 0:
+		m.put()
+	default:
+		m.append()
 	}
 	m.list.Trim()
 	require.Equal(m.t, len(m.ids), m.list.Len())

@@ -17,6 +17,10 @@ type State struct {
 	DeliveryFailed    bool
 	UndeliverableHere bool
 	Annotations       Value // a map
+
+	// Encoded is the whole of a state that is no outcome, such as a transaction's,
+	// to be passed on as it came. It is absent if the Kind says all.
+	Encoded Value
 }
 
 // The states that carry nothing. Decoding yields these very pointers.
@@ -40,7 +44,12 @@ func (s *State) IsOutcome() bool {
 const stateOverhead = 3 + compoundHeaderSize + 2
 
 // Size bounds the length of s's encoding.
-func (s *State) Size() int { return stateOverhead + s.Error.size() + len(s.Annotations) }
+func (s *State) Size() int {
+	if s == nil {
+		return 1
+	}
+	return stateOverhead + s.Error.size() + len(s.Annotations) + len(s.Encoded)
+}
 
 // Within returns s, or as much of it as encodes in n bytes.
 func (s *State) Within(n int) *State {
@@ -48,14 +57,15 @@ func (s *State) Within(n int) *State {
 		return s
 	}
 	short := *s
-	short.Error, short.Annotations = s.Error.Within(n-stateOverhead), nil
+	short.Error, short.Annotations, short.Encoded = s.Error.Within(n-stateOverhead), nil, nil
 	return &short
 }
 
 // Abridged is [State.Within] for a state that is kept: what it cuts off can be freed.
 func (s *State) Abridged(n int) *State {
 	short := s.Within(n)
-	if e := short.Error; short != s && e != nil {
+	if short != s && short.Error != nil {
+		e := short.Error
 		// Copied, or the start of a text would keep all of it alive.
 		short.Error = &Error{Condition: Condition(strings.Clone(string(e.Condition))), Description: strings.Clone(e.Description), Info: e.Info}
 	}
@@ -75,6 +85,9 @@ func ParseState(b []byte) (*State, error) {
 func appendState(b []byte, s *State) []byte {
 	if s == nil {
 		return AppendNull(b)
+	}
+	if s.Encoded != nil {
+		return append(b, s.Encoded...)
 	}
 	b, start := BeginComposite(b, s.Kind)
 	switch s.Kind {
@@ -105,21 +118,24 @@ func (it *Items) state() *State {
 		it.wrongType("state", "a delivery state", v)
 		return nil
 	}
-	s, err := decodeState(code, list)
+	s, err := decodeState(code, list, v)
 	if err != nil {
 		it.fail(fmt.Errorf("%v: %w", code, err))
 	}
 	return s
 }
 
-func decodeState(code Code, list Value) (*State, error) {
+func decodeState(code Code, list, whole Value) (*State, error) {
 	switch code {
 	case CodeAccepted:
 		return Accepted, nil
 	case CodeReleased:
 		return Released, nil
 	case CodeReceived:
-		return Received, nil
+		if isAtStart(list) {
+			return Received, nil
+		}
+		return opaqueState(code, whole), nil
 	case CodeRejected:
 		f := validFields(list)
 		s := Rejected(f.errorField())
@@ -134,6 +150,25 @@ func decodeState(code Code, list Value) (*State, error) {
 		}
 		return s, f.err
 	default:
-		return &State{Kind: code}, nil
+		if f := list.List(); code != CodeUnknown && f.err == nil && !f.More() {
+			return &State{Kind: code}, nil
+		}
+		return opaqueState(code, whole), nil
 	}
+}
+
+// isAtStart reports whether the fields of the state received name no later place than a message's first byte.
+func isAtStart(list Value) bool {
+	f := list.List()
+	section, _ := f.Next().Uint()
+	offset, _ := f.Next().Uint()
+	return section == 0 && offset == 0
+}
+
+// opaqueState keeps a state's bytes, unless they could break the decoder of a peer that they are passed to.
+func opaqueState(code Code, whole Value) *State {
+	if Validate(whole) != nil {
+		return &State{Kind: code}
+	}
+	return &State{Kind: code, Encoded: bytes.Clone(whole)}
 }
