@@ -27,7 +27,12 @@ func (c *Config) anchorPaths(folder string) {
 			}
 		}
 	}
-	anchor(&c.Router.DataDir)
+	anchor(&c.Router.DataDir, &c.Log.File)
+	for _, l := range c.Listeners {
+		if l.HTTP != nil {
+			anchor(&l.HTTP.Root)
+		}
+	}
 	if c.Mesh != nil {
 		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
 	}

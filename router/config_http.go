@@ -90,10 +90,14 @@ func (h *ListenerHTTPConfig) resolve(s setting, tls TLSConfig) *ListenerHTTPConf
 	if h.NeedsCertificate && tls.CAFile == "" {
 		s.field("needs_certificate").errorf("the listener needs a tls with a ca_file, to verify certificates against")
 	}
+	resolveRoot := resolveFolder
+	if s.offline() {
+		resolveRoot = absolutePath
+	}
 	return &ListenerHTTPConfig{
 		Health:           new(h.Health == nil || *h.Health),
 		Metrics:          new(h.Metrics == nil || *h.Metrics),
-		Root:             resolveFolder(s.field("root"), h.Root),
+		Root:             resolveRoot(s.field("root"), h.Root),
 		NeedsCertificate: h.NeedsCertificate,
 	}
 }

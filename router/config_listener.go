@@ -61,6 +61,9 @@ type ListenerConfig struct {
 	// Origins are the sites whose pages may open a WebSocket, each as
 	// "scheme://host" or "scheme://host:port". "*" is any site.
 	Origins []string `toml:"origins"`
+
+	// HTTP answers requests for health, metrics and files on the same port. Nil answers none.
+	HTTP *ListenerHTTPConfig `toml:"http"`
 }
 
 // An AuthMethod is a way for a client to say who it is.
@@ -96,6 +99,7 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		Insecure:     l.Insecure,
 		WebSocket:    l.WebSocket,
 		Origins:      l.resolveOrigins(s),
+		HTTP:         l.HTTP.resolve(s.field("http"), known.tls[l.TLS]),
 	}
 }
 

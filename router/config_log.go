@@ -6,6 +6,12 @@ import "log/slog"
 type LogConfig struct {
 	Level  LogLevel  `toml:"level"`
 	Format LogFormat `toml:"format"`
+
+	// Output is where the lines go. Left out, it is [LogToFile] if there is a File, and otherwise standard error.
+	Output LogTarget `toml:"output"`
+
+	// File is appended to. A reload opens it again.
+	File string `toml:"file"`
 }
 
 // A LogLevel is the least severe kind of event that is logged.
@@ -37,8 +43,32 @@ const (
 	LogJSON LogFormat = "json" // one object a line
 )
 
+// A LogTarget is a place that log lines go to.
+type LogTarget string
+
+// The log targets.
+const (
+	LogToStderr LogTarget = "stderr" // or [Options.LogOutput]
+	LogToStdout LogTarget = "stdout"
+	LogToSyslog LogTarget = "syslog" // this machine's, with the facility "daemon"
+	LogToFile   LogTarget = "file"
+)
+
 func (l LogConfig) resolve(s setting) LogConfig {
+	file, output, implied := s.field("file"), s.field("output"), LogTarget("")
+	if given(file, l.File) {
+		implied = LogToFile
+	}
+	target := word(output, l.Output, implied, LogToStderr, LogToStdout, LogToSyslog, LogToFile)
+	switch {
+	case target == LogToFile && implied == "":
+		file.errorf(`must be set, since output is "file"`)
+	case target != LogToFile && implied != "":
+		output.errorf("is %q, so nothing would be written to file; leave one of the two out", target)
+	}
 	return LogConfig{
+		Output: target,
+		File:   absolutePath(file, l.File),
 		Level:  word(s.field("level"), l.Level, LogInfo, LogDebug, LogInfo, LogWarn, LogError),
 		Format: word(s.field("format"), l.Format, LogText, LogText, LogJSON),
 	}

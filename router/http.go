@@ -9,6 +9,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/console"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/web"
 )
 
@@ -18,10 +19,8 @@ func (r *Router) serveHTTP() {
 	if settings == nil {
 		return
 	}
-	config := web.Config{
-		Host: (*webHost)(r), Checker: r.engine.passwords, Console: console.Files(), Logger: r.log,
-		Listen: settings.Listen, Hosts: settings.Hosts, AllowPasswords: settings.allowsPasswords(),
-	}
+	config := r.webConfig()
+	config.Listen, config.Hosts, config.AllowPasswords = settings.Listen, settings.Hosts, settings.allowsPasswords()
 	scheme := "http"
 	if settings.TLS != "" {
 		scheme, config.TLS = "https", &tls.Config{GetConfigForClient: r.httpTLSFor}
@@ -33,6 +32,37 @@ func (r *Router) serveHTTP() {
 			r.log.Error("the HTTP server has failed, so probes, metrics and the console are down: restart the router", "error", err)
 		}
 	})
+}
+
+func (r *Router) webConfig() web.Config {
+	return web.Config{Host: (*webHost)(r), Checker: r.engine.passwords, Console: console.Files(), Logger: r.log}
+}
+
+// servePages has a request on a listener's port answered. It does not wait for that.
+func (r *Router) servePages(arrival doorway.Arrival, config *ListenerHTTPConfig) {
+	server := r.webServer()
+	if server == nil {
+		closeAtOnce(arrival.Conn)
+		return
+	}
+	server.ServePages(arrival.Conn, web.Pages{
+		Health: *config.Health, Metrics: *config.Metrics, Root: config.Root,
+		Forbidden: config.NeedsCertificate && arrival.CertificateName == "",
+	})
+}
+
+// webServer returns the server of [http], or else one that it makes for the listeners.
+// It returns nil once the router is stopping.
+func (r *Router) webServer() *web.Server {
+	r.turning.Lock()
+	defer r.turning.Unlock()
+	if r.stopping.Err() != nil {
+		return nil
+	}
+	if r.web == nil {
+		r.web = web.New(r.webConfig())
+	}
+	return r.web
 }
 
 // httpTLSFor follows a reload.

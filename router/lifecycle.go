@@ -98,6 +98,6 @@ func (r *Router) close(ctx context.Context) error {
 		r.closeHTTP()
 		r.accepting.Wait()
 	})
-	defer r.logQueue.wait()
+	defer r.closeLog()
 	return r.engine.wait(ctx)
 }

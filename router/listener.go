@@ -27,6 +27,7 @@ type listener struct {
 type listenerTerms struct {
 	door doorway.Options
 	core *core.Listener
+	http *ListenerHTTPConfig // nil if it answers none
 }
 
 func listen(address string) (net.Listener, error) {
@@ -51,7 +52,7 @@ var errHandshakeTimeout = fmt.Errorf("the connection was not opened within %v", 
 func (r *Router) admit(conn net.Conn, terms *listenerTerms) {
 	h := newHandshake()
 	h.leave = r.doorway.Enter(source.Of(conn), h.cancel)
-	if terms.door.TLS == nil && !terms.door.WebSocket {
+	if terms.door.TLS == nil && !terms.door.WebSocket && !terms.door.HTTP {
 		r.engine.serve(conn, terms.core, core.Arrival{}, h)
 		return
 	}
@@ -63,6 +64,11 @@ func (r *Router) admit(conn net.Conn, terms *listenerTerms) {
 		opened, err := r.doorway.Open(ctx, conn, terms.door)
 		if err != nil {
 			h.end() // the doorway has logged it
+			return
+		}
+		if opened.HTTP {
+			h.end()
+			r.servePages(opened, terms.http)
 			return
 		}
 		arrival := core.Arrival{Waited: time.Since(connected), TLS: opened.TLS, WebSocket: opened.WebSocket, CertificateName: opened.CertificateName}

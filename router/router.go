@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/deepcopy"
 	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/ledger"
 	"github.com/signalbox-router/signalbox/internal/management"
@@ -31,10 +32,12 @@ var ErrClosed = errors.New("router: shut down")
 
 // Options are what a program may give a router beside its [Config].
 type Options struct {
-	// LogOutput gets the log, in the configured format. The default is standard error.
+	// LogOutput stands for standard error: it gets the log, unless the configuration sends that elsewhere.
 	LogOutput io.Writer
 	// LogHandler, if set, gets the log instead, from the configured level up.
 	LogHandler slog.Handler
+	// NewLogHandler, if set, lays out the format [LogText]. It is given the configured output.
+	NewLogHandler func(output io.Writer) slog.Handler
 	// LoadConfig reads the configuration again, for [Router.Reread] and the command "signalbox reload".
 	LoadConfig func() (Config, error)
 }
@@ -78,7 +81,7 @@ func New(config Config, options *Options) (*Router, error) {
 	}
 	r, err := newOn(ledger.Options{}, effective, options)
 	if err == nil {
-		r.hasDefaultID = config.Router.ID == ""
+		r.hasDefaultID, r.current().given = config.Router.ID == "", deepcopy.Of(config)
 	}
 	return r, err
 }
@@ -88,11 +91,13 @@ func newOn(disk ledger.Options, config Config, options *Options) (*Router, error
 	options = cmp.Or(options, &Options{})
 	r := &Router{loadConfig: options.LoadConfig}
 	r.stopping, r.stop = context.WithCancel(context.Background())
-	r.logSwitch.set(config.Log)
-	r.log = slog.New(queuedHandler{newHandler(&r.logSwitch, options), &r.logQueue})
+	if err := r.openLog(config.Log, options); err != nil {
+		return nil, err
+	}
 	r.doorway = doorway.New(config.maxHandshakes(), r.log)
 	s, err := r.prepare(config, nil)
 	if err != nil {
+		r.closeLog()
 		return nil, err
 	}
 	if err := r.init(s, disk); err != nil {

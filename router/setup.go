@@ -13,6 +13,7 @@ import (
 
 // A setup is all that is made of a configuration, and that a reload replaces. It never changes.
 type setup struct {
+	given     Config
 	config    Config // effective
 	listeners []*listener
 	terms     []*listenerTerms // of each
@@ -21,6 +22,9 @@ type setup struct {
 	warnings  []string
 
 	bound []*listener // those of listeners that the setup before did not have
+
+	// earlier are the listeners since the last reload, by name. Those that an update has removed may still have connections.
+	earlier map[string]*core.Listener
 }
 
 func (r *Router) current() *setup { return r.setup.Load() }
@@ -47,7 +51,8 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 		}
 		terms := &listenerTerms{
 			core: wanted.coreSettings(l.Addr().String()),
-			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal), WebSocket: wanted.WebSocket, Origins: wanted.Origins},
+			http: wanted.HTTP,
+			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal) || wanted.HTTP.needsCertificate(), HTTP: wanted.HTTP != nil, WebSocket: wanted.WebSocket, Origins: wanted.Origins},
 		}
 		if terms.door.TLS, err = r.serverTLS(config, wanted.TLS); err != nil {
 			return nil, err
@@ -106,7 +111,6 @@ func (r *Router) install(s *setup) {
 		l.terms.Store(s.terms[i])
 	}
 	r.setup.Store(s)
-	r.logSwitch.set(s.config.Log)
 	for _, warning := range s.warnings {
 		r.log.Warn(warning)
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	TLS             *admission.ServerTLS // nil for none
 	WantCertificate bool                 // a client may present one
 	WebSocket       bool                 // beside plain AMQP
+	HTTP            bool                 // other requests too, which the caller answers
 	Origins         []string             // whose pages may open a WebSocket, such as "https://app.example"; "*" is any
 }
 
@@ -45,6 +46,7 @@ type Arrival struct {
 
 	CertificateName string // the subject's common name in a verified client certificate
 	TLS, WebSocket  bool
+	HTTP            bool // what comes next is an HTTP request instead
 }
 
 // Open does the handshakes that the options ask for, which ctx must bound. If they
@@ -74,15 +76,14 @@ func (d *Doorway) shake(ctx context.Context, socket net.Conn, options Options) (
 			return a, err
 		}
 	}
-	if !options.WebSocket {
+	if !options.WebSocket && !options.HTTP {
 		return a, nil
 	}
 	var first byte
 	if a.Conn, first, err = peek(a.Conn); err != nil || !beginsHTTP(first) {
 		return a, err
 	}
-	a.WebSocket = true
-	a.Conn, err = upgrade(a.Conn, originPolicy{listed: options.Origins, underTLS: a.TLS})
+	err = a.takeHTTP(options)
 	return a, err
 }
 

@@ -24,23 +24,39 @@ const (
 
 var subprotocols = []string{"amqp", "AMQPWSB10", "binary"}
 
-// upgrade answers an HTTP request, and returns the WebSocket that it asks for.
-func upgrade(conn net.Conn, origins originPolicy) (net.Conn, error) {
-	limited := &io.LimitedReader{R: conn, N: maxRequestSize}
+// takeHTTP reads an HTTP request. It makes the arrival the WebSocket that this asks for,
+// or else, if the options allow other requests, puts it back for an HTTP server to read.
+func (a *Arrival) takeHTTP(options Options) error {
+	var head bytes.Buffer
+	limited := &io.LimitedReader{R: io.TeeReader(a.Conn, &head), N: maxRequestSize}
 	in := bufio.NewReaderSize(limited, bufferSize)
 	request, err := http.ReadRequest(in)
 	switch {
 	case err != nil && limited.N == 0:
-		return nil, refuseHTTP(conn, http.StatusRequestHeaderFieldsTooLarge,
+		return refuseHTTP(a.Conn, http.StatusRequestHeaderFieldsTooLarge,
 			fmt.Errorf("the request's headers are over the limit of %dKiB", maxRequestSize>>10))
 	case isHangUp(err):
-		return nil, err
+		return err
 	case err != nil: // its text could quote credentials
-		return nil, refuseHTTP(conn, http.StatusBadRequest, errors.New("the request is neither AMQP nor valid HTTP"))
-	case request.Header.Get("Upgrade") == "":
-		return nil, refuseHTTP(conn, http.StatusUpgradeRequired, errors.New("this port speaks AMQP 1.0, directly or over WebSocket; "+
+		return refuseHTTP(a.Conn, http.StatusBadRequest, errors.New("the request is neither AMQP nor valid HTTP"))
+	}
+	switch protocol := request.Header.Get("Upgrade"); {
+	case options.HTTP && !strings.Contains(strings.ToLower(protocol), "websocket"):
+		a.Conn, a.HTTP = &rewound{layer{a.Conn}, head.Bytes()}, true
+		return nil
+	case !options.WebSocket:
+		return refuseHTTP(a.Conn, http.StatusForbidden, errors.New("this listener takes no WebSocket; to allow that, give it websocket = true"))
+	case protocol == "":
+		return refuseHTTP(a.Conn, http.StatusUpgradeRequired, errors.New("this port speaks AMQP 1.0, directly or over WebSocket; "+
 			"the console, metrics and health checks are on the port of [http]"))
 	}
+	limited.R, a.WebSocket = a.Conn, true // or the WebSocket would keep the request
+	a.Conn, err = upgrade(a.Conn, request, in, originPolicy{listed: options.Origins, underTLS: a.TLS})
+	return err
+}
+
+// upgrade answers a request that was read from in, and returns the WebSocket that it asks for.
+func upgrade(conn net.Conn, request *http.Request, in *bufio.Reader, origins originPolicy) (net.Conn, error) {
 	if origin := request.Header.Get("Origin"); origin != "" && !origins.admits(origin, request.Host) {
 		return nil, refuseHTTP(conn, http.StatusForbidden,
 			fmt.Errorf("pages from %.100q may not connect; to allow them, add that to the listener's origins", origin))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/source"
 )
 
@@ -95,8 +96,11 @@ func remove(conns *[]net.Conn, conn net.Conn) bool {
 
 // hangUp closes a connection without TLS's farewell, which may block.
 func hangUp(conn net.Conn) {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
+	switch layered := conn.(type) {
+	case *tls.Conn:
+		conn = layered.NetConn()
+	case *pageConn:
+		conn = doorway.SocketOf(layered.Conn)
 	}
 	conn.Close()
 }

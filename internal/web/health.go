@@ -17,14 +17,17 @@ func (s *Server) touchCore() struct{} {
 	return struct{}{}
 }
 
-func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) { s.probe(w, r, "ok") }
+
+// probe answers with a line if the core does.
+func (s *Server) probe(w http.ResponseWriter, r *http.Request, line string) {
 	ctx, cancel := context.WithTimeout(r.Context(), healthPatience)
 	defer cancel()
 	if _, ok := s.health.get(ctx); !ok {
 		writeLine(w, http.StatusServiceUnavailable, fmt.Sprintf("the router's core has not answered within %v", healthPatience))
 		return
 	}
-	writeLine(w, http.StatusOK, "ok")
+	writeLine(w, http.StatusOK, line)
 }
 
 func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {

@@ -7,7 +7,7 @@
 //	guard.go  Host and Origin, against pages of other sites
 //	auth.go   who the caller is, and whether they may manage
 //
-// Probes and metrics are public, and pass only the first.
+// Probes and metrics are public, and pass only the first. So do the pages on the port of an AMQP listener (pages.go).
 package web
 
 import (
@@ -71,6 +71,7 @@ type Config struct {
 type Server struct {
 	config Config
 	http   http.Server
+	pages  http.Server // for the connections of [Server.ServePages]
 	hosts  map[string]bool
 
 	ctx     context.Context // ends when the server begins to close
@@ -105,8 +106,14 @@ func New(config Config) *Server {
 	registry := s.newRegistry()
 	s.metrics = newShared(s, func() []byte { return s.scrape(registry) })
 	s.conns.limit, s.conns.running = maxConnections, &s.running
-	s.http = http.Server{
-		Handler:        withSafeHeaders(s.routes()),
+	s.configure(&s.http, withSafeHeaders(s.routes()))
+	s.configurePages()
+	return s
+}
+
+func (s *Server) configure(server *http.Server, handler http.Handler) {
+	*server = http.Server{
+		Handler:        handler,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
@@ -115,8 +122,7 @@ func New(config Config) *Server {
 		ErrorLog:       s.serverLog.forServer(),
 		Protocols:      new(http.Protocols),
 	}
-	s.http.Protocols.SetHTTP1(true) // so the bound on connections is one on requests too
-	return s
+	server.Protocols.SetHTTP1(true) // so the bound on connections is one on requests too
 }
 
 func (s *Server) routes() http.Handler {
@@ -156,8 +162,10 @@ func (s *Server) Close() {
 	s.conns.closeQuiet()
 	grace, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
-	if s.http.Shutdown(grace) != nil {
-		s.http.Close()
+	for _, server := range []*http.Server{&s.http, &s.pages} {
+		if server.Shutdown(grace) != nil {
+			server.Close()
+		}
 	}
 	s.running.Wait()
 	s.sessions.close()
