@@ -109,3 +109,6 @@ func (h switchedHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h switchedHandler) WithGroup(name string) slog.Handler {
 	return switchedHandler{h.logSwitch, h.asText.WithGroup(name), h.asJSON.WithGroup(name), h.attrs}
 }
+
+// Logger returns the router's logger, for a program that wants its own records in the same log.
+func (r *Router) Logger() *slog.Logger { return r.log }
