@@ -87,8 +87,8 @@ type Settings struct {
 	// it, and an ID that is not left to the default.
 	DataDir string `toml:"data_dir"`
 
-	// Description is free text that management shows.
-	Description string `toml:"description"`
+	// Labels are free text for tools, which management shows. They have no effect.
+	Labels map[string]string `toml:"labels"`
 
 	// Manage is every client's right to management while there are no users. By
 	// default all may read, and those that use AMQP on loopback may also write.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,17 +86,22 @@ func (r Settings) resolve(s setting) Settings {
 		MaxLinks:       count(s.field("max_links"), r.MaxLinks, defaultMaxLinks, math.MaxInt32),
 		DrainTimeout:   duration(s.field("drain_timeout"), r.DrainTimeout, defaultDrainTimeout),
 		DataDir:        resolveFolder(s.field("data_dir"), r.DataDir),
-		Description:    resolveDescription(s.field("description"), r.Description),
+		Labels:         resolveLabels(s.field("labels"), r.Labels),
 		Manage:         word(s.field("manage"), r.Manage, "", ManageNone, ManageRead, ManageWrite),
 		Vocabulary:     word(s.field("vocabulary"), r.Vocabulary, VocabularySignalbox, VocabularySignalbox, VocabularyDispatch),
 	}
 }
 
-func resolveDescription(s setting, text string) string {
-	if !utf8.ValidString(text) {
-		s.errorf("%s is not valid UTF-8", spell.Quote(text))
+func resolveLabels(s setting, labels map[string]string) map[string]string {
+	if len(labels) == 0 {
+		return nil
 	}
-	return text
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if !utf8.ValidString(key) || !utf8.ValidString(labels[key]) {
+			s.field(key).errorf("is not valid UTF-8")
+		}
+	}
+	return maps.Clone(labels)
 }
 
 func resolveMaxMessageSize(s setting, n, memoryLimit int64) int64 {

@@ -31,7 +31,7 @@ func TestConfigDefaults(t *testing.T) {
 	assert.Equal(t, Config{
 		Router: Settings{
 			ID: host + "-5672", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 65535, MaxLinks: 1000000,
-			DrainTimeout: new(25 * time.Second),
+			DrainTimeout: new(25 * time.Second), Vocabulary: "signalbox",
 		},
 		Log: LogConfig{Level: "info", Format: "text"},
 		Listeners: []ListenerConfig{{
@@ -41,10 +41,11 @@ func TestConfigDefaults(t *testing.T) {
 		Addresses: []AddressRule{{
 			Pattern: "#", Fanout: new(fanout.Multiple), Bias: new(fanout.DefaultBias), LBModeBySubject: map[string]fanout.Mode{},
 			NoConsumer: "wait", Linger: new(30 * time.Second), Undelivered: "reject", SlowConsumer: "wait",
-			StallTimeout: new(time.Duration(0)),
+			StallTimeout: new(time.Duration(0)), MaxBehind: 1000, Settlement: "outcome", Selectors: "refuse",
+			Available: new(true), SendPhase: new(0), ReceivePhase: new(0), Fallback: new(false),
 			ClientOptions: []string{
-				"accept-time", "activation", "complete-time", "confirm-start", "group", "heartbeat", "lb-mode",
-				"name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "weight",
+				"accept-time", "activation", "complete-time", "confirm-start", "fallback", "group", "heartbeat", "lb-mode",
+				"name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "waypoint", "weight",
 			},
 		}},
 	}, got)
@@ -141,6 +142,14 @@ undelivered = "release"
 slow_consumer = "drop"
 stall_timeout = "5s"
 client_options = ["Tap", "LB_MODE", "tap"]
+max_behind = 7
+settlement = "Relay"
+selectors = "ignore"
+priority = 9
+available = false
+send_phase = 2
+receive_phase = 3
+fallback = true
 
 [[address]]
 pattern = "a"
@@ -153,15 +162,26 @@ undelivered = "reject"
 slow_consumer = "wait"
 stall_timeout = 0
 client_options = []
+max_behind = 1000
+settlement = "outcome"
+selectors = "refuse"
+priority = 0
+available = true
+send_phase = 0
+receive_phase = 0
+fallback = false
 `).Addresses
 
 	base := AddressRule{
 		Pattern: "#", Fanout: new(fanout.Single), Bias: new(fanout.RoundRobin), LBModeBySubject: map[string]fanout.Mode{"Quote": {}},
 		NoConsumer: NoConsumerFail, Linger: new(time.Minute), Undelivered: UndeliveredRelease, SlowConsumer: SlowConsumerDrop,
 		StallTimeout: new(5 * time.Second), ClientOptions: []string{"lb-mode", "tap"},
+		MaxBehind: 7, Settlement: SettlementRelay, Selectors: SelectorsIgnore, Priority: new(9),
+		Available: new(false), SendPhase: new(2), ReceivePhase: new(3), Fallback: new(true),
 	}
 	overriding := builtInRule()
 	overriding.Pattern, overriding.Linger, overriding.ClientOptions = "a", new(time.Duration(0)), []string{}
+	overriding.Priority = new(0)
 	inheriting := base
 	inheriting.Pattern, inheriting.Bias = "b.c.#", new(fanout.Sorted)
 	assert.Equal(t, []AddressRule{base, overriding, inheriting}, rules)

@@ -24,6 +24,7 @@ func TestEachLinkOptionNeedsItsPlaceInClientOptions(t *testing.T) {
 	values := map[string]string{
 		"name": "a", "group": "g", "tap": "true", "queue": "default", "scheduler-weight": "2", "heartbeat": "1s", "activation": "3s",
 		"weight": "2", "accept-time": "1s", "complete-time": "9s", "tasks": "2", "confirm-start": "true", "lb-mode": "sorted", "undelivered": "release",
+		"waypoint": "1", "fallback": "true",
 	}
 	for _, key := range linkopt.Keys() {
 		t.Run(key, func(t *testing.T) {

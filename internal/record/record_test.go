@@ -243,7 +243,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{new(Versions).Parse(slices.Repeat([]byte{0xff}, 30)), "out of range"},
 		{details(""), "ends too soon"},
 		{details(entry.Details + "x"), "left over"},
-		{details((&Receiver{Role: RoleQueue + 1}).Details()), "unknown role 5"},
+		{details((&Receiver{Role: RoleRoute + 1}).Details()), "unknown role 6"},
 		{reparse(Datagram{Payload: make([]byte, MaxDatagramSize+1)}), "left over"},
 		{details((&Receiver{Role: RoleQueue, Data: longestName + "x"}).Details()), "2049 is above 2048"},
 		{reparse(bulletinOf(1, 1, make([]byte, MaxBulletinPayload+1))), "262145 is above 262144"},
