@@ -162,15 +162,13 @@ func (c Config) Effective() (Config, error) {
 }
 
 // TOML returns the result of [Config.Effective] as a file, in one normal form.
-// Password hashes are masked. Read back, it has the same effective
-// configuration, except that no password matches a masked hash.
+// Passwords and their hashes are masked. Read back, it has the same effective
+// configuration, except for those: no password matches a masked hash.
 func (c Config) TOML() ([]byte, error) {
 	effective, err := c.Effective()
 	if err != nil {
 		return nil, err
 	}
-	for i, user := range effective.Users {
-		effective.Users[i] = user.masked()
-	}
+	effective.maskSecrets()
 	return tomlfile.Encode(effective)
 }

@@ -13,10 +13,22 @@ import (
 
 // This file has the checks that join listeners, users and certificates.
 
+// An AuthMethod is a way for a client to say who it is.
+type AuthMethod string
+
+// The ways to authenticate.
+const (
+	AuthAnonymous AuthMethod = "anonymous" // any client, with SASL ANONYMOUS or with no SASL
+	AuthPlain     AuthMethod = "plain"     // a user's name and password
+	AuthExternal  AuthMethod = "external"  // a certificate, which names the user as [TLSConfig.Identity] says
+	AuthNobody    AuthMethod = "nobody"    // on its own, for a listener that holds its port and admits no client
+)
+
 // credentials are what a configuration has to tell clients apart by. A key
 // with a mistake counts as set, so that no other key is blamed as well.
 type credentials struct {
 	tls         map[string]TLSConfig // effective
+	services    map[string]AuthServiceConfig
 	anyUser     bool
 	namedUser   bool // one other than "anonymous"
 	anyPassword bool
@@ -64,8 +76,16 @@ func (l ListenerConfig) resolveAuth(listener setting, at hostPort, known credent
 		AuthPlain:    l.plainObstacle(listener, at, known),
 		AuthExternal: l.externalObstacle(listener, known),
 	}
-	if l.Auth == nil {
+	switch {
+	case given(listener.field("auth_service"), l.AuthService):
+		if l.Auth != nil {
+			s.errorf("has no use beside auth_service, which authenticates every client; to narrow its choice, write auth_service_mechanisms")
+		}
+		return nil
+	case l.Auth == nil:
 		return defaultAuth(s, at, known, obstacles)
+	case len(l.Auth) == 1 && spell.Index(l.Auth[0], []string{string(AuthNobody)}) == 0:
+		return []AuthMethod{AuthNobody}
 	}
 	if len(l.Auth) == 0 {
 		s.errorf(`is empty, so no client could connect; to admit anyone, write auth = ["anonymous"]`)
@@ -101,7 +121,7 @@ func defaultAuth(s setting, at hostPort, known credentials, obstacles map[AuthMe
 
 // checkAuthorities keeps clients' certificates from admitting routers. c is effective.
 func (c Config) checkAuthorities(root setting) {
-	if c.Mesh == nil || c.Mesh.TLS == "" {
+	if c.Mesh == nil || c.Mesh.TLS == "" || root.offline() {
 		return
 	}
 	mesh := readAuthorities(c.TLS[c.Mesh.TLS].CAFile)
@@ -114,7 +134,7 @@ func (c Config) checkAuthorities(root setting) {
 		checked[name] = true
 	}
 	for i, l := range c.Listeners {
-		if slices.Contains(l.Auth, AuthExternal) {
+		if slices.Contains(l.Auth, AuthExternal) && l.Role != PeerMesh {
 			check(root.field("listener").index(i).field("tls"), l.TLS)
 		}
 	}

@@ -2,10 +2,8 @@ package router
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -36,8 +34,11 @@ func (c *Config) anchorPaths(folder string) {
 	if c.Mesh != nil {
 		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
 	}
+	for i := range c.Connectors {
+		anchor(&c.Connectors[i].PasswordFile)
+	}
 	for name, t := range c.TLS {
-		anchor(&t.CertFile, &t.KeyFile, &t.CAFile)
+		anchor(&t.CertFile, &t.KeyFile, &t.CAFile, &t.KeyPasswordFile, &t.IdentityMapFile)
 		c.TLS[name] = t
 	}
 }
@@ -74,62 +75,4 @@ func reportFile(s setting, err error) {
 	if bad, ok := errors.AsType[*admission.FileError](err); ok {
 		s.field(bad.Key).errorf("%v", bad)
 	}
-}
-
-func resolveTLS(s setting, tables map[string]TLSConfig) map[string]TLSConfig {
-	if len(tables) == 0 {
-		return nil
-	}
-	effective := make(map[string]TLSConfig, len(tables))
-	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		if name == "" || !utf8.ValidString(name) {
-			s.field(name).errorf("needs a name in UTF-8, as in [tls.mesh]")
-		}
-		effective[name] = tables[name].resolve(s.field(name))
-	}
-	return effective
-}
-
-func (t TLSConfig) resolve(s setting) TLSConfig {
-	cert, key, ca := s.field("cert_file"), s.field("key_file"), s.field("ca_file")
-	effective := TLSConfig{CertFile: absolutePath(cert, t.CertFile), KeyFile: absolutePath(key, t.KeyFile), CAFile: absolutePath(ca, t.CAFile)}
-	switch {
-	case s.failed(), cert.failed(), key.failed(), ca.failed():
-	case t.CertFile == "":
-		cert.errorf("must be set")
-	case t.KeyFile == "":
-		key.errorf("must be set; it may name the same file as cert_file")
-	default:
-		reportFile(s, effective.files().Check())
-	}
-	return effective
-}
-
-func (t TLSConfig) files() admission.TLSFiles {
-	return admission.TLSFiles{Cert: t.CertFile, Key: t.KeyFile, CA: t.CAFile}
-}
-
-// resolveTLSName checks the name of a table among the effective ones. needs lists the keys that a new one would.
-func resolveTLSName(s setting, name string, tables map[string]TLSConfig, needs string) string {
-	if !given(s, name) {
-		return ""
-	}
-	all := s.root().field("tls")
-	switch _, ok := tables[name]; {
-	case ok, all.failed(), all.field(name).failed():
-	case len(tables) == 0:
-		s.errorf("there is no table [tls.NAME] called %s; add one with %s", spell.Quote(name), needs)
-	default:
-		s.errorf("there is no table [tls.NAME] called %s; %s", spell.Quote(name), spell.Hint(name, slices.Sorted(maps.Keys(tables))))
-	}
-	return name
-}
-
-func resolveMeshTLS(s setting, name string, tables map[string]TLSConfig) string {
-	name = resolveTLSName(s, name, tables, "cert_file, key_file and ca_file")
-	at := s.root().field("tls").field(name)
-	if table, ok := tables[name]; ok && name != "" && table.CAFile == "" && !at.failed() {
-		at.field("ca_file").errorf("must be set, since the mesh verifies other routers against it")
-	}
-	return name
 }

@@ -2,36 +2,40 @@ package router
 
 import (
 	"fmt"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/spell"
-	"github.com/signalbox-router/signalbox/internal/tomlfile"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 const (
-	defaultHost         = "127.0.0.1"
-	defaultPort         = 5672
-	defaultLinkCapacity = 1000
-	defaultMaxFrameSize = 128 << 10
-	defaultIdleTimeout  = 16 * time.Second
-
-	maxLinkCapacity = 1_000_000
-	minMaxFrameSize = 512 // AMQP 1.0 §2.7.1
-	maxMaxFrameSize = 16 << 20
-
-	// Half of the idle timeout is advertised, as a 32-bit number of milliseconds.
-	minIdleTimeout = 10 * time.Millisecond
-	maxIdleTimeout = 30 * 24 * time.Hour
+	defaultHost = "127.0.0.1"
+	defaultPort = 5672
 )
 
 // A ListenerConfig describes a socket on which AMQP clients connect.
 type ListenerConfig struct {
+	// Name is how auto links, link routes and management refer to the listener. It is optional.
+	Name string `toml:"name"`
+
 	// Listen is "host:port". A port alone is on 127.0.0.1, a host alone has
 	// port 5672, ":port" is on every interface, and port 0 is any free port.
 	// The default is "127.0.0.1:5672".
 	Listen string `toml:"listen,numeric"`
+
+	// IPVersion, 4 or 6, keeps the listener to that version. By default it follows the host.
+	IPVersion int `toml:"ip_version"`
+
+	// Role says who connects. Unset, it is [PeerClient].
+	Role PeerRole `toml:"role"`
+
+	// Cost, from 1 to 65,535, is the least cost of a link that a router makes to a
+	// listener whose Role is [PeerMesh] or [PeerEdge].
+	Cost int `toml:"cost"`
 
 	// LinkCapacity is the window of each sender link, in messages. The default is 1,000.
 	LinkCapacity int `toml:"link_capacity"`
@@ -43,8 +47,42 @@ type ListenerConfig struct {
 	// advertised. Zero means no limit. The default is 16 seconds.
 	IdleTimeout *time.Duration `toml:"idle_timeout"`
 
+	// HandshakeTimeout is how long a client has from connecting to its open.
+	// Zero means no limit. Unset, it is 10 seconds.
+	HandshakeTimeout *time.Duration `toml:"handshake_timeout"`
+
+	// MaxSessions bounds the sessions of a connection: at most 65,536. Unset, it is 4,096.
+	MaxSessions int `toml:"max_sessions"`
+
+	// SessionWindow is the incoming window of a session, in frames. Unset, it is 65,536.
+	SessionWindow int `toml:"session_window"`
+
+	// Properties is a JSON object, whose members are added to the properties of the router's open.
+	Properties string `toml:"properties"`
+
+	// Failover lists other servers, each as "[scheme://]host[:port]", that clients are told to
+	// try if they lose this one. The scheme is amqp, amqps, ws or wss; the default port is 5672.
+	Failover []string `toml:"failover"`
+
+	// KeepTrace says in which directions messages keep the annotations that routers
+	// put on them. Unset, annotations are not looked at.
+	KeepTrace KeepTrace `toml:"keep_trace"`
+
+	// MultiTenant puts each client's addresses under the host name in its open.
+	MultiTenant bool `toml:"multi_tenant"`
+
+	// Vhost is the vhost of every client, whatever host name it gives.
+	Vhost string `toml:"vhost"`
+
 	// TLS names the entry of [Config.TLS] with the listener's certificate.
 	TLS string `toml:"tls"`
+
+	// TLSOptional admits clients without TLS too, on the same port.
+	TLSOptional bool `toml:"tls_optional"`
+
+	// RequireCertificate ends the TLS handshake of a client that has no certificate
+	// signed by the table's CAFile, however it would authenticate.
+	RequireCertificate bool `toml:"require_certificate"`
 
 	// Auth lists the ways in which clients may authenticate. Once there is a
 	// user other than "anonymous", the default is those of [AuthPlain] and
@@ -52,7 +90,14 @@ type ListenerConfig struct {
 	// loopback; elsewhere there is none, and Auth must be set.
 	Auth []AuthMethod `toml:"auth"`
 
-	// Insecure allows [AuthPlain] off loopback without TLS.
+	// AuthService names the entry of [Config.AuthServices] that authenticates every client, in place of Auth.
+	AuthService string `toml:"auth_service"`
+
+	// AuthServiceMechanisms are the SASL mechanisms of that service which clients
+	// may choose from. The default is all that it offers, but never EXTERNAL.
+	AuthServiceMechanisms []string `toml:"auth_service_mechanisms"`
+
+	// Insecure allows [AuthPlain] and AuthService off loopback without TLS.
 	Insecure bool `toml:"insecure"`
 
 	// WebSocket takes AMQP over WebSocket, beside plain AMQP on the same port.
@@ -66,48 +111,103 @@ type ListenerConfig struct {
 	HTTP *ListenerHTTPConfig `toml:"http"`
 }
 
-// An AuthMethod is a way for a client to say who it is.
-type AuthMethod string
-
-// The ways to authenticate.
-const (
-	AuthAnonymous AuthMethod = "anonymous" // any client, with SASL ANONYMOUS or with no SASL
-	AuthPlain     AuthMethod = "plain"     // a user's name and password
-	AuthExternal  AuthMethod = "external"  // a certificate, whose subject's common name is the user
-)
-
 func resolveListeners(s setting, listeners []ListenerConfig, known credentials, taken sockets) []ListenerConfig {
 	if listeners == nil {
 		listeners = []ListenerConfig{{}}
 	}
 	effective := make([]ListenerConfig, len(listeners))
+	names := uniqueNames{}
 	for i, l := range listeners {
 		effective[i] = l.resolve(s.index(i), known, taken)
+		names.take(s.index(i).field("name"), l.Name)
 	}
 	return effective
 }
 
 func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) ListenerConfig {
 	at := taken.resolve(s.field("listen"), l.Listen, defaultPort)
+	keys := l.connectionKeys().resolve(s)
+	role := word(s.field("role"), l.Role, "", PeerClient, PeerContainer, PeerMesh, PeerEdge)
 	return ListenerConfig{
-		Listen:       at.String(),
-		LinkCapacity: count(s.field("link_capacity"), l.LinkCapacity, defaultLinkCapacity, maxLinkCapacity),
-		MaxFrameSize: size(s.field("max_frame_size"), l.MaxFrameSize, defaultMaxFrameSize, minMaxFrameSize, maxMaxFrameSize),
-		IdleTimeout:  resolveIdleTimeout(s.field("idle_timeout"), l.IdleTimeout),
-		TLS:          resolveTLSName(s.field("tls"), l.TLS, known.tls, "cert_file and key_file"),
-		Auth:         l.resolveAuth(s, at, known),
-		Insecure:     l.Insecure,
-		WebSocket:    l.WebSocket,
-		Origins:      l.resolveOrigins(s),
-		HTTP:         l.HTTP.resolve(s.field("http"), known.tls[l.TLS]),
+		Name:                  l.Name,
+		Listen:                at.String(),
+		IPVersion:             resolveIPVersion(s.field("ip_version"), l.IPVersion, at),
+		Role:                  role,
+		Cost:                  resolveListenerCost(s, l.Cost, role),
+		LinkCapacity:          keys.LinkCapacity,
+		MaxFrameSize:          keys.MaxFrameSize,
+		IdleTimeout:           keys.IdleTimeout,
+		HandshakeTimeout:      keys.HandshakeTimeout,
+		MaxSessions:           keys.MaxSessions,
+		SessionWindow:         keys.SessionWindow,
+		Properties:            keys.Properties,
+		KeepTrace:             keys.KeepTrace,
+		Vhost:                 keys.Vhost,
+		Failover:              sequence(s.field("failover"), l.Failover, normalServerURL),
+		MultiTenant:           l.MultiTenant,
+		TLS:                   resolveTLSName(s.field("tls"), l.TLS, known.tls, "cert_file and key_file"),
+		TLSOptional:           l.resolveTLSOptional(s),
+		RequireCertificate:    l.resolveRequireCertificate(s, known),
+		Auth:                  l.resolveAuth(s, at, known),
+		AuthService:           l.resolveAuthService(s, at, known),
+		AuthServiceMechanisms: l.resolveAuthServiceMechanisms(s),
+		Insecure:              l.Insecure,
+		WebSocket:             l.WebSocket,
+		Origins:               l.resolveOrigins(s),
+		HTTP:                  l.HTTP.resolve(s.field("http"), known.tls[l.TLS]),
 	}
 }
 
-func resolveIdleTimeout(s setting, d *time.Duration) *time.Duration {
-	if d != nil && *d != 0 {
-		within(s, *d, minIdleTimeout, maxIdleTimeout, tomlfile.FormatDuration)
+func (l ListenerConfig) connectionKeys() connectionKeys {
+	return connectionKeys{
+		LinkCapacity: l.LinkCapacity, MaxFrameSize: l.MaxFrameSize, IdleTimeout: l.IdleTimeout, HandshakeTimeout: l.HandshakeTimeout,
+		MaxSessions: l.MaxSessions, SessionWindow: l.SessionWindow, Properties: l.Properties, KeepTrace: l.KeepTrace, Vhost: l.Vhost,
 	}
-	return duration(s, d, defaultIdleTimeout)
+}
+
+func resolveListenerCost(listener setting, cost int, role PeerRole) int {
+	s := listener.field("cost")
+	if given(s, cost) && role != PeerMesh && role != PeerEdge && !listener.field("role").failed() {
+		s.errorf(`needs role = "mesh" or "edge": only a link between routers has a cost`)
+	}
+	return count(s, cost, 0, math.MaxUint16)
+}
+
+func (l ListenerConfig) resolveTLSOptional(listener setting) bool {
+	if l.TLSOptional && !given(listener.field("tls"), l.TLS) {
+		listener.field("tls_optional").errorf("needs tls, naming the table for the clients that choose it")
+	}
+	return l.TLSOptional
+}
+
+func (l ListenerConfig) resolveRequireCertificate(listener setting, known credentials) bool {
+	if l.RequireCertificate && l.externalObstacle(listener, known) != "" {
+		listener.field("require_certificate").errorf("needs tls, naming a table with a ca_file to verify clients against")
+	}
+	return l.RequireCertificate
+}
+
+// allowsClearPasswords reports whether an effective listener takes passwords from clients without TLS.
+func (l ListenerConfig) allowsClearPasswords() bool { return l.Insecure || !isOffLoopback(l.Listen) }
+
+var serverSchemes = []string{"amqp", "amqps", "ws", "wss"}
+
+// parseServerURL reads "[scheme://]host[:port]".
+func parseServerURL(text string) (wire.Server, error) {
+	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
+	if !found {
+		scheme, rest = "", scheme
+	}
+	if scheme = strings.ToLower(scheme); found && !slices.Contains(serverSchemes, scheme) {
+		return wire.Server{}, fmt.Errorf("%s has an unknown scheme; %s", spell.Quote(text), spell.Hint(scheme, serverSchemes))
+	}
+	at, err := parseDestination(rest)
+	return wire.Server{Scheme: scheme, Host: at.host, Port: at.port}, err
+}
+
+func normalServerURL(text string) (string, error) {
+	server, err := parseServerURL(text)
+	return server.String(), err
 }
 
 func (l ListenerConfig) resolveOrigins(listener setting) []string {

@@ -46,12 +46,14 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 		Users:  resolveUsers(root.field("user"), c.Users),
 	}
 	known, taken := credentialsOf(root, c.Users, effective.TLS), newSockets()
+	effective.AuthServices = resolveAuthServices(root.field("auth_service"), c.AuthServices, effective.TLS)
+	known.services = effective.AuthServices
+	effective.Connectors = resolveConnectors(root.field("connector"), c.Connectors, effective.TLS)
 	effective.Listeners = resolveListeners(root.field("listener"), c.Listeners, known, taken)
 	effective.HTTP = c.HTTP.resolve(root.field("http"), known, taken)
 	effective.Addresses = resolveRules(root.field("address"), c.Addresses)
 	effective.LinkRoutes = resolveLinkRoutes(root.field("link_route"), c.LinkRoutes)
 	effective.AutoLinks = resolveAutoLinks(root.field("auto_link"), c.AutoLinks)
-	c.resolveConnectors(root, &effective)
 	c.resolvePolicy(root, &effective)
 	if c.Router.Manage != "" && len(c.Users) > 0 {
 		root.field("router").field("manage").errorf("has no effect once there is a [[user]]; give each user its own manage")
@@ -59,6 +61,7 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 	c.checkStorage(root)
 	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
 	effective.checkAuthorities(root)
+	effective.checkTLSUses(root)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
 		if first, err := parseHostPort(effective.Listeners[0].Listen, defaultPort); err == nil && first.port != 0 {
 			effective.Router.ID = defaultID(int(first.port))

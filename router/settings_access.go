@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,12 +9,14 @@ import (
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/password"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // This file turns an effective Config into what admits clients.
 
 var (
 	manageRights = map[ManageRight]access.Manage{ManageNone: access.ManageNone, ManageRead: access.ManageRead, ManageWrite: access.ManageWrite}
+	peerRoles    = map[PeerRole]core.Role{PeerContainer: core.RoleContainer, PeerMesh: core.RoleMesh, PeerEdge: core.RoleEdge}
 	mechanisms   = map[AuthMethod]core.Mechanism{AuthAnonymous: core.Anonymous, AuthPlain: core.Plain, AuthExternal: core.External}
 )
 
@@ -36,16 +39,43 @@ func (c Config) accessUsers() (_ *access.Users, warnings []string) {
 
 // authenticates reports whether any client can be told from another.
 func (c Config) authenticates() bool {
-	return len(c.Users) > 0 || slices.ContainsFunc(c.Listeners, func(l ListenerConfig) bool { return slices.Contains(l.Auth, AuthExternal) })
+	return len(c.Users) > 0 || slices.ContainsFunc(c.Listeners, func(l ListenerConfig) bool {
+		return slices.Contains(l.Auth, AuthExternal) || l.AuthService != ""
+	})
 }
 
 func (l ListenerConfig) coreSettings(name string) *core.Listener {
-	settings := &core.Listener{
-		Options: endpoint.Options{MaxFrameSize: l.MaxFrameSize, IdleTimeout: *l.IdleTimeout},
-		Name:    name, LinkCapacity: l.LinkCapacity, TLS: l.TLS != "", WebSocket: l.WebSocket,
-	}
+	settings := l.connectionKeys().coreSettings()
+	settings.Name, settings.Label, settings.Role, settings.Cost = name, l.Name, peerRoles[l.Role], l.Cost
+	settings.TLS, settings.WebSocket = l.TLS != "" && !l.TLSOptional, l.WebSocket
+	settings.PasswordsNeedTLS = l.TLSOptional && !l.allowsClearPasswords()
+	settings.MultiTenant, settings.AuthService = l.MultiTenant, l.AuthService
 	for _, method := range l.Auth {
-		settings.Mechanisms = append(settings.Mechanisms, mechanisms[method])
+		if method != AuthNobody {
+			settings.Mechanisms = append(settings.Mechanisms, mechanisms[method])
+		}
+	}
+	for _, url := range l.Failover {
+		server, _ := parseServerURL(url) // Effective has parsed it before
+		settings.Failover = append(settings.Failover, server)
+	}
+	return settings
+}
+
+func (k connectionKeys) coreSettings() *core.Listener {
+	settings := &core.Listener{
+		Options: endpoint.Options{
+			MaxFrameSize: k.MaxFrameSize, IdleTimeout: *k.IdleTimeout, MaxSessions: k.MaxSessions, SessionWindow: uint32(k.SessionWindow),
+		},
+		LinkCapacity: k.LinkCapacity, Vhost: k.Vhost, Traced: k.KeepTrace != "",
+		KeepsTraceIn:  k.KeepTrace == KeepTraceIn || k.KeepTrace == KeepTraceBoth,
+		KeepsTraceOut: k.KeepTrace == KeepTraceOut || k.KeepTrace == KeepTraceBoth,
+	}
+	if k.HandshakeTimeout != nil {
+		settings.HandshakeTimeout = cmp.Or(*k.HandshakeTimeout, maxDuration)
+	}
+	if k.Properties != "" {
+		settings.Properties, _ = wire.MapFromJSON(k.Properties) // Effective has parsed it before
 	}
 	return settings
 }

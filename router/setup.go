@@ -91,7 +91,7 @@ func (r *Router) serverTLS(config Config, table string) (*admission.ServerTLS, e
 	if table == "" {
 		return nil, nil
 	}
-	server, err := config.TLS[table].files().Server(r.log)
+	server, err := config.TLS[table].profile().Server(r.log)
 	if err != nil {
 		return nil, fmt.Errorf("tls.%s: %w", table, err)
 	}

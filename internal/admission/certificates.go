@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"time"
 )
@@ -13,42 +12,13 @@ import (
 // TLSFiles name PEM files. Cert and Key go together.
 type TLSFiles struct{ Cert, Key, CA string }
 
-// Check returns a [*FileError] if the files that are named are unusable.
-func (f TLSFiles) Check() error {
-	_, err := f.watch()
-	return err
-}
-
-func (f TLSFiles) watch() (*watched[certificates], error) {
-	return watch(parseCertificates,
-		file{key: "cert_file", path: f.Cert}, file{key: "key_file", path: f.Key}, file{key: "ca_file", path: f.CA})
-}
+func (f TLSFiles) watch() (*watched[certificates], error) { return TLSProfile{TLSFiles: f}.watch() }
 
 // certificates are what mutual TLS needs. Without it they are zero.
 type certificates struct {
 	own       tls.Certificate
 	authority *x509.CertPool
-}
-
-func parseCertificates(files []file) (c certificates, err error) {
-	cert, key, ca := files[0], files[1], files[2]
-	if cert.path != "" {
-		if !x509.NewCertPool().AppendCertsFromPEM(cert.data) {
-			return c, cert.errorf("holds no certificate in PEM form")
-		}
-		if block, _ := pem.Decode(key.data); block == nil {
-			return c, key.errorf("holds no private key in PEM form")
-		}
-		if c.own, err = tls.X509KeyPair(cert.data, key.data); err != nil {
-			return c, key.errorf("is not the unencrypted key of the first certificate in cert_file: %w", err)
-		}
-	}
-	if ca.path != "" {
-		if c.authority = x509.NewCertPool(); !c.authority.AppendCertsFromPEM(ca.data) {
-			return c, ca.errorf("holds no certificate in PEM form")
-		}
-	}
-	return c, nil
+	users     map[string]string // by the identity of their certificates
 }
 
 func (c certificates) isMutual() bool { return c.authority != nil }

@@ -1,7 +1,9 @@
 package admission
 
 import (
+	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"log/slog"
 	"sync"
@@ -18,9 +20,9 @@ const (
 // ServerTLS is the TLS of a listener for clients. It follows its files as they
 // change, and keeps the last good ones while they are unusable. It is safe for concurrent use.
 type ServerTLS struct {
-	files *watched[certificates]
-	path  string // of the certificate
-	log   *slog.Logger
+	files   *watched[certificates]
+	profile TLSProfile
+	log     *slog.Logger
 
 	mu        sync.Mutex
 	latest    certificates
@@ -29,23 +31,24 @@ type ServerTLS struct {
 }
 
 // Server reads the files, of which CA is optional.
-func (f TLSFiles) Server(log *slog.Logger) (*ServerTLS, error) {
-	if f.Cert == "" || f.Key == "" {
+func (p TLSProfile) Server(log *slog.Logger) (*ServerTLS, error) {
+	if p.Cert == "" || p.Key == "" {
 		return nil, errors.New("a listener's tls table needs cert_file and key_file")
 	}
-	files, err := f.watch()
+	files, err := p.watch()
 	if err != nil {
 		return nil, err
 	}
-	return &ServerTLS{files: files, path: f.Cert, log: log, latest: files.value}, nil
+	return &ServerTLS{files: files, profile: p, log: log, latest: files.value}, nil
 }
 
 // Config returns a configuration that gives each handshake the present files. With
 // wantCertificate and an authority, a client may present a certificate, which must then be valid.
 func (s *ServerTLS) Config(wantCertificate bool) *tls.Config {
-	config := serverConfig()
-	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		present, config := s.current(), serverConfig()
+	config := s.profile.config()
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		present, config := s.current(), s.profile.config()
+		s.profile.narrow(config, hello.SupportedVersions)
 		config.Certificates = []tls.Certificate{present.own}
 		// With no authority, crypto/tls would trust every one that the system does.
 		if wantCertificate && present.authority != nil {
@@ -56,10 +59,12 @@ func (s *ServerTLS) Config(wantCertificate bool) *tls.Config {
 	return config
 }
 
-func serverConfig() *tls.Config {
-	config := baseTLSConfig()
-	config.MinVersion = tls.VersionTLS12
-	return config
+// UserOf returns the user that a client's verified certificate names, or "" if it names none.
+func (s *ServerTLS) UserOf(certificate *x509.Certificate) string {
+	identity := identify(certificate, s.profile.Identity)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.latest.users[identity], identity)
 }
 
 func (s *ServerTLS) current() certificates {
@@ -72,7 +77,7 @@ func (s *ServerTLS) current() certificates {
 		s.looks++
 		before := s.latest.own.Leaf
 		if s.latest = s.files.current(s.log); !s.latest.own.Leaf.Equal(before) {
-			s.log.Info("serving a new certificate", "file", s.path, "expires", s.latest.own.Leaf.NotAfter)
+			s.log.Info("serving a new certificate", "file", s.profile.Cert, "expires", s.latest.own.Leaf.NotAfter)
 		}
 	}
 	return s.latest

@@ -27,7 +27,7 @@ func TestServerFollowsItsFiles(t *testing.T) {
 		authority := certtest.NewAuthority(t)
 		files, second, third := authority.IssueServer(), authority.IssueServer(), authority.IssueServer()
 		var log strings.Builder
-		server, err := TLSFiles(files).Server(slog.New(slog.NewTextHandler(&log, nil)))
+		server, err := TLSProfile{TLSFiles: TLSFiles(files)}.Server(slog.New(slog.NewTextHandler(&log, nil)))
 		require.NoError(t, err)
 		config := server.Config(false)
 		served := func() []byte { return handshakeConfig(t, config).Certificates[0].Leaf.Raw }
@@ -55,7 +55,7 @@ func TestServerFollowsItsFiles(t *testing.T) {
 func TestServerAsksForCertificatesOnlyWithItsOwnAuthority(t *testing.T) {
 	files := TLSFiles(certtest.NewAuthority(t).IssueServer())
 	policy := func(files TLSFiles, wanted bool) tls.ClientAuthType {
-		server, err := files.Server(slog.New(slog.DiscardHandler))
+		server, err := TLSProfile{TLSFiles: files}.Server(slog.New(slog.DiscardHandler))
 		require.NoError(t, err)
 		return handshakeConfig(t, server.Config(wanted)).ClientAuth
 	}
@@ -63,6 +63,6 @@ func TestServerAsksForCertificatesOnlyWithItsOwnAuthority(t *testing.T) {
 	assert.Equal(t, tls.NoClientCert, policy(files, false))
 	assert.Equal(t, tls.NoClientCert, policy(TLSFiles{Cert: files.Cert, Key: files.Key}, true))
 
-	_, err := TLSFiles{CA: files.CA}.Server(nil)
+	_, err := TLSProfile{TLSFiles: TLSFiles{CA: files.CA}}.Server(nil)
 	assert.ErrorContains(t, err, "needs cert_file and key_file")
 }

@@ -48,10 +48,11 @@ type Conn struct {
 
 // An Arrival is what is known of a client before its first AMQP byte.
 type Arrival struct {
-	Remote          string
-	Waited          time.Duration // since it connected, for TLS and WebSocket
-	TLS, WebSocket  bool
-	CertificateName string // the common name of its verified certificate, if any
+	Remote             string
+	Waited             time.Duration // since it connected, for TLS and WebSocket
+	TLS, WebSocket     bool
+	TLSVersion, Cipher uint16 // as package tls numbers them
+	CertificateName    string // the user that its verified certificate names, if any
 
 	// As, unless it is nil, makes the connection the router's own, on behalf of somebody
 	// who has authenticated otherwise. It is not listed, and counts against no limit.
@@ -63,7 +64,7 @@ func (c *Core) Accept(t Transport, listener *Listener, arrival Arrival, now time
 	c.begin(now)
 	defer c.end()
 	conn := &Conn{core: c, transport: t, id: c.newID(), listener: listener, arrival: arrival, acceptedAt: c.now() - arrival.Waited}
-	conn.endpoint = c.host.NewConn(listener.Options, (*connHandler)(conn), conn.acceptedAt)
+	conn.endpoint = c.host.NewConn(&listener.Options, (*connHandler)(conn), conn.acceptedAt)
 	c.conns.Append(conn.id, conn)
 	conn.armTimer()
 	if c.stage == drained {
@@ -82,6 +83,9 @@ func (c *Conn) Evict(cause error, now time.Time) {
 	c.endpoint.Close(wire.Errorf(wire.ResourceLimitExceeded, "%v", cause))
 	c.core.end()
 }
+
+// isOutgoing reports whether the router dialled the connection, for a connector.
+func (c *Conn) isOutgoing() bool { return c.listener.Outgoing }
 
 func (c *Conn) isOurOwn() bool { return c.arrival.As != nil }
 

@@ -14,7 +14,7 @@ func (p Peering) matches(c *Conn) bool {
 
 // joinContainers follows the open of a connection.
 func (c *Conn) joinContainers() {
-	if c.listener.IsContainer {
+	if c.listener.Role == RoleContainer {
 		c.core.containers = append(c.core.containers, c)
 		c.core.reviewContainers()
 	}

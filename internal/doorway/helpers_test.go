@@ -81,7 +81,7 @@ func (p *porch) withTLS() *porch {
 	p.authority = certtest.NewAuthority(p.t)
 	p.files = p.authority.IssueServer()
 	var err error
-	p.options.TLS, err = admission.TLSFiles(p.files).Server(p.log)
+	p.options.TLS, err = admission.TLSProfile{TLSFiles: admission.TLSFiles(p.files)}.Server(p.log)
 	require.NoError(p.t, err)
 	return p
 }

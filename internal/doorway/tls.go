@@ -26,7 +26,7 @@ func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) 
 	}
 	arrival := Arrival{Conn: conn, TLS: true}
 	if chains := conn.ConnectionState().VerifiedChains; len(chains) > 0 {
-		arrival.CertificateName = chains[0][0].Subject.CommonName
+		arrival.CertificateName = options.TLS.UserOf(chains[0][0])
 	}
 	return arrival, nil
 }

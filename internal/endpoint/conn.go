@@ -20,10 +20,12 @@ const (
 
 // A Conn is one connection.
 type Conn struct {
-	host    *Host
-	handler Handler
-	options Options
-	phase   phase
+	host           *Host
+	handler        Handler
+	options        *Options // shared, so never changed in place
+	maxMessageSize int
+	phase          phase
+	dialled        bool // by the router, which therefore speaks first
 
 	// What the peer's open asked for.
 	frameSize  int // of the frames that we send
@@ -46,9 +48,10 @@ type Conn struct {
 }
 
 // NewConn returns a connection that awaits its protocol header. Its peer connected at the given time.
-func (h *Host) NewConn(options Options, handler Handler, connected time.Duration) *Conn {
+// The options must never change.
+func (h *Host) NewConn(options *Options, handler Handler, connected time.Duration) *Conn {
 	return &Conn{
-		host: h, handler: handler, options: options,
+		host: h, handler: handler, options: options, maxMessageSize: h.MaxMessageSize,
 		frameSize:  wire.MinMaxFrameSize,
 		out:        outbox{host: h, handler: handler},
 		phaseBegan: connected,

@@ -81,7 +81,7 @@ func (c *Conn) onOpen(fields wire.Value) *wire.Error {
 		return wire.Errorf(wire.InvalidField, "the container id has %d bytes, but the limit is %d", len(open.ContainerID), MaxNameLength)
 	}
 	c.frameSize = int(min(open.MaxFrameSize, maxSentFrameSize))
-	c.channelMax = min(int(open.ChannelMax), MaxSessions-1)
+	c.channelMax = int(open.ChannelMax)
 	if open.IdleTimeout > 0 {
 		c.heartbeat = max(open.IdleTimeout/2, minHeartbeat)
 	}
@@ -98,7 +98,7 @@ func (c *Conn) sendOpen() {
 	c.send(0, &wire.Open{
 		ContainerID:  c.host.ContainerID,
 		MaxFrameSize: uint32(c.options.MaxFrameSize),
-		ChannelMax:   MaxSessions - 1,
+		ChannelMax:   uint16(c.options.maxSessions() - 1),
 		// §2.4.5: advertise half, so that a peer that beats just in time is not cut off.
 		IdleTimeout:         c.options.IdleTimeout / 2,
 		OfferedCapabilities: []string{anonymousRelay},

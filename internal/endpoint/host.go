@@ -19,10 +19,6 @@ import (
 
 // Limits that no setting changes.
 const (
-	// HandshakeTimeout is the time from connecting to the peer's open.
-	HandshakeTimeout = 10 * time.Second
-	// MaxSessions is the number of sessions that a connection may have.
-	MaxSessions = 4096
 	// MaxLinks is the number of links that a connection may have.
 	MaxLinks = 100_000
 	// MaxNameLength is the longest container id or link name, in bytes.
@@ -43,12 +39,6 @@ type Host struct {
 
 	batches buffer.FreeList[batch]
 	scratch []byte // for encoding one frame
-}
-
-// Options are what a listener sets for its connections.
-type Options struct {
-	MaxFrameSize int
-	IdleTimeout  time.Duration // the longest silence; 0: no limit
 }
 
 // A Handler decides what a connection may do, and learns what it did.

@@ -27,7 +27,7 @@ func (c *Conn) Deadline() time.Duration {
 	case c.phase == closed:
 		return c.phaseBegan + CloseGrace
 	case c.phase != opened:
-		return c.phaseBegan + HandshakeTimeout
+		return c.phaseBegan + c.options.TimeToOpen()
 	}
 	return min(after(c.lastHeard, c.options.IdleTimeout), after(c.lastSent, c.heartbeat))
 }
@@ -51,7 +51,7 @@ func (c *Conn) Tick() {
 		c.overdue = true
 		c.handler.Wake()
 	case c.phase != opened:
-		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "the connection was not opened within %v", HandshakeTimeout))
+		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "the connection was not opened within %v", c.options.TimeToOpen()))
 	case now >= after(c.lastHeard, c.options.IdleTimeout):
 		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "nothing arrived within the idle timeout of %v", c.options.IdleTimeout))
 	default:

@@ -29,7 +29,7 @@ func newRig(t *testing.T, window uint32) *rig {
 	t.Helper()
 	r := &rig{t: t, onAttach: func(*Request) *wire.Error { return nil }}
 	host := &Host{ContainerID: "router", MaxMessageSize: 1 << 20, Pool: buffer.NewPool(1 << 20)}
-	r.conn = host.NewConn(Options{MaxFrameSize: 64 << 10}, r, 0)
+	r.conn = host.NewConn(&Options{MaxFrameSize: 64 << 10}, r, 0)
 	r.conn.Feed([]byte(wire.HeaderAMQP))
 	r.write(&wire.Open{ContainerID: "client", MaxFrameSize: rigFrameSize})
 	r.write(&wire.Begin{IncomingWindow: window, HandleMax: math.MaxUint32})

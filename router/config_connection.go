@@ -1,0 +1,192 @@
+package router
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/spell"
+	"github.com/signalbox-router/signalbox/internal/tomlfile"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// This file has what listeners and connectors share.
+
+const (
+	defaultLinkCapacity = 1000
+	defaultMaxFrameSize = 128 << 10
+	defaultIdleTimeout  = 16 * time.Second
+
+	maxLinkCapacity = 1_000_000
+	minMaxFrameSize = wire.MinMaxFrameSize
+	maxMaxFrameSize = endpoint.MaxMaxFrameSize
+
+	// Half of the idle timeout is advertised, as a 32-bit number of milliseconds.
+	minIdleTimeout = 10 * time.Millisecond
+	maxIdleTimeout = 30 * 24 * time.Hour
+
+	maxPropertiesSize = 8 << 10
+)
+
+// A PeerRole says who is at the other end of a listener's or a connector's connections.
+type PeerRole string
+
+// The roles of peers. A connector has one of the first two.
+const (
+	PeerClient    PeerRole = "client"
+	PeerContainer PeerRole = "container" // a client, such as a broker, that auto links and link routes may lead to
+	PeerMesh      PeerRole = "mesh"      // an interior router
+	PeerEdge      PeerRole = "edge"      // an edge router, or a client
+)
+
+// KeepTrace says when a message keeps the annotations that routers put on it.
+type KeepTrace string
+
+// The directions in which they are kept.
+const (
+	KeepTraceNone KeepTrace = "none"
+	KeepTraceIn   KeepTrace = "in"  // on messages from the peer
+	KeepTraceOut  KeepTrace = "out" // on messages to the peer
+	KeepTraceBoth KeepTrace = "both"
+)
+
+// connectionKeys are the keys that a listener and a connector both have, with the meaning of [ListenerConfig].
+type connectionKeys struct {
+	LinkCapacity, MaxFrameSize    int
+	IdleTimeout, HandshakeTimeout *time.Duration
+	MaxSessions, SessionWindow    int
+	Properties                    string
+	KeepTrace                     KeepTrace
+	Vhost                         string
+}
+
+func (k connectionKeys) resolve(s setting) connectionKeys {
+	effective := connectionKeys{
+		LinkCapacity:  count(s.field("link_capacity"), k.LinkCapacity, defaultLinkCapacity, maxLinkCapacity),
+		MaxFrameSize:  size(s.field("max_frame_size"), k.MaxFrameSize, defaultMaxFrameSize, minMaxFrameSize, maxMaxFrameSize),
+		IdleTimeout:   resolveIdleTimeout(s.field("idle_timeout"), k.IdleTimeout),
+		MaxSessions:   count(s.field("max_sessions"), k.MaxSessions, 0, endpoint.MaxMaxSessions),
+		SessionWindow: count(s.field("session_window"), k.SessionWindow, 0, endpoint.MaxSessionWindow),
+		Properties:    resolveProperties(s.field("properties"), k.Properties),
+		KeepTrace:     word(s.field("keep_trace"), k.KeepTrace, "", KeepTraceNone, KeepTraceIn, KeepTraceOut, KeepTraceBoth),
+		Vhost:         optionalName(s.field("vhost"), k.Vhost),
+	}
+	if k.HandshakeTimeout != nil {
+		effective.HandshakeTimeout = duration(s.field("handshake_timeout"), k.HandshakeTimeout, 0)
+	}
+	return effective
+}
+
+func resolveIdleTimeout(s setting, d *time.Duration) *time.Duration {
+	if d != nil && *d != 0 {
+		within(s, *d, minIdleTimeout, maxIdleTimeout, tomlfile.FormatDuration)
+	}
+	return duration(s, d, defaultIdleTimeout)
+}
+
+func resolveProperties(s setting, text string) string {
+	if !given(s, text) {
+		return ""
+	}
+	properties, err := wire.MapFromJSON(text)
+	if err != nil {
+		s.errorf(`must be a JSON object, such as '{"site": "north"}': %v`, err)
+		return ""
+	}
+	if len(properties) > maxPropertiesSize {
+		s.errorf("takes %d bytes on the wire; the limit is %d", len(properties), maxPropertiesSize)
+	}
+	for entries := properties.Map(); entries.More(); entries.Skip(1) {
+		name, _ := entries.Next().Text()
+		switch key := string(name); {
+		case key == "" || strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII }):
+			s.errorf("the key %s is not an AMQP symbol: write one in ASCII", spell.Quote(key))
+		case key == "product", key == "version", key == wire.FailoverProperty:
+			s.errorf("the router sets the property %s itself", spell.Quote(key))
+		}
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, []byte(strings.ToValidUTF8(text, "\uFFFD"))) // it has been parsed
+	return compact.String()
+}
+
+func optionalName(s setting, name string) string {
+	if given(s, name) {
+		if err := checkName(name); err != nil {
+			s.errorf("%v", err)
+		}
+	}
+	return name
+}
+
+func resolveIPVersion(s setting, version int, at hostPort) int {
+	switch ip, err := netip.ParseAddr(at.host); {
+	case !given(s, version):
+	case version != 4 && version != 6:
+		s.errorf("must be 4 or 6, not %d", version)
+	case err == nil && ip.Is4() != (version == 4):
+		s.errorf("is %d, but %s is not an IPv%[1]d address", version, at.host)
+	}
+	return version
+}
+
+// network returns the name that package net has for TCP over a version of IP, or over either for 0.
+func network(ipVersion int) string {
+	if ipVersion == 0 {
+		return "tcp"
+	}
+	return fmt.Sprint("tcp", ipVersion)
+}
+
+// parseDestination reads the address of an AMQP server.
+func parseDestination(text string) (hostPort, error) {
+	if strings.TrimSpace(text) == "" {
+		return hostPort{}, errors.New(`must name a server, as "host:port"`)
+	}
+	at, err := parseHostPort(text, defaultPort)
+	if err == nil && (at.host == "" || at.port == 0) {
+		err = fmt.Errorf("%s cannot be dialled: it needs a host, and a port other than 0", spell.Quote(text))
+	}
+	return at, err
+}
+
+// sequence is [set] for a list whose order matters. It is nil if the list is empty.
+func sequence(s setting, texts []string, normalize func(string) (string, error)) []string {
+	var effective []string
+	for i, text := range texts {
+		if normal, err := normalize(text); err != nil {
+			s.index(i).errorf("%v", err)
+		} else if !slices.Contains(effective, normal) {
+			effective = append(effective, normal)
+		}
+	}
+	return effective
+}
+
+// choice is [set] for a list that narrows a default, and so may be absent but not empty.
+func choice(s setting, texts []string, normalize func(string) (string, error)) []string {
+	if texts == nil {
+		return nil
+	}
+	if len(texts) == 0 {
+		s.errorf("is empty, which would allow nothing; leave the key out for the default")
+	}
+	return set(s, texts, normalize)
+}
+
+// oneOf returns a function that gives the valid word which a text is a spelling of.
+func oneOf(valid []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if i := spell.Index(text, valid); i >= 0 {
+			return valid[i], nil
+		}
+		return "", fmt.Errorf("unknown value %s; %s", spell.Quote(text), spell.Hint(text, valid))
+	}
+}

@@ -1,0 +1,100 @@
+package router
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/internal/admission"
+	"github.com/signalbox-router/signalbox/internal/spell"
+)
+
+// dialKeys say how the router logs in to a server, with the meaning of [ConnectorConfig].
+type dialKeys struct {
+	TLS            string
+	VerifyHostName *bool // in effective keys, nil only without TLS
+	Auth           []AuthMethod
+	User           string
+	Password       Secret
+	PasswordFile   string
+	Insecure       bool
+	IPVersion      int
+}
+
+// resolve takes the table that has the keys, and the servers that it names in normal form.
+func (k dialKeys) resolve(s setting, servers []string, tables map[string]TLSConfig) dialKeys {
+	effective := dialKeys{
+		TLS:          resolveTLSName(s.field("tls"), k.TLS, tables, "ca_file"),
+		User:         optionalName(s.field("user"), k.User),
+		Password:     k.Password,
+		PasswordFile: resolveSecretFile(s, "password", k.Password, k.PasswordFile),
+		Insecure:     k.Insecure,
+		IPVersion:    k.IPVersion,
+	}
+	hasTLS := given(s.field("tls"), k.TLS)
+	if hasTLS {
+		effective.VerifyHostName = new(*cmp.Or(k.VerifyHostName, new(true)))
+	} else if k.VerifyHostName != nil && *k.VerifyHostName {
+		s.field("verify_host_name").errorf("needs tls: without it there is no certificate to verify")
+	}
+	effective.checkPassword(s)
+	effective.Auth = k.resolveAuth(s, tables[k.TLS].CertFile != "" || s.field("tls").failed())
+	if i := slices.IndexFunc(servers, isOffLoopback); i >= 0 && !hasTLS && !k.Insecure && slices.Contains(effective.Auth, AuthPlain) {
+		s.field("user").errorf("needs tls, since the password would cross the network to %s unencrypted "+
+			"(on a network that you trust, write insecure = true)", servers[i])
+	}
+	return effective
+}
+
+func (k dialKeys) checkPassword(s setting) {
+	user := s.field("user")
+	switch hasPassword := given(s.field("password"), k.Password) || given(s.field("password_file"), k.PasswordFile); {
+	case strings.ContainsRune(k.User, 0):
+		user.errorf("%s holds a zero byte, which SASL cannot carry", spell.Quote(k.User))
+	case hasPassword && !given(user, k.User):
+		user.errorf("must be set, to go with the password")
+	case !hasPassword && k.User != "":
+		user.errorf("needs password or password_file")
+	case k.PasswordFile != "" && !s.offline():
+		_, err := admission.ReadPassword("password_file", k.PasswordFile)
+		reportFile(s, err)
+	}
+}
+
+func (k dialKeys) resolveAuth(table setting, hasCertificate bool) []AuthMethod {
+	s, hasUser := table.field("auth"), given(table.field("user"), k.User)
+	switch {
+	case k.Auth != nil:
+	case hasUser:
+		return []AuthMethod{AuthPlain}
+	case hasCertificate:
+		return []AuthMethod{AuthAnonymous, AuthExternal}
+	default:
+		return []AuthMethod{AuthAnonymous}
+	}
+	if len(k.Auth) == 0 {
+		s.errorf("is empty, so the router could not log in; leave the key out for the default")
+	}
+	effective := make([]AuthMethod, len(k.Auth))
+	for i, method := range k.Auth {
+		switch effective[i] = word(s.index(i), method, "", AuthAnonymous, AuthPlain, AuthExternal); {
+		case effective[i] == "":
+			s.index(i).errorf("is empty")
+		case effective[i] == AuthPlain && !hasUser:
+			s.index(i).errorf(`"plain" needs user, and password or password_file`)
+		case effective[i] == AuthExternal && !hasCertificate:
+			s.index(i).errorf(`"external" needs tls, naming a table with a cert_file`)
+		}
+	}
+	slices.Sort(effective)
+	return slices.Compact(effective)
+}
+
+func resolveDestination(s setting, text string) hostPort {
+	at, err := parseDestination(text)
+	if err != nil {
+		s.errorf("%v", err)
+		return hostPort{host: defaultHost} // needs no guarding
+	}
+	return at
+}
