@@ -157,8 +157,8 @@ func parseDestination(text string) (hostPort, error) {
 	return at, err
 }
 
-// sequence is [set] for a list whose order matters. It is nil if the list is empty.
-func sequence(s setting, texts []string, normalize func(string) (string, error)) []string {
+// orderedSet is [set] for a list whose order matters. It is nil if the list is empty.
+func orderedSet(s setting, texts []string, normalize func(string) (string, error)) []string {
 	var effective []string
 	for i, text := range texts {
 		if normal, err := normalize(text); err != nil {

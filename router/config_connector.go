@@ -67,7 +67,7 @@ func resolveConnectors(s setting, connectors []ConnectorConfig, tables map[strin
 
 func (c ConnectorConfig) resolve(s setting, tables map[string]TLSConfig) ConnectorConfig {
 	to := resolveDestination(s.field("to"), c.To)
-	failover := sequence(s.field("failover"), c.Failover, func(text string) (string, error) {
+	failover := orderedSet(s.field("failover"), c.Failover, func(text string) (string, error) {
 		at, err := parseDestination(text)
 		return at.String(), err
 	})

@@ -143,7 +143,7 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		Properties:            keys.Properties,
 		KeepTrace:             keys.KeepTrace,
 		Vhost:                 keys.Vhost,
-		Failover:              sequence(s.field("failover"), l.Failover, normalServerURL),
+		Failover:              orderedSet(s.field("failover"), l.Failover, normalServerURL),
 		MultiTenant:           l.MultiTenant,
 		TLS:                   resolveTLSName(s.field("tls"), l.TLS, known.tls, "cert_file and key_file"),
 		TLSOptional:           l.resolveTLSOptional(s),

@@ -69,7 +69,7 @@ to = "c.example:1"
 		SecretFile: in("mesh.key"), EdgeSecretFile: in("edge.key"), TLS: "m",
 		Links: []MeshLinkConfig{{"[::1]:7672", 5}, {"c.example:1", 0}},
 	}, got.Mesh)
-	assert.Equal(t, map[string]TLSConfig{"m": {in("tls.crt"), in("tls.key"), in("ca.crt")}}, got.TLS)
+	assert.Equal(t, map[string]TLSConfig{"m": {CertFile: in("tls.crt"), KeyFile: in("tls.key"), CAFile: in("ca.crt")}}, got.TLS)
 
 	requireConfigReadsBack(t, c)
 	printed, err := c.TOML()

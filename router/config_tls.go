@@ -67,7 +67,7 @@ func (t TLSConfig) resolve(s setting) TLSConfig {
 		KeyPassword:     t.KeyPassword,
 		KeyPasswordFile: resolveSecretFile(s, "key_password", t.KeyPassword, t.KeyPasswordFile),
 		CAFile:          absolutePath(s.field("ca_file"), t.CAFile),
-		Identity:        sequence(s.field("identity"), t.Identity, oneOf(admission.IdentityParts())),
+		Identity:        orderedSet(s.field("identity"), t.Identity, oneOf(admission.IdentityParts())),
 		IdentityMapFile: absolutePath(s.field("identity_map_file"), t.IdentityMapFile),
 		Versions:        choice(s.field("versions"), t.Versions, oneOf(slices.Sorted(maps.Keys(tlsVersions)))),
 		Ciphers:         choice(s.field("ciphers"), t.Ciphers, parseCipher),
