@@ -26,10 +26,13 @@ func (s *session) onAttach(fields wire.Value) error {
 		return err
 	}
 	c, handle := s.conn, s.handles.next()
+	offer, isAnswer := c.named[linkName{attach.Name, attach.Role}].(*Offer)
 	switch {
 	case s.links[attach.Handle] != nil:
 		// §2.7.3 asks for a close here, though the condition is a session's.
 		c.Close(wire.Errorf(wire.HandleInUse, "handle %d already has a link", attach.Handle))
+	case isAnswer && offer.session == s:
+		offer.onAnswer(&attach)
 	case uint64(handle) > uint64(s.handleMax):
 		s.end(wire.Errorf(wire.ResourceLimitExceeded, "the client's handle-max of %d leaves no handle for another link", s.handleMax))
 	case c.handles >= 2*MaxLinks:
@@ -51,7 +54,7 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	} else {
 		l = newOutbound(base, attach)
 	}
-	s.links[attach.Handle], s.handlesUsed = l, max(s.handlesUsed, uint64(attach.Handle)+1)
+	s.register(l)
 	s.handles.add(l)
 	c.handles++
 
@@ -70,20 +73,42 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	// §2.6.3: a refusal is an attach without our terminus, and then a detach.
 	reply := c.attachReply(attach, base.handle)
 	if refusal == nil {
-		l.base().state, c.named[base.name] = attached, l
+		l.base().state = attached
+		name(l)
 		request.answer(l, reply)
 	} else {
 		l.base().state = released
 	}
-	frame := c.encode(s.channel, reply)
-	if len(frame) > c.frameSize {
-		c.Close(wire.Errorf(wire.FrameSizeTooSmall, "the reply to an attach needs %d bytes, but the client's max-frame-size is %d", len(frame), c.frameSize))
-		return
-	}
-	c.out.write(frame)
-	if refusal != nil {
+	if fault := s.sendAttach(reply); fault != nil {
+		c.Close(fault)
+	} else if refusal != nil {
 		l.base().sendError(refusal)
 	}
+}
+
+// register has the peer's handle lead to a link.
+func (s *session) register(l roleLink) {
+	handle := l.base().peerHandle
+	s.links[handle], s.handlesUsed = l, max(s.handlesUsed, uint64(handle)+1)
+}
+
+// sendAttach sends an attach, unless it is too large for the peer.
+func (s *session) sendAttach(attach *wire.Attach) *wire.Error {
+	c := s.conn
+	frame := c.encode(s.channel, attach)
+	if len(frame) > c.frameSize {
+		return wire.Errorf(wire.FrameSizeTooSmall, "the router's attach needs %d bytes, but the peer's max-frame-size is %d", len(frame), c.frameSize)
+	}
+	c.out.write(frame)
+	return nil
+}
+
+// limitMessageSize returns the max-message-size of a link on which we receive, given that of another party or 0.
+func (c *Conn) limitMessageSize(other uint64) uint64 {
+	if ours := uint64(c.host.MaxMessageSize); other == 0 || ours < other {
+		return ours
+	}
+	return other
 }
 
 // check reads the request's terminus, and refuses what no handler could admit.
@@ -101,11 +126,18 @@ func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
 		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
 	case len(attach.Name) > MaxNameLength:
 		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
+	case c.isOffered(linkName{attach.Name, attach.Role}):
+		return wire.Errorf(wire.ResourceLocked, "the router is attaching a link of the same name on another session")
 	case c.Links() >= MaxLinks:
 		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)
 	}
 	r.Node.Kind = kind // a null terminus in the reply would mean a refusal
 	return nil
+}
+
+func (c *Conn) isOffered(name linkName) bool {
+	_, is := c.named[name].(*Offer)
+	return is
 }
 
 func (c *Conn) admit(l roleLink, r *Request) (refusal *wire.Error) {
@@ -127,7 +159,7 @@ func (c *Conn) attachReply(attach *wire.Attach, handle uint32) *wire.Attach {
 	}
 	if attach.Role == wire.Sender {
 		reply.Source, reply.Target = attach.Source, nil
-		reply.MaxMessageSize = uint64(c.host.MaxMessageSize)
+		reply.MaxMessageSize = c.limitMessageSize(0)
 	}
 	return reply
 }

@@ -36,7 +36,8 @@ type Conn struct {
 	channels    slots[*session]     // by ours
 	lastSession *session            // spares most frames the map
 	named       map[linkName]roleLink
-	handles     int // in use, those of links that await the peer's detach included
+	handles     int      // in use, those of links that await the peer's detach included
+	peerLinks   [2]int32 // of named, those that the peer attached: its senders and its receivers
 
 	payload payload
 	out     outbox

@@ -32,7 +32,8 @@ type Fragment struct {
 	Bytes       []byte
 	First, Last bool
 	Format      uint32
-	Receipt     Receipt // final on the last piece
+	Receipt     Receipt     // final on the last piece
+	State       *wire.State // that the sender gave in its transfers; nil nearly always, and final on the last piece
 }
 
 // An Inbound is a link on which the peer sends.
@@ -83,6 +84,9 @@ func (l *Inbound) Resume() {
 
 // Detach ends the link, and tells the peer why.
 func (l *Inbound) Detach(cause *wire.Error) { detach(l, cause) }
+
+// Leave ends a link that the router no longer wants, which is nobody's fault.
+func (l *Inbound) Leave(p Parting) { leave(l, p) }
 
 func (l *Inbound) onFlow(flow wire.Flow) {
 	// The sender's count runs ahead of ours by the credit that it gave up.

@@ -10,6 +10,7 @@ type linkState uint8
 
 const (
 	attaching linkState = iota // its handler has not admitted it
+	offered                    // by us; the peer has not taken it
 	attached
 	faulted  // we are ending it; its deliveries can still be settled
 	dropped  // the peer has ended it; nothing more may be sent on it
@@ -29,12 +30,14 @@ type link struct {
 	name               linkName
 	handle, peerHandle uint32
 	state              linkState
+	isOurs             bool // the router attached it
+	isNamed            bool // it holds its name in Conn.named
 
 	deliveryCount, credit uint32
 	creditSpentAt         time.Duration
 }
 
-// A roleLink is an *Inbound or an *Outbound.
+// A roleLink is an *Inbound, an *Outbound or an *Offer.
 type roleLink interface {
 	base() *link
 	onFlow(flow wire.Flow)
@@ -46,6 +49,41 @@ func (l *link) base() *link { return l }
 
 // Name returns the link's name.
 func (l *link) Name() string { return l.name.name }
+
+// Session returns the link's session.
+func (l *link) Session() *Session { return (*Session)(l.session) }
+
+// PeerError returns the error with which the peer has ended the link or its
+// session, if it gave one. It is valid only while the link's handler is being told.
+func (l *link) PeerError() *wire.Error { return l.session.peerError }
+
+// PeerLinks returns how many links the peer has attached in the given role, which is its own.
+func (c *Conn) PeerLinks(role wire.Role) int { return int(*c.peerLinksOf(role)) }
+
+func (c *Conn) peerLinksOf(role wire.Role) *int32 {
+	if role == wire.Sender {
+		return &c.peerLinks[0]
+	}
+	return &c.peerLinks[1]
+}
+
+// name has a link hold its name.
+func name(l roleLink) {
+	b := l.base()
+	c := b.session.conn
+	if b.isNamed, c.named[b.name] = true, l; !b.isOurs {
+		*c.peerLinksOf(b.name.role)++
+	}
+}
+
+func (l *link) unname() {
+	if c := l.session.conn; l.isNamed {
+		l.isNamed = false
+		if delete(c.named, l.name); !l.isOurs {
+			*c.peerLinksOf(l.name.role)--
+		}
+	}
+}
 
 // Credit returns how many more messages the link's sending end may start.
 func (l *link) Credit() int { return int(min(l.credit, 1<<31-1)) }
@@ -79,7 +117,7 @@ func (l *link) sendFlow(drain bool) {
 // nil cause means that the peer ended it.
 func (l *link) stop(cause *wire.Error) {
 	switch {
-	case l.state != attached:
+	case l.state != attached && l.state != offered:
 	case cause != nil:
 		l.state = faulted
 	default:
@@ -90,8 +128,7 @@ func (l *link) stop(cause *wire.Error) {
 // release is the second half: its handler is told.
 func release(l roleLink, cause *wire.Error) {
 	b := l.base()
-	if b.state == faulted || b.state == dropped {
-		delete(b.session.conn.named, b.name)
+	if b.unname(); b.state == faulted || b.state == dropped {
 		l.detached(cause)
 	}
 	b.state = released
@@ -106,10 +143,30 @@ func detach(l roleLink, cause *wire.Error) {
 	}
 }
 
+// A Parting is what a detach says.
+type Parting struct {
+	Closed bool // for good, rather than to be attached again
+	Error  *wire.Error
+}
+
+// leave is detach for a link that is at no fault.
+func leave(l roleLink, p Parting) {
+	if b := l.base(); b.state == attached {
+		b.state = faulted
+		release(l, p.Error)
+		b.sendDetach(p)
+	}
+}
+
 func (l *link) sendError(cause *wire.Error) {
-	c := l.session.conn
-	l.session.send(&wire.Detach{Handle: l.handle, Closed: true, Error: cause.Within(c.errorRoom())})
-	c.handler.Faulted("link", cause)
+	l.sendDetach(Parting{Closed: true, Error: cause})
+	l.session.conn.handler.Faulted("link", cause)
+}
+
+func (l *link) sendDetach(p Parting) {
+	if s := l.session; !s.ended {
+		s.send(&wire.Detach{Handle: l.handle, Closed: p.Closed, Error: p.Error.Within(s.conn.errorRoom())})
+	}
 }
 
 func (s *session) onDetach(fields wire.Value) error {
@@ -122,10 +179,15 @@ func (s *session) onDetach(fields wire.Value) error {
 		return nil
 	}
 	b := l.base()
-	if b.state == attached {
+	if b.state == attached || b.state == offered {
 		b.stop(nil)
+		s.peerError = d.Error
 		release(l, nil)
-		s.send(&wire.Detach{Handle: b.handle, Closed: d.Closed})
+		s.peerError = nil
+		b.sendDetach(Parting{Closed: d.Closed})
+	}
+	if s.ended {
+		return nil // by the link's handler
 	}
 	delete(s.links, b.peerHandle)
 	s.handles.remove(int(b.handle))

@@ -66,6 +66,12 @@ func (l *Outbound) Detach(cause *wire.Error) {
 	l.session.awaitRoom() // the link may have been in the middle of a message
 }
 
+// Leave ends a link that the router no longer wants, which is nobody's fault.
+func (l *Outbound) Leave(p Parting) {
+	leave(l, p)
+	l.session.awaitRoom()
+}
+
 func (l *Outbound) onFlow(flow wire.Flow) {
 	if flow.LinkCredit.Set {
 		l.setCredit(remaining(flow.DeliveryCount.Value, flow.LinkCredit.Value, l.deliveryCount))

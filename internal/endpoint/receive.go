@@ -52,7 +52,7 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 		return wire.Errorf(wire.InvalidField, "the first transfer of a message has no delivery-id")
 	default:
 		l.receiving, l.size = true, 0
-		l.fragment.First, l.fragment.Format = true, t.Format
+		l.fragment.First, l.fragment.Format, l.fragment.State = true, t.Format, nil
 		*receipt = Receipt{id: t.DeliveryID.Value, settled: t.Settled, second: l.settleSecond}
 		if l.credit == 0 {
 			return wire.Errorf(wire.TransferLimitExceeded, "a message was sent without link credit")
@@ -60,6 +60,9 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 		l.spend(1)
 	}
 	receipt.settled = receipt.settled || t.Settled
+	if t.State != nil {
+		l.fragment.State = t.State
+	}
 	if t.ReceiverSettleMode == wire.Some(uint32(wire.SettleFirst)) {
 		receipt.second = false
 	}
@@ -89,7 +92,9 @@ func (c *Conn) feedPayload(b []byte) (consumed int) {
 			p.refused = true
 			return 0
 		}
-		f.First, l.receiving = false, !f.Last
+		if f.First, l.receiving = false, !f.Last; f.Last && f.State != nil {
+			f.State = nil // an idle link holds nothing that its peer chose
+		}
 	}
 	p.left -= n
 	p.expected = p.left > 0

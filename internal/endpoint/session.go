@@ -21,12 +21,15 @@ type session struct {
 	conn                 *Conn
 	channel, peerChannel uint16
 	handleMax            uint32
+	unanswered           bool // we began it, and the peer's begin has not come
 	ended                bool // by us; frames are discarded until the peer's end
 
 	links       map[uint32]roleLink // by the peer's handle
 	handles     slots[roleLink]     // by ours
 	handlesUsed uint64              // above every handle that the peer has used
 	lastInbound *Inbound            // spares most transfers the map
+
+	peerError *wire.Error // of the detach or end that is being handled
 
 	nextIncoming uint32 // the next transfer's number
 	sinceFlow    int    // transfers since we last renewed the window
@@ -48,12 +51,12 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 	}
 	channel := c.channels.next()
 	switch {
-	case begin.RemoteChannel.Set:
-		c.Close(wire.Errorf(wire.IllegalState, "begin answers channel %d, on which no session was begun", begin.RemoteChannel.Value))
 	case peerChannel >= MaxSessions:
 		c.Close(wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", peerChannel, MaxSessions))
 	case c.sessions[peerChannel] != nil:
 		c.Close(wire.Errorf(wire.IllegalState, "channel %d already has a session", peerChannel))
+	case begin.RemoteChannel.Set:
+		c.onBegun(peerChannel, &begin)
 	case channel > c.channelMax:
 		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "the client's channel-max of %d leaves no channel for another session", c.channelMax))
 	default:
@@ -63,12 +66,13 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 		}
 		c.sessions[peerChannel] = s
 		c.channels.add(s)
-		s.send(&wire.Begin{
-			RemoteChannel:  wire.Some(uint32(peerChannel)),
-			IncomingWindow: IncomingWindow, OutgoingWindow: outgoingWindow, HandleMax: math.MaxUint32,
-		})
+		s.sendBegin(wire.Some(uint32(peerChannel)))
 	}
 	return nil
+}
+
+func (s *session) sendBegin(answers wire.Optional) {
+	s.send(&wire.Begin{RemoteChannel: answers, IncomingWindow: IncomingWindow, OutgoingWindow: outgoingWindow, HandleMax: math.MaxUint32})
 }
 
 func (s *session) send(p wire.Performative) { s.conn.send(s.channel, p) }
@@ -148,6 +152,7 @@ func (s *session) onEnd(fields wire.Value) error {
 	if err := end.Decode(fields); err != nil {
 		return err
 	}
+	s.peerError = end.Error
 	s.end(nil)
 	c := s.conn
 	delete(c.sessions, s.peerChannel)
@@ -181,8 +186,8 @@ func (s *session) releaseLinks(cause *wire.Error) {
 	s.loseUnsettled(0, nil)
 	for l := range s.handles.all() {
 		release(l, cause)
+		s.conn.handles--
 	}
-	s.conn.handles -= len(s.links)
 	s.conn.blocked.leave(&s.ticket)
 	s.links, s.handles, s.lastInbound = nil, slots[roleLink]{}, nil
 }

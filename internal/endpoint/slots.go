@@ -28,6 +28,14 @@ func (s *slots[T]) add(value T) {
 	}
 }
 
+// get returns the value with a number, or the zero one.
+func (s *slots[T]) get(i int) (value T) {
+	if i < len(s.values) {
+		value = s.values[i]
+	}
+	return value
+}
+
 func (s *slots[T]) remove(i int) {
 	var none T
 	s.values[i], s.free = none, append(s.free, i)

@@ -84,10 +84,28 @@ func (l *Outbound) SendShared(d Delivery, body *buffer.Body, format uint32, want
 // SendStamped is [Outbound.SendShared] for a message of format 0 in which head
 // stands in for the body's first skip bytes. The head is needed only during the call.
 func (l *Outbound) SendStamped(d Delivery, head []byte, body *buffer.Body, skip int, wantOutcome bool) {
-	l.beginTransmission(d, body, 0, wantOutcome)
+	l.SendAs(d, Outgoing{Head: head, Body: body, Skip: skip}, wantOutcome)
+}
+
+// An Outgoing is a message as [Outbound.SendAs] takes it.
+type Outgoing struct {
+	Head   []byte // stands in for the first Skip bytes of Body, and is needed only during the call
+	Body   *buffer.Body
+	Skip   int
+	Format uint32
+	State  *wire.State // for its first transfer; at most [MaxTransferState] bytes
+}
+
+// MaxTransferState is the size of the largest state that fits a transfer to any peer.
+const MaxTransferState = wire.MinMaxFrameSize - wire.MaxTaggedOverhead - 1
+
+// SendAs is the general form of [Outbound.SendShared].
+func (l *Outbound) SendAs(d Delivery, o Outgoing, wantOutcome bool) {
+	l.beginTransmission(d, o.Body, o.Format, wantOutcome)
 	m := &l.session.sending
-	for m.head = head; skip > 0; {
-		skip -= len(m.body.Next(skip))
+	m.head, m.transfer.State = o.Head, o.State
+	for o.Skip > 0 {
+		o.Skip -= len(m.body.Next(o.Skip))
 	}
 	l.session.transmit()
 	m.head = bytes.Clone(m.head) // empty, unless it is longer than a frame
@@ -128,12 +146,17 @@ func (s *session) transmit() {
 	m, out := &s.sending, &s.conn.out
 	for m.link != nil && s.hasRoom() {
 		left := len(m.head) + m.body.Left()
-		size := min(left, s.conn.frameSize-wire.MaxTransferOverhead)
+		overhead := wire.MaxTransferOverhead
+		if m.transfer.State != nil {
+			overhead = wire.MaxTaggedOverhead + m.transfer.State.Size()
+		}
+		size := min(left, s.conn.frameSize-overhead)
 		m.transfer.More = size < left
-		out.reserve(wire.MaxTransferOverhead)
+		out.reserve(overhead)
 		s.countTransfer()
 		b, start := wire.BeginFrame(out.tail, wire.FrameAMQP, s.channel)
 		out.tail = wire.EndFrame(m.transfer.Append(b), start, size)
+		m.transfer.State = nil
 		if n := min(size, len(m.head)); n > 0 {
 			out.write(m.head[:n])
 			m.head, size = m.head[n:], size-n

@@ -19,6 +19,7 @@ const (
 	NotAllowed            Condition = "amqp:not-allowed"
 	InvalidField          Condition = "amqp:invalid-field"
 	NotImplemented        Condition = "amqp:not-implemented"
+	ResourceLocked        Condition = "amqp:resource-locked"
 	ResourceDeleted       Condition = "amqp:resource-deleted"
 	IllegalState          Condition = "amqp:illegal-state"
 	FrameSizeTooSmall     Condition = "amqp:frame-size-too-small"

@@ -43,6 +43,14 @@ type Attach struct {
 	Properties           Value  // a map
 }
 
+// Node returns the terminus that the attach asks of its recipient: a sender's target, or a receiver's source.
+func (a *Attach) Node() Value {
+	if a.Role == Sender {
+		return a.Target
+	}
+	return a.Source
+}
+
 // Decode reads the performative's fields, and fills in their defaults.
 func (a *Attach) Decode(list Value) error {
 	f := validFields(list)

@@ -9,10 +9,10 @@ type Transfer struct {
 	More               bool
 	ReceiverSettleMode Optional // overrides the link's
 	Aborted            bool
+	State              *State // its sender's; nil nearly always
 }
 
-// Decode reads the performative's fields. The delivery tag is passed over:
-// only resuming a link would need it.
+// Decode reads the performative's fields. The delivery tag is passed over; see [TransferTag].
 func (t *Transfer) Decode(list Value) error {
 	if t.decodePlain(list) {
 		return nil
@@ -28,21 +28,57 @@ func (t *Transfer) decodeAny(list Value) error {
 	t.Format = f.optional("message-format").Value
 	t.Settled = f.flag("settled")
 	t.More = f.flag("more")
-	t.ReceiverSettleMode, t.Aborted = Optional{}, false
+	t.ReceiverSettleMode, t.State, t.Aborted = Optional{}, nil, false
 	if f.More() {
 		t.ReceiverSettleMode = f.optional("rcv-settle-mode")
-		f.Skip(2) // state, resume
+		t.State = f.state()
+		f.Skip(1) // resume
 		t.Aborted = f.flag("aborted")
 	}
 	return f.err
 }
 
+// MaxTagLength is the length of the longest delivery tag (§2.8.7).
+const MaxTagLength = 32
+
+// TransferTag returns the delivery tag among a transfer's fields, which it aliases.
+func TransferTag(list Value) []byte {
+	f := list.List()
+	f.Skip(2)
+	tag, _ := f.Next().Binary()
+	return tag
+}
+
+// AppendTagged is [Transfer.Append] with a delivery tag of the caller's, of at most [MaxTagLength] bytes.
+func (t *Transfer) AppendTagged(b, tag []byte) []byte {
+	b, start := BeginComposite(b, CodeTransfer)
+	b = appendOptional(AppendUint(b, t.Handle), t.DeliveryID)
+	b = append(append(b, formatBinary8, byte(len(tag))), tag...)
+	b = AppendUint(b, t.Format)
+	b = append(b, boolFormat(t.Settled), boolFormat(t.More))
+	if t.ReceiverSettleMode.Set {
+		b = AppendUbyte(b, uint8(t.ReceiverSettleMode.Value))
+	} else {
+		b = AppendNull(b)
+	}
+	b = AppendNull(appendState(b, t.State))
+	return EndComposite(appendFlag(b, t.Aborted), start)
+}
+
+// MaxTaggedOverhead bounds the size of a transfer frame less its payload and its state, whatever its tag.
+const MaxTaggedOverhead = MaxTransferOverhead + compoundHeaderSize + MaxTagLength
+
 // MaxTransferOverhead bounds the size of a transfer frame less its payload, as
-// [Transfer.Append] writes it.
+// [Transfer.Append] writes one that has no state.
 const MaxTransferOverhead = FrameHeaderSize + 6 + 5 + 5 + 6 + 5 + 2 + 5
 
 // Append implements [Performative]. The delivery id serves as the tag.
 func (t *Transfer) Append(b []byte) []byte {
+	if t.State != nil {
+		var tag [4]byte
+		be.PutUint32(tag[:], t.DeliveryID.Value)
+		return t.AppendTagged(b, tag[:])
+	}
 	b, start := beginShortComposite(b, CodeTransfer)
 	b = AppendUint(b, t.Handle)
 	if id := t.DeliveryID.Value; t.DeliveryID.Set {
