@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/signalbox-router/signalbox/addr"
-	"github.com/signalbox-router/signalbox/internal/spell"
+	"github.com/signalbox-router/signalbox/internal/core"
 )
 
 // A LinkRouteConfig has the links to some addresses passed on whole to a
@@ -39,53 +39,33 @@ type LinkRouteConfig struct {
 	Resumable *bool `toml:"resumable"`
 }
 
-// A Direction is the way that messages take, as the router sees it.
-type Direction string
-
-// The directions.
-const (
-	DirectionIn  Direction = "in"
-	DirectionOut Direction = "out"
-)
-
 // resolveLinkRoutes keeps the routes in their order, and their prefixes and patterns as they were written.
 func resolveLinkRoutes(s setting, routes []LinkRouteConfig) []LinkRouteConfig {
 	var effective []LinkRouteConfig
-	named := map[string]setting{}
+	names := uniqueNames{}
 	for i, route := range routes {
-		at := s.index(i)
-		effective = append(effective, route.resolve(at))
-		if first, twice := named[route.Name]; twice {
-			at.field("name").errorf("%s is also the name of the link route %s", spell.Quote(route.Name), first.place())
-		} else if route.Name != "" {
-			named[route.Name] = at.field("name")
-		}
+		names.take(s.index(i).field("name"), route.Name)
+		effective = append(effective, route.resolve(s.index(i)))
 	}
 	return effective
 }
 
 func (r LinkRouteConfig) resolve(s setting) LinkRouteConfig {
 	r.checkPattern(s)
-	for _, text := range []struct{ key, value string }{
-		{"name", r.Name}, {"connection", r.Connection}, {"container", r.Container},
-		{"add_prefix", r.AddPrefix}, {"remove_prefix", r.RemovePrefix},
-	} {
-		if at := s.field(text.key); given(at, text.value) && !at.failed() {
-			if err := checkName(text.value); err != nil {
-				at.errorf("%v", err)
-			}
-		}
-	}
-	if r.Connection != "" && r.Container != "" {
-		s.field("container").errorf("a link route has a connection or a container, not both")
-	}
-	direction := s.field("direction")
-	if !given(direction, r.Direction) {
-		s.errorf(`a link route needs a direction: "in" routes senders, and "out" receivers`)
-	}
-	r.Direction = word(direction, r.Direction, DirectionIn, DirectionIn, DirectionOut)
+	checkPeering(s, r.Connection, r.Container)
+	checkExternalPrefix(s.field("add_prefix"), r.AddPrefix)
+	checkExternalPrefix(s.field("remove_prefix"), r.RemovePrefix)
+	r.Direction = resolveDirection(s.field("direction"), r.Direction)
 	r.Resumable = new(*cmp.Or(r.Resumable, new(true)))
 	return r
+}
+
+func checkExternalPrefix(s setting, prefix string) {
+	if prefix != "" {
+		if err := checkName(prefix); err != nil {
+			s.errorf("%v", err)
+		}
+	}
 }
 
 func (r LinkRouteConfig) checkPattern(s setting) {
@@ -105,4 +85,15 @@ func (r LinkRouteConfig) checkPattern(s setting) {
 	default:
 		s.errorf("a link route needs a prefix or a pattern")
 	}
+}
+
+func (c Config) coreLinkRoutes() (routes []core.LinkRoute) {
+	for _, r := range c.LinkRoutes {
+		routes = append(routes, core.LinkRoute{
+			Peering: core.Peering{Connection: r.Connection, Container: r.Container},
+			Name:    r.Name, Match: cmp.Or(r.Prefix, r.Pattern), IsPrefix: r.Prefix != "", Inbound: r.Direction == DirectionIn,
+			AddPrefix: r.AddPrefix, RemovePrefix: r.RemovePrefix, RefusesResumable: !*r.Resumable,
+		})
+	}
+	return routes
 }

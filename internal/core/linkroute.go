@@ -8,7 +8,16 @@ import (
 )
 
 // A LinkRoute passes the links of some addresses on to a container.
-type LinkRoute struct{}
+type LinkRoute struct {
+	Peering
+	Name     string
+	Match    string // a valid pattern or prefix, as it was written
+	IsPrefix bool
+	Inbound  bool // it routes senders
+
+	AddPrefix, RemovePrefix string // of the address that the container sees
+	RefusesResumable        bool
+}
 
 // linkRoutes is what a core keeps of them.
 type linkRoutes struct{}
