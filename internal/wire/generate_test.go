@@ -99,7 +99,7 @@ func anyAttach(t *rapid.T) *Attach {
 }
 
 func anyTransfer(t *rapid.T) *Transfer {
-	return &Transfer{anyUint(t), anyOptional(t, math.MaxUint32), anyUint(t), anyBool(t), anyBool(t), anyOptional(t, 1), anyBool(t)}
+	return &Transfer{anyUint(t), anyOptional(t, math.MaxUint32), anyUint(t), anyBool(t), anyBool(t), anyOptional(t, 1), anyBool(t), nil}
 }
 
 func anyDisposition(t *rapid.T) *Disposition {
