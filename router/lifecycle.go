@@ -17,6 +17,7 @@ func (r *Router) Serve(ctx context.Context) error {
 		return errors.New("router: Serve was called twice")
 	}
 	hooks := testhook.From(ctx)
+	r.extendManagement(ctx)
 	r.start(hooks)
 	if hooks.Serving != nil {
 		hooks.Serving(r.engine.inspect)

@@ -13,6 +13,8 @@ type clientLink struct {
 	conn    *Conn
 	address *address // nil for an anonymous sender
 	listed  bool     // in the mesh's directory
+
+	presettled uint64 // messages that have crossed it so
 }
 
 // A listedLink is a link on any router.

@@ -20,7 +20,7 @@ func (s *sender) control(f *endpoint.Fragment, e *envelope, content content) {
 	if fault := s.conn.control(content); fault != nil {
 		r = result{refused, wire.Rejected(fault)}
 	}
-	s.countArrival(e, content.size())
+	s.countArrival(e, content.size(), f.Receipt.Presettled())
 	s.counts.add(r.verdict, f.Receipt.Presettled())
 	s.link.Settle(f.Receipt, r.state)
 }

@@ -26,6 +26,7 @@ type remoteSide struct {
 	flows     []*flow
 	loaded    []*flow // those that have deliveries queued
 	tapped    int     // taps on other routers
+	transit   uint64  // deliveries that were bound for other routers
 	gathering bool    // a message is being routed, whose copies leave together
 
 	// As the router of their consumers. Were their messages on the address's own

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+	"iter"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
@@ -41,6 +43,14 @@ type RouterInfo struct {
 	Counts                        // of its own clients; see [RuleMetrics]
 }
 
+// ID returns the router's.
+func (c *Core) ID() string { return c.settings.ID }
+
+// ShownVersion returns the version that clients are told, which is the vocabulary's if it has one.
+func (c *Core) ShownVersion() string {
+	return cmp.Or(c.settings.Vocabulary.Version, c.settings.Version)
+}
+
 // Router describes the router. Like all descriptions, it is as of the last [Core.Advance].
 func (c *Core) Router() RouterInfo {
 	return RouterInfo{
@@ -48,29 +58,6 @@ func (c *Core) Router() RouterInfo {
 		Connections: c.openConns, Links: c.links.Len(), Addresses: c.addressList.Len(),
 		MemoryUsed: c.memory.used, MemoryLimit: c.memory.limit, Draining: c.IsDraining(), Counts: c.totals(),
 	}
-}
-
-// ConnectionInfo describes an open connection.
-type ConnectionInfo struct {
-	ID        int64
-	Remote    string
-	Container string
-	Links     int
-	Uptime    time.Duration
-
-	Listener, User string
-	Mechanism      Mechanism
-	TLS, WebSocket bool
-}
-
-// Connections lists open connections.
-func (c *Core) Connections(p Page, buffer []ConnectionInfo) []ConnectionInfo {
-	return listPage(buffer, &c.conns, p, func(conn *Conn) bool { return conn.open && !conn.isOurOwn() }, func(conn *Conn) ConnectionInfo {
-		return ConnectionInfo{
-			ID: conn.id, Remote: conn.arrival.Remote, Container: conn.container, Links: conn.endpoint.Links(), Uptime: c.now() - conn.acceptedAt,
-			Listener: conn.listener.Name, User: conn.requester.User, Mechanism: conn.mechanism, TLS: conn.arrival.TLS, WebSocket: conn.arrival.WebSocket,
-		}
-	})
 }
 
 // AddressInfo describes an address.
@@ -138,14 +125,17 @@ type LinkInfo struct {
 	Cost             int    // of the path to that router
 	Name, Group      string // its options
 	Queue            string // of a member
+	Peer             int64  // of a routed link: the id of its other half, if that is on this router
 
 	Credit      int
 	NoCreditFor time.Duration // if Credit is 0
 	Unsettled   int           // a sender's messages in its window; a consumer's without an outcome
+	Capacity    int           // its listener's link_capacity
+	Presettled  uint64        // messages that crossed it so
 	Counts
 
 	// Of a sender.
-	Capacity  int
+	Stuck     int  // messages that have had no outcome for [StuckAfter]; only [Core.Link] counts them
 	Paused    bool // its connection is not read, for want of memory
 	PausedFor time.Duration
 
@@ -157,6 +147,35 @@ type LinkInfo struct {
 // Links lists links.
 func (c *Core) Links(p Page, buffer []LinkInfo) []LinkInfo {
 	return listPage(buffer, &c.links, p, attachedLink.isOfClient, attachedLink.info)
+}
+
+// LinkIDs yields those of the links. The core may do other work between any two.
+func (c *Core) LinkIDs() iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for id, l := range c.links.From(0) {
+			if l.isOfClient() && !yield(id) {
+				return
+			}
+		}
+	}
+}
+
+// StuckAfter is how long a message may lack an outcome, or a link credit, before that is worth showing.
+const StuckAfter = 10 * time.Second
+
+// Link describes one link.
+func (c *Core) Link(id int64) (LinkInfo, bool) {
+	l, ok := c.links.Get(id)
+	if !ok || !l.isOfClient() {
+		return LinkInfo{}, false
+	}
+	info := l.info()
+	if s, ok := l.(*sender); ok {
+		for m := s.messages.head; m != nil && c.now()-m.receivedAt > StuckAfter; m = m.next {
+			info.Stuck++
+		}
+	}
+	return info, true
 }
 
 func (l *clientLink) isOfClient() bool { return !l.conn.isOurOwn() }
@@ -173,7 +192,7 @@ type creditHolder interface {
 func (l *clientLink) describe(role LinkRole, link creditHolder, counts Counts) LinkInfo {
 	info := LinkInfo{
 		ID: l.id, ConnectionID: l.conn.id, Role: role, LinkName: link.Name(), Container: l.conn.container,
-		Credit: link.Credit(), Counts: counts,
+		Credit: link.Credit(), Capacity: l.conn.listener.LinkCapacity, Presettled: l.presettled, Counts: counts,
 	}
 	if l.address != nil {
 		info.Address = l.address.name
@@ -186,7 +205,7 @@ func (l *clientLink) describe(role LinkRole, link creditHolder, counts Counts) L
 
 func (s *sender) info() LinkInfo {
 	info := s.describe(RoleSender, s.link, s.counts)
-	info.Unsettled, info.Capacity, info.Paused = s.held, s.conn.listener.LinkCapacity, s.paused
+	info.Unsettled, info.Paused = s.held, s.paused
 	if s.paused {
 		info.PausedFor = s.core.now() - s.heldUpSince()
 	}

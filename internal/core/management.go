@@ -60,9 +60,10 @@ func (c *Core) queueRequest(d *delivery) {
 // A Request is a message for [ManagementAddress]. Its sender waits until it is
 // passed to [Core.Answer], [Core.Forward] or [Core.Reject], which must happen once.
 type Request struct {
-	Message  []byte
-	From     Requester
-	delivery *delivery
+	Message    []byte
+	From       Requester
+	Connection int64 // that it came by; 0 if that is on another router, or its link is gone
+	delivery   *delivery
 }
 
 // HasRequest reports whether [Core.NextRequest] has one.
@@ -76,7 +77,11 @@ func (c *Core) NextRequest() (Request, bool) {
 	d := c.management.any.open.pop()
 	c.management.lastMoved = c.now()
 	body := d.message.body
-	return Request{body.AppendPrefix(nil, body.Len()), *d.message.requester, d}, true
+	r := Request{Message: body.AppendPrefix(nil, body.Len()), From: *d.message.requester, delivery: d}
+	if s := d.message.from; s != nil {
+		r.Connection = s.conn.id
+	}
+	return r, true
 }
 
 // Answer accepts a request, and sends the reply to an address if it has a consumer.

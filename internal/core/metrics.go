@@ -60,6 +60,7 @@ type Metrics struct {
 // tallies are the counters that belong to no rule.
 type tallies struct {
 	byRule                  map[string]*RuleMetrics
+	traffic                 Traffic
 	redirected              uint64 // messages, to a fallback
 	refusedLogins, denials  uint64
 	reloads, refusedReloads uint64

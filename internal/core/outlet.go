@@ -25,6 +25,7 @@ func (o *outlet) send(d *delivery, wantOutcome bool) {
 	d.inOutbox = true
 	if !o.conn.isOurOwn() {
 		o.address.metrics.Out++
+		o.countOut(!wantOutcome)
 	}
 	// When memory is short even small messages are shared, since one with many
 	// consumers would otherwise multiply after it was admitted.

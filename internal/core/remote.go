@@ -155,6 +155,7 @@ func (c *remoteConsumer) take(d *delivery) {
 		}
 		u.sent, u.scope, u.bias = c.sent+c.queued, d.scope, d.bias
 	}
+	c.address.countTransit()
 	c.flow.enqueue(d)
 }
 

@@ -120,7 +120,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 		}
 	}
 
-	if s.countArrival(&e, size); a.stage == Fallback {
+	if s.countArrival(&e, size, f.Receipt.Presettled()); a.stage == Fallback {
 		s.core.redirected++
 	}
 	m := s.core.newMessage(&a.account, a, content, f.Format)
@@ -134,7 +134,7 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 
 // refuse gives its outcome to a message that goes nowhere.
 func (s *sender) refuse(r endpoint.Receipt, e *envelope, size int, why result) {
-	s.countArrival(e, size)
+	s.countArrival(e, size, r.Presettled())
 	s.counts.add(why.verdict, r.Presettled())
 	e.metrics(s.core).add(why.verdict, r.Presettled())
 	if e.address != nil {
@@ -146,7 +146,8 @@ func (s *sender) refuse(r endpoint.Receipt, e *envelope, size int, why result) {
 	s.link.Settle(r, why.forSender(s.releases(e.rule(s.core))))
 }
 
-func (s *sender) countArrival(e *envelope, size int) {
+func (s *sender) countArrival(e *envelope, size int, presettled bool) {
+	s.countIn(presettled)
 	s.counts.In++
 	if e.address != nil {
 		e.address.counts.In++

@@ -76,7 +76,7 @@ func TestChangesAreTakenOnlyFromLoopback(t *testing.T) {
 		// The clients of these routers are on another machine.
 		sent := r[0].Sender(address).SendMessage(coretest.Message{Body: "x", ApplicationProperties: holdAll})
 		request := takeRequest(t, answerer)
-		reply, fault := Handle(request.Message, request.From, Node{Do: answerer.Do})
+		reply, fault := Handle(request, Node{Do: answerer.Do})
 		require.NotNil(t, fault, "it has no reply-to to tell")
 		assert.Nil(t, reply.Forward)
 		answerer.Do(func(c *core.Core, now time.Time) { c.Reject(request, fault, now) })

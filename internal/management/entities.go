@@ -8,6 +8,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/core"
 )
 
+// TypePrefix begins the name of each entity type.
+const TypePrefix = "signalbox."
+
 // The names of the entity types. They and the names of their attributes are
 // public: add to them, but never rename or remove one.
 const (

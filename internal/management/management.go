@@ -30,6 +30,8 @@ type Node struct {
 	Do     Do
 	Reload func() error // reads the configuration again
 	Drain  func()       // begins to, and does not wait
+
+	Extension Extension // may be nil
 }
 
 // A Reply is an encoded message, and the address that it is for.
@@ -55,13 +57,13 @@ func (r Reply) Release() {
 
 // Handle answers a request. It returns an error for one that is too malformed to
 // have a reply, and for a change that failed and names no address to say so to.
-func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error) {
-	r, err := parseRequest(message)
+func Handle(received core.Request, node Node) (Reply, *wire.Error) {
+	r, err := parseRequest(received.Message)
 	if err != nil {
 		return Reply{}, wire.Errorf(wire.DecodeError, "the management request is malformed: %v", err)
 	}
-	r.from = from
-	op, failed := requestedOperation(r)
+	r.from = received.From
+	op, success, failed := chooseOperation(r, received.Connection, node.Extension)
 	if r.replyTo == "" && !op.changes {
 		return Reply{}, nil
 	}
@@ -71,7 +73,7 @@ func Handle(message []byte, from core.Requester, node Node) (Reply, *wire.Error)
 	}
 	reply := Reply{To: r.replyTo}
 	if failed == nil {
-		reply.Message, failed = op.run(r.appendReplyHead(*replyBuffers.Get().(*[]byte), statusOK), r, granted, node)
+		reply.Message, failed = op.run(r.appendReplyHead(*replyBuffers.Get().(*[]byte), success), r, granted, node)
 	}
 	switch {
 	case failed == nil:

@@ -75,7 +75,7 @@ func encodeRequest(tb testing.TB, correlationID any, properties props, body any)
 // answer handles a request, and reads the reply with a decoder that is not ours.
 func answer(t *testing.T, do Do, request []byte) *amqp.Message {
 	t.Helper()
-	reply, fault := Handle(request, core.Requester{}, Node{Do: do})
+	reply, fault := Handle(core.Request{Message: request}, Node{Do: do})
 	require.Nil(t, fault)
 	assert.Equal(t, "back", reply.To)
 	var m amqp.Message
@@ -259,11 +259,11 @@ func TestOversizeReplyIsRefusedRatherThanCut(t *testing.T) {
 func TestRequestsWithoutAReply(t *testing.T) {
 	noReplyTo, err := (&amqp.Message{ApplicationProperties: props{"operation": "GET-TYPES"}}).MarshalBinary()
 	require.NoError(t, err)
-	reply, fault := Handle(noReplyTo, core.Requester{}, Node{})
+	reply, fault := Handle(core.Request{Message: noReplyTo}, Node{})
 	assert.Nil(t, fault)
 	assert.Zero(t, reply)
 
-	_, fault = Handle(noReplyTo[:len(noReplyTo)-1], core.Requester{}, Node{})
+	_, fault = Handle(core.Request{Message: noReplyTo[:len(noReplyTo)-1]}, Node{})
 	require.NotNil(t, fault)
 	assert.Equal(t, wire.DecodeError, fault.Condition)
 }
@@ -277,7 +277,7 @@ func FuzzHandle(f *testing.F) {
 	}
 	do := routerWith(f, "app", "a", "a?group=g", "b?tap=true")
 	f.Fuzz(func(t *testing.T, message []byte) {
-		reply, fault := Handle(message, core.Requester{Loopback: true}, Node{Do: do, Reload: func() error { return nil }, Drain: func() {}})
+		reply, fault := Handle(core.Request{Message: message, From: core.Requester{Loopback: true}}, Node{Do: do, Reload: func() error { return nil }, Drain: func() {}})
 		if fault != nil || reply.To == "" {
 			require.Zero(t, reply)
 			return

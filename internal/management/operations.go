@@ -18,8 +18,8 @@ const (
 	selfName = "self"
 )
 
-// maxReplySize bounds a reply, which is built outside the router's memory_limit.
-const maxReplySize = 16 << 20
+// MaxReplySize bounds a reply, which is built outside the router's memory_limit.
+const MaxReplySize = 16 << 20
 
 // An operation appends the body of its reply to b.
 type operation struct {
@@ -136,8 +136,8 @@ func query(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	b, results := wire.BeginList(wire.AppendString(b, "results"))
 	for row := range t.rows(inspect, selected) {
 		// Fewer rows would not do: clients take a short page for the last.
-		if b = appendRow(b, row, columns); len(b) > maxReplySize {
-			return nil, badRequest(`the reply would exceed %d MiB: ask for fewer rows at a time with "count"`, maxReplySize>>20)
+		if b = appendRow(b, row, columns); len(b) > MaxReplySize {
+			return nil, badRequest(`the reply would exceed %d MiB: ask for fewer rows at a time with "count"`, MaxReplySize>>20)
 		}
 	}
 	return wire.EndCompound(appendGaps(wire.EndCompound(b, results), gaps), body), nil

@@ -60,7 +60,7 @@ func (a answerer) Step() (moved bool) {
 	if !ok {
 		return false
 	}
-	switch reply, fault := Handle(request.Message, request.From, Node{Do: a.Do}); {
+	switch reply, fault := Handle(request, Node{Do: a.Do}); {
 	case fault != nil:
 		a.Core.Reject(request, fault, a.Now())
 	case reply.Forward != nil && a.Core.Forward(request, reply.Router, reply.Forward, a.Now()):

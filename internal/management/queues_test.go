@@ -193,7 +193,7 @@ func command(t *testing.T, r *coretest.Router, request props) *amqp.Message {
 	if _, ok := request["address"]; !ok {
 		request["address"] = "jobs"
 	}
-	reply, fault := Handle(encodeRequest(t, "id", request, nil), loopback, Node{Do: r.Do})
+	reply, fault := Handle(core.Request{Message: encodeRequest(t, "id", request, nil), From: loopback}, Node{Do: r.Do})
 	require.Nil(t, fault)
 	return decode(t, reply.Message)
 }

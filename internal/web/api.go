@@ -178,7 +178,7 @@ func (s *Server) query(ctx context.Context, who caller, router string, request c
 	}
 	s.querying.Lock()
 	defer s.querying.Unlock()
-	answer, fault := management.Handle(message, who.requester(), management.Node{Do: s.config.Host.Do})
+	answer, fault := management.Handle(core.Request{Message: message, From: who.requester()}, management.Node{Do: s.config.Host.Do})
 	if fault != nil {
 		return badRequest("%s", fault.Description)
 	}
