@@ -48,20 +48,48 @@ type MeshConfig struct {
 	// SecretFile as well, a router needs both to be admitted.
 	TLS string `toml:"tls"`
 
-	// Insecure allows links off loopback with neither a secret nor TLS.
+	// Insecure allows links off loopback with neither a secret nor TLS, and
+	// listeners there that admit routers as [AuthAnonymous].
 	Insecure bool `toml:"insecure"`
+
+	// TrustEdges lets the clients of edge routers use this router's management and
+	// events, with the rights of the users whom those edges say that they are.
+	TrustEdges bool `toml:"trust_edges"`
 
 	// Links are routers to dial whatever the topology, each with its own cost.
 	Links []MeshLinkConfig `toml:"link"`
 }
 
 // A MeshLinkConfig is a link that a router keeps to another.
+//
+// It dials the other's mesh port, where the mesh's secret or TLS admits it. With
+// an Auth, a TLS or a User of its own, it instead logs in at one of the other's
+// listeners, whose role must be mesh or edge.
 type MeshLinkConfig struct {
-	// To is the other router's mesh address, as "host:port".
+	// Name is optional, and tells the link from others in management.
+	Name string `toml:"name"`
+
+	// To is the address of the other router's mesh port or listener, as "host:port".
 	To string `toml:"to,numeric"`
 
-	// Cost is from 1 to 65,535, and holds in both directions. By default it follows the zones.
+	// Cost is from 1 to 65,535, and holds in both directions. Where the listener has
+	// a cost too, the higher counts. With neither, it follows the zones.
 	Cost int `toml:"cost"`
+
+	// TLS names the entry of [Config.TLS] by which the listener's certificate is
+	// verified, and which has this router's own if it needs one.
+	TLS string `toml:"tls"`
+
+	// VerifyHostName requires that certificate to name the host of To. The default is true.
+	VerifyHostName *bool `toml:"verify_host_name"`
+
+	// Auth lists the ways in which this router may log in, as for a [ConnectorConfig].
+	Auth []AuthMethod `toml:"auth"`
+
+	// User is the name that [AuthPlain] gives, with either Password or the contents of PasswordFile.
+	User         string `toml:"user"`
+	Password     string `toml:"password"`
+	PasswordFile string `toml:"password_file"`
 }
 
 // A Topology says which routers a router dials.

@@ -40,6 +40,7 @@ func (m *MeshConfig) resolve(s setting, tls map[string]TLSConfig, taken sockets)
 		EdgeSecretFile: absolutePath(s.field("edge_secret_file"), m.EdgeSecretFile),
 		TLS:            resolveMeshTLS(s.field("tls"), m.TLS, tls),
 		Insecure:       m.Insecure,
+		TrustEdges:     m.TrustEdges,
 		Links:          resolveMeshLinks(s.field("link"), m.Links),
 	}
 	effective.Advertise = resolveAdvertise(s, m.Advertise, effective.Listen)
@@ -107,7 +108,7 @@ func resolveMeshLinks(s setting, links []MeshLinkConfig) []MeshLinkConfig {
 			to.errorf("there is a link to %s already, %s", address, first.place())
 		}
 		taken[address] = to
-		effective = append(effective, MeshLinkConfig{address, count(s.index(i).field("cost"), link.Cost, 0, admission.MaxCost)})
+		effective = append(effective, MeshLinkConfig{Name: link.Name, To: address, Cost: count(s.index(i).field("cost"), link.Cost, 0, admission.MaxCost)})
 	}
 	return effective
 }
@@ -161,8 +162,10 @@ func (m *MeshConfig) checkEdge(s setting) {
 	if m.Listen != "" {
 		s.field("listen").errorf(`an edge only dials out, so it has no listen; remove this, or role = "edge"`)
 	}
-	if !m.dials() && !s.field("join").failed() && !s.field("link").failed() {
-		s.field("join").errorf("an edge needs an interior router to dial: set join, or add a [[mesh.link]]")
+	// An explicit topology says that the links are all there is to be, even if they are none for now.
+	if !m.dials() && m.Topology == TopologyAuto && !s.field("join").failed() && !s.field("link").failed() {
+		s.field("join").errorf("an edge needs an interior router to dial: set join, or add a [[mesh.link]] " +
+			`(to start with none, write topology = "explicit")`)
 	}
 	if m.SecretFile != "" && m.EdgeSecretFile != "" {
 		s.field("edge_secret_file").errorf("an edge has only its own secret; keep either this or secret_file")

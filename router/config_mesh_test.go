@@ -67,7 +67,7 @@ to = "c.example:1"
 		Listen: ":7000", Advertise: "a.example:7000", Join: []string{"b.example:7672", "127.0.0.1:7001"},
 		Topology: TopologyExplicit, Role: RoleInterior, Zone: "eu", CrossZoneCost: 3, LinkTimeout: 500 * time.Millisecond,
 		SecretFile: in("mesh.key"), EdgeSecretFile: in("edge.key"), TLS: "m",
-		Links: []MeshLinkConfig{{"[::1]:7672", 5}, {"c.example:1", 0}},
+		Links: []MeshLinkConfig{{To: "[::1]:7672", Cost: 5}, {To: "c.example:1"}},
 	}, got.Mesh)
 	assert.Equal(t, map[string]TLSConfig{"m": {CertFile: in("tls.crt"), KeyFile: in("tls.key"), CAFile: in("ca.crt")}}, got.TLS)
 

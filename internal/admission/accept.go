@@ -14,6 +14,11 @@ import (
 // Accept does the listener's half of the handshake, and returns the connection
 // to go on with. Otherwise it closes conn, and logs why unless it has lately.
 func (g *Gate) Accept(ctx context.Context, conn net.Conn) (net.Conn, Peer, error) {
+	return g.serve(ctx, conn, (*handshake).accept)
+}
+
+// serve runs a listener's steps, within the bounds on unfinished handshakes.
+func (g *Gate) serve(ctx context.Context, conn net.Conn, steps func(*handshake) (Peer, error)) (net.Conn, Peer, error) {
 	remote := conn.RemoteAddr().String()
 	source, _, _ := net.SplitHostPort(remote)
 	if refusal := g.enter(source); refusal != nil {
@@ -23,7 +28,7 @@ func (g *Gate) Accept(ctx context.Context, conn net.Conn) (net.Conn, Peer, error
 	}
 	defer g.leave(source)
 	return g.shake(ctx, conn, func(h *handshake) (Peer, error) {
-		peer, err := h.accept()
+		peer, err := steps(h)
 		if err != nil {
 			g.report(source, remote, err)
 		}
@@ -198,19 +203,25 @@ func (h *handshake) acceptOpen(claimed part) (Peer, error) {
 	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
 		return Peer{}, err
 	}
-	own := h.hello(0)
-	theirs, version, refusal := parseHello(&open, own.Identity)
-	peer := Peer{theirs.Identity, version, linkCost(theirs, own.Zone), theirs.cost > 0, h.RemoteAddr().String()}
-	if refusal == nil && theirs.Edge != (claimed == diallingEdge) {
+	return h.answerOpen(&open, claimed == diallingEdge, 0, wire.HeaderAMQP)
+}
+
+// answerOpen exchanges verdicts with a dialler that was admitted as an edge, or
+// as an interior router. The header, if any, goes ahead of our open.
+func (h *handshake) answerOpen(open *wire.Open, asEdge bool, cost int, header string) (Peer, error) {
+	own := h.hello(cost)
+	theirs, version, refusal := parseHello(open, own.Identity)
+	peer := h.peer(theirs.Identity, version, &theirs, own)
+	if refusal == nil && theirs.Edge != asEdge {
 		refusal = garbled("the role in the open is not the one that was proved")
 	}
 	if refusal == nil {
 		refusal = h.judge(peer)
 	}
 	if refusal != nil {
-		return Peer{}, h.refuse(refusal, wire.HeaderAMQP, wire.FrameAMQP, own, verdict(refusal))
+		return Peer{}, h.refuse(refusal, header, wire.FrameAMQP, own, verdict(refusal))
 	}
-	if err := h.write(wire.HeaderAMQP, wire.FrameAMQP, own, verdict(nil)); err != nil {
+	if err := h.write(header, wire.FrameAMQP, own, verdict(nil)); err != nil {
 		return Peer{}, err
 	}
 	return peer, h.readVerdict()

@@ -15,7 +15,7 @@ import (
 // A Request is what a dialler asks of one handshake.
 type Request struct {
 	Host string // sent as the TLS server name, for proxies that route by it
-	Cost int    // 0: by the zones
+	Cost int    // 0: the listener's, else by the zones
 
 	// Claim is the last step. If it reports false, the link is declined as [Redundant].
 	Claim func(id string) bool
@@ -133,6 +133,7 @@ func (h *handshake) readOffer() error {
 
 func (h *handshake) dialOpen(request Request) (Peer, error) {
 	own := h.hello(request.Cost)
+	own.host = request.Host
 	if err := h.write(wire.HeaderAMQP, wire.FrameAMQP, own); err != nil {
 		return Peer{}, err
 	}
@@ -143,11 +144,14 @@ func (h *handshake) dialOpen(request Request) (Peer, error) {
 	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
 		return Peer{}, err
 	}
+	if !isHello(&open) {
+		return Peer{}, h.takeLeave()
+	}
 	if err := h.readVerdict(); err != nil {
 		return Peer{}, err
 	}
 	theirs, version, refusal := parseHello(&open, own.Identity)
-	peer := Peer{theirs.Identity, version, linkCost(*own, theirs.Zone), request.Cost > 0, h.RemoteAddr().String()}
+	peer := h.peer(theirs.Identity, version, own, &theirs)
 	if refusal == nil && theirs.Edge {
 		refusal = garbled("the listening router says that it is an edge")
 	}

@@ -15,6 +15,8 @@
 //
 // A verdict is an empty frame, or a close that says why not. The next byte in
 // either direction belongs to the mesh's own records.
+//
+// That is the way in at a mesh port. A router may also log in at a listener: see call.go.
 package admission
 
 import (
@@ -61,7 +63,7 @@ type Peer struct {
 	Identity
 	Version  uint32 // the highest that both speak
 	Cost     int
-	Explicit bool // the cost is from a [[mesh.link]]
+	Explicit bool // the cost is from a [[mesh.link]] or a [[listener]]
 	Remote   string
 }
 
@@ -154,6 +156,11 @@ func (h *handshake) secure(conn *tls.Conn) (err error) {
 
 func (h *handshake) hello(cost int) *hello {
 	return &hello{Identity: h.gate.config.Self, cost: cost, crossZoneCost: h.gate.config.CrossZoneCost}
+}
+
+// peer works out the terms, which come out the same at both ends.
+func (h *handshake) peer(theirs Identity, version uint32, dialler, listener *hello) Peer {
+	return Peer{theirs, version, linkCost(dialler, listener), dialler.cost > 0 || listener.cost > 0, h.RemoteAddr().String()}
 }
 
 // judge gives this end's verdict on a peer.

@@ -37,9 +37,9 @@ type Versions struct{ Oldest, Newest uint32 }
 type hello struct {
 	Identity
 
-	// The dialler's are the ones that count.
-	cost          int // 0 unless its [[mesh.link]] gives one
-	crossZoneCost int
+	cost          int    // 0 unless its [[mesh.link]] or [[listener]] gives one
+	crossZoneCost int    // the dialler's is the one that counts
+	host          string // that the dialler has dialled, by which a listener chooses its vhost
 }
 
 const (
@@ -63,8 +63,14 @@ func (h *hello) Append(b []byte) []byte {
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyLinkTimeout), uint64(h.LinkTimeout.Milliseconds()))
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyCost), uint64(h.cost))
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyCrossZoneCost), uint64(h.crossZoneCost))
-	open := wire.Open{ContainerID: h.ID, MaxFrameSize: maxFrameSize, Properties: wire.EndCompound(p, start)}
+	open := wire.Open{ContainerID: h.ID, Hostname: h.host, MaxFrameSize: maxFrameSize, Properties: wire.EndCompound(p, start)}
 	return open.Append(b)
+}
+
+// isHello reports whether an open is a router's.
+func isHello(open *wire.Open) bool {
+	_, ok := (&properties{values: open.Properties}).get(keyNewest).Uint()
+	return ok
 }
 
 // parseHello reads a peer's open, and picks the highest version that both ends speak.
@@ -122,12 +128,12 @@ func (p *properties) number(key string, least, most uint64) uint64 {
 	return least
 }
 
-// linkCost returns the cost of a link from the dialler's hello, so that both ends agree.
-func linkCost(dialler hello, listenerZone string) int {
+// linkCost returns the higher of the costs that were given, and else goes by the zones.
+func linkCost(dialler, listener *hello) int {
 	switch {
-	case dialler.cost > 0:
-		return dialler.cost
-	case dialler.Zone == listenerZone:
+	case dialler.cost > 0 || listener.cost > 0:
+		return max(dialler.cost, listener.cost)
+	case dialler.Zone == listener.Zone:
 		return 1
 	}
 	return dialler.crossZoneCost

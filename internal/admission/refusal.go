@@ -63,7 +63,8 @@ const (
 	reasonEdgesOnly        = "the listening router has only an edge_secret_file, so it admits only edges with that secret; " +
 		"give interior routers a secret_file or tls"
 	reasonClientAtMeshPort = "this port is for other routers, not for AMQP clients; connect to the port of a [[listener]]"
-	reasonRouterAtClient   = "that port is for AMQP clients, not for routers; dial the port that listen names in the other router's [mesh]"
+	reasonRouterAtClient   = "that port is for AMQP clients, not for routers; dial the port that listen names in the other router's [mesh], " +
+		"or give the [[mesh.link]] an auth to log in at a [[listener]] whose role is mesh or edge"
 
 	adviceCertificates = "give both routers a tls table whose certificate is signed by the other's ca_file, for use as server and as client"
 )

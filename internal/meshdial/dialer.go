@@ -21,7 +21,7 @@ type Config struct {
 	Join  []string
 	Links []Fixed
 
-	// Automatic says that the dialer will be given a roster. A link without a cost is
+	// Automatic says that the dialer will be given a roster. A link without a cost or a login is
 	// then one that the roster might ask for, and stays when its entry is removed.
 	Automatic bool
 
@@ -36,13 +36,20 @@ type Config struct {
 type Fixed struct {
 	Address string
 	Cost    int // 0: by the zones
+
+	// Login, unless it is empty, stands for the credentials with which Connect logs in at a listener.
+	Login string
 }
+
+// isOwn reports whether the link has terms of its own, so that no other to the same router will do.
+func (f Fixed) isOwn() bool { return f.Cost > 0 || f.Login != "" }
 
 // An Attempt is one try at an address.
 type Attempt struct {
 	Address string
 	Host    string // the name that Address was found under, else its own host
 	Cost    int
+	Login   string // that of a [Fixed] link
 
 	// Claim must be called with the peer's id as the handshake's last step. If
 	// it reports false, the link is not needed and must be declined.

@@ -19,6 +19,7 @@ type entry struct {
 	stop      context.CancelFunc // ends the dialling, and leaves the links as they are
 	dismissed chan struct{}      // closed to close the links
 	served    func() (served bool, changed <-chan struct{})
+	target    *target // nil for a name in join
 }
 
 // Reconfigure replaces the configured addresses of a dialer that has started, and
@@ -48,7 +49,7 @@ func (d *Dialer) Reconfigure(join []string, links []Fixed) {
 		if next[key] != nil {
 			continue
 		}
-		if e.stop(); key.Cost > 0 || !d.config.Automatic {
+		if e.stop(); key.isOwn() || !d.config.Automatic {
 			removed = append(removed, e)
 		}
 	}
@@ -65,9 +66,26 @@ func (d *Dialer) begin(key entryKey) *entry {
 		e.served = d.startName(ctx, key.Address, e.dismissed).served
 		return e
 	}
-	t := d.start(ctx, &target{address: key.Address, host: host, cost: key.Cost, longestPause: longestConfiguredPause, dismissed: e.dismissed})
-	e.served = func() (bool, <-chan struct{}) { return d.served(t) }
+	e.target = d.start(ctx, &target{Fixed: key.Fixed, host: host, longestPause: longestConfiguredPause, dismissed: e.dismissed})
+	e.served = func() (bool, <-chan struct{}) { return d.served(e.target) }
 	return e
+}
+
+// Status reports whether a configured link is up. If not, failure is why the
+// last attempt failed, or nil if none has since the link was last up.
+func (d *Dialer) Status(link Fixed) (up bool, failure error) {
+	d.configuring.Lock()
+	defer d.configuring.Unlock()
+	e := d.entries[entryKey{Fixed: link}]
+	if e == nil {
+		return false, nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.isServed(e.target) {
+		return true, nil
+	}
+	return false, e.target.failure
 }
 
 func (d *Dialer) handOver(removed, added []*entry) {

@@ -35,7 +35,7 @@ func (w *world) costs() (costs []int) {
 }
 
 func TestReconfigureTouchesOnlyWhatChanged(t *testing.T) {
-	config := Config{Join: []string{"b:1", "10.0.0.1:1"}, Links: []Fixed{{"c:1", 5}}}
+	config := Config{Join: []string{"b:1", "10.0.0.1:1"}, Links: []Fixed{{Address: "c:1", Cost: 5}}}
 	reconfigured(t, config, func(t *testing.T, w *world, a *node) {
 		a.Reconfigure([]string{"10.0.0.1:1", "b:1", "d:1"}, config.Links)
 		time.Sleep(time.Minute)
@@ -51,9 +51,9 @@ func TestReconfigureTouchesOnlyWhatChanged(t *testing.T) {
 }
 
 func TestLinkWithNewCostIsUpBeforeTheOldOneCloses(t *testing.T) {
-	reconfigured(t, Config{Links: []Fixed{{"b:1", 5}}, Automatic: true}, func(t *testing.T, w *world, a *node) {
+	reconfigured(t, Config{Links: []Fixed{{Address: "b:1", Cost: 5}}, Automatic: true}, func(t *testing.T, w *world, a *node) {
 		w.failAll(func(context.Context) error { time.Sleep(handOverTime / 2); return nil })
-		a.Reconfigure(nil, []Fixed{{"b:1", 7}})
+		a.Reconfigure(nil, []Fixed{{Address: "b:1", Cost: 7}})
 		time.Sleep(handOverTime / 2)
 		assert.Equal(t, []int{5}, w.costs())
 		time.Sleep(2 * handshakeTime)
@@ -74,7 +74,7 @@ func TestRemovedLinkClosesThoughItsSuccessorIsDown(t *testing.T) {
 
 func TestLinkThatIsRemovedDuringItsHandshakeIsNotMade(t *testing.T) {
 	reconfigured(t, Config{}, func(t *testing.T, w *world, a *node) {
-		a.Reconfigure(nil, []Fixed{{"b:1", 5}})
+		a.Reconfigure(nil, []Fixed{{Address: "b:1", Cost: 5}})
 		time.Sleep(handshakeTime / 2)
 		a.Reconfigure(nil, nil)
 		time.Sleep(time.Minute)

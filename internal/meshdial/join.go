@@ -113,7 +113,7 @@ func (n *name) resolve(ctx context.Context) error {
 	for _, ip := range wanted {
 		if n.targets[ip] == nil {
 			n.targets[ip] = d.start(ctx, &target{
-				address: net.JoinHostPort(ip, n.port), host: n.host, longestPause: longestConfiguredPause, dismissed: n.dismissed,
+				Fixed: Fixed{Address: net.JoinHostPort(ip, n.port)}, host: n.host, longestPause: longestConfiguredPause, dismissed: n.dismissed,
 				// "localhost" has an IPv6 address, whether or not the router listens on it.
 				excused: func() bool { served, _ := n.served(); return served },
 			})

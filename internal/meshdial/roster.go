@@ -69,7 +69,7 @@ func (a *automatic) follow(roster []Member) {
 	now := time.Now()
 	for id, t := range a.targets {
 		switch m, ok := present[id]; {
-		case ok && m.Address != t.address, !ok && addresses[t.address]: // it has moved, or another has its place
+		case ok && m.Address != t.Address, !ok && addresses[t.Address]: // it has moved, or another has its place
 			a.drop(id)
 		case ok:
 			t.vanished = time.Time{}
@@ -83,7 +83,7 @@ func (a *automatic) follow(roster []Member) {
 	self := present[a.dialer.config.ID]
 	for _, m := range choose(self, roster) {
 		if a.targets[m.ID] == nil {
-			t := &target{address: m.Address, host: hostOf(m.Address), member: m.ID, longestPause: longestPause}
+			t := &target{Fixed: Fixed{Address: m.Address}, host: hostOf(m.Address), member: m.ID, longestPause: longestPause}
 			if !dialsFirst(self, m) {
 				t.delay = secondDelay
 			}

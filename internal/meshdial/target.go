@@ -24,19 +24,20 @@ var ErrSelf = errors.New("the address is this router's own")
 
 // A target is an address to keep a link to.
 type target struct {
-	address, host string
-	cost          int           // if set, no other link to the same router will do
-	member        string        // the id that is expected there, if any
-	delay         time.Duration // leaves the other end time to dial first
-	longestPause  time.Duration
-	excused       func() bool // if set and true, being unreachable is not worth a line in the log
-	stop          context.CancelFunc
-	dismissed     <-chan struct{} // if set, closing it closes the link
+	Fixed
+	host         string
+	member       string        // the id that is expected there, if any
+	delay        time.Duration // leaves the other end time to dial first
+	longestPause time.Duration
+	excused      func() bool // if set and true, being unreachable is not worth a line in the log
+	stop         context.CancelFunc
+	dismissed    <-chan struct{} // if set, closing it closes the link
 
 	// Guarded by the dialer's lock.
 	peer    string // the id that last answered
 	claimed bool   // one of its attempts has become a link, or is about to
 	link    Link   // that link, once it is up
+	failure error  // of the last attempt, unless a router has answered since
 }
 
 func (d *Dialer) start(ctx context.Context, t *target) *target {
@@ -51,7 +52,7 @@ func (d *Dialer) start(ctx context.Context, t *target) *target {
 
 // isServed reports whether a link exists that makes dialling t needless. The dialer must be locked.
 func (d *Dialer) isServed(t *target) bool {
-	return t.claimed || t.cost == 0 && (d.links[t.peer] > 0 || d.links[t.member] > 0)
+	return t.claimed || !t.isOwn() && (d.links[t.peer] > 0 || d.links[t.member] > 0)
 }
 
 func (d *Dialer) served(t *target) (served bool, changed <-chan struct{}) {
@@ -134,7 +135,7 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 			timer.Reset(jitter(longestPause))
 		case err := <-c.failures:
 			if errors.Is(err, ErrSelf) {
-				c.dialer.config.Logger.Debug("not dialling this router's own address", "address", c.target.address)
+				c.dialer.config.Logger.Debug("not dialling this router's own address", "address", c.target.Address)
 				return false
 			}
 			timer.Reset(c.failed(err, time.Since(began)))
@@ -145,7 +146,10 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 // failed logs a failure if it is news, and returns how long to wait.
 func (c *campaign) failed(err error, failingFor time.Duration) time.Duration {
 	t := c.target
-	c.dialer.config.Logger.Debug("mesh dial failed", "address", t.address, "cause", err)
+	c.dialer.mu.Lock()
+	t.failure = err
+	c.dialer.mu.Unlock()
+	c.dialer.config.Logger.Debug("mesh dial failed", "address", t.Address, "cause", err)
 	refusal, refused := errors.AsType[*admission.RefusalError](err)
 	switch {
 	case !refused:
@@ -170,7 +174,7 @@ func (c *campaign) failed(err error, failingFor time.Duration) time.Duration {
 func (c *campaign) complain(about, message string, cause error) {
 	if about != c.complaint {
 		c.complaint = about
-		c.dialer.config.Logger.Warn(message, "address", c.target.address, "cause", cause)
+		c.dialer.config.Logger.Warn(message, "address", c.target.Address, "cause", cause)
 	}
 }
 
@@ -184,7 +188,7 @@ func (c *campaign) attempt(wanted context.Context) {
 	defer detach()
 
 	var claimed string
-	link, err := d.config.Connect(ctx, Attempt{t.address, t.host, t.cost, func(id string) bool {
+	link, err := d.config.Connect(ctx, Attempt{t.Address, t.host, t.Cost, t.Login, func(id string) bool {
 		if !detach() || !d.claim(t, id) {
 			return false
 		}
@@ -212,7 +216,7 @@ func (c *campaign) attempt(wanted context.Context) {
 func (d *Dialer) claim(t *target, id string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if t.peer = id; d.isServed(t) {
+	if t.peer, t.failure = id, nil; d.isServed(t) {
 		return false
 	}
 	t.claimed = true
