@@ -30,6 +30,7 @@ type Conn struct {
 	container  string
 	acceptedAt time.Duration
 	open       bool
+	sighting
 
 	// Once it has authenticated.
 	requester    *Requester
@@ -154,6 +155,7 @@ type connHandler Conn
 func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	c := (*Conn)(h)
 	c.container = open.ContainerID
+	c.keepProperties(open.Properties)
 	switch core, user := c.core, c.requester.User; {
 	case c.isOurOwn():
 	case core.IsDraining():

@@ -26,7 +26,7 @@ type ConnectionInfo struct {
 	Dialled    bool   // by this router
 	Remote     string // host:port; as it is configured, if it was dialled
 	Container  string
-	Properties wire.Value // of the peer's open; never changed
+	Properties string // of the peer's open: a valid encoded map, or empty
 	Links      int
 	Uptime     time.Duration
 	Standby    bool // an edge's link that is not its uplink

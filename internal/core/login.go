@@ -110,6 +110,7 @@ func (h *connHandler) Authenticate(init *wire.SASLInit) {
 }
 
 func (h *connHandler) WithoutSASL() (refusal *wire.Error) {
+	h.skippedSASL = true
 	switch c := (*Conn)(h); {
 	case c.offers(External):
 		if refusal = c.checkCertificate(""); refusal == nil {

@@ -34,6 +34,7 @@ func (l *clientLink) countOut(presettled bool) {
 
 func (l *clientLink) countDelivery(presettled bool, ofContainers *uint64) {
 	c := l.conn
+	c.hasDelivered, c.lastDelivery = true, c.core.now()
 	if presettled {
 		l.presettled++
 	}

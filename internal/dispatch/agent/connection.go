@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 type connection = core.ConnectionInfo
@@ -82,10 +83,10 @@ func hostOf(c *connection) string {
 }
 
 func propertiesOf(c *connection) any {
-	if c.Properties.IsNull() {
+	if c.Properties == "" {
 		return entity{}
 	}
-	return plain(c.Properties)
+	return plain(wire.Value(c.Properties))
 }
 
 // versionName spells a version of TLS as OpenSSL does.
