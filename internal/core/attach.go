@@ -13,6 +13,7 @@ type clientLink struct {
 	conn    *Conn
 	address *address // nil for an anonymous sender
 	listed  bool     // in the mesh's directory
+	isAuto  bool     // the router attached it, so no rights of its peer govern it
 
 	presettled uint64 // messages that have crossed it so
 }

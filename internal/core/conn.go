@@ -39,8 +39,9 @@ type Conn struct {
 	passwordHash string // that its password was checked against
 
 	// Once it has opened.
-	policy *connPolicy // nil for none
-	tenant string      // whose addresses it uses, if any
+	policy      *connPolicy       // nil for none
+	tenant      string            // whose addresses it uses, if any
+	autoSession *endpoint.Session // that its auto links share
 
 	reservations int // held by its senders
 	members      idlist.List[*member]

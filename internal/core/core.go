@@ -75,6 +75,7 @@ type Core struct {
 
 	containers        []*Conn // that are open, oldest first
 	containersChanged bool
+	autoLinks         []*autoLink
 
 	// For listings, by ids that are never used twice.
 	lastID      int64

@@ -72,12 +72,17 @@ func (c *Conn) newDynamicAddress(at *attachment) *address {
 	return a
 }
 
-func (c *Core) dynamicName(isTarget bool) string {
+// uniqueWord returns 128 random bits as text.
+func (c *Core) uniqueWord() string {
 	var random [16]byte
 	if _, err := io.ReadFull(c.random, random[:]); err != nil {
 		panic("core: the source of randomness failed: " + err.Error())
 	}
-	id, unique := c.settings.ID, hex.EncodeToString(random[:])
+	return hex.EncodeToString(random[:])
+}
+
+func (c *Core) dynamicName(isTarget bool) string {
+	id, unique := c.settings.ID, c.uniqueWord()
 	switch temporary := c.settings.Vocabulary.TemporaryNames; {
 	case temporary && isTarget:
 		return urlPrefix + temporaryTarget + unique

@@ -54,7 +54,7 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 			return malformed(err)
 		}
 	}
-	if s.core.settings.ChecksUserID {
+	if s.core.settings.ChecksUserID && !s.isAuto { // a broker passes on the messages of others
 		if fault := s.checkUserID(head, format, content); fault != nil {
 			return fault
 		}

@@ -69,7 +69,7 @@ func (c *Conn) review() {
 }
 
 func (s *sender) review() {
-	if s.markStale(); !s.isAnonymous() {
+	if s.markStale(); !s.isAnonymous() && !s.isAuto {
 		if refusal := s.conn.maySendTo(s.address, s.options); refusal != nil {
 			s.link.Detach(refusal)
 		}
@@ -78,6 +78,9 @@ func (s *sender) review() {
 
 // isStillPermitted detaches the link if it is not.
 func (o *outlet) isStillPermitted() bool {
+	if o.isAuto {
+		return true
+	}
 	refusal := o.conn.mayReceive(o.address.baseName())
 	if refusal == nil {
 		refusal = o.address.mayChoose(o.chosen)

@@ -38,6 +38,9 @@ func (c *Conn) onBegun(peerChannel uint16, begin *wire.Begin) {
 	c.sessions[peerChannel] = s
 }
 
+// IsClosed reports whether the connection has been closed, or is being so.
+func (c *Conn) IsClosed() bool { return c.phase == closed }
+
 // End ends the session, and with it any links that it still has.
 func (s *Session) End() { (*session)(s).end(nil) }
 

@@ -258,7 +258,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{stops(appendStops(items)[:10]), "ends too soon"},
 		{stops(appendStops([]Item{{Kind: ItemNotes + 1}})), "unknown kind"},
 		{label(appendNotes(notes[1:2])[:6]), "ends too soon"},
-		{label(appendNotes([]Note{{Kind: NoteQueue + 1}})), "unknown kind 12"},
+		{label(appendNotes([]Note{{Kind: 200}})), "unknown kind 200"},
 	} {
 		assert.ErrorContains(t, fault.err, fault.want, "row %d", i)
 	}

@@ -1,0 +1,160 @@
+package core
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
+
+// How long a tether waits after its first failure, and after each that follows.
+const (
+	firstAutoLinkRetry = 2 * time.Second
+	autoLinkRetry      = 5 * time.Second
+)
+
+// A tether keeps one auto link attached to one container. Once it is, the link is an ordinary sender or consumer.
+type tether struct {
+	rule  *autoLink
+	conn  *Conn
+	timer timer
+
+	state     LinkState
+	lastError string
+	isCut     bool
+
+	// session is its own, from its first failure on: some brokers refuse a link by
+	// ending the session, which must not take the others down at every attempt.
+	session *endpoint.Session
+	leave   func(endpoint.Parting) // nil unless it is attaching or active
+	linkID  int64
+}
+
+func newTether(rule *autoLink, conn *Conn) *tether {
+	t := &tether{rule: rule, conn: conn, state: LinkInactive}
+	t.onTimer()
+	return t
+}
+
+// onTimer attaches the link.
+func (t *tether) onTimer() {
+	c := t.conn.core
+	if c.IsDraining() {
+		return
+	}
+	ours, theirs := wire.Terminus{Kind: wire.CodeSource}, wire.Terminus{Kind: wire.CodeTarget, Address: t.rule.External}
+	attach := wire.Attach{Name: "auto-link." + c.uniqueWord(), Role: wire.Sender, SenderSettleMode: wire.SendMixed}
+	if t.rule.Inbound {
+		ours.Kind, theirs.Kind = theirs.Kind, ours.Kind
+		attach.Role, attach.Source, attach.Target = wire.Receiver, theirs.Encode(), ours.Encode()
+	} else {
+		attach.Source, attach.Target = ours.Encode(), theirs.Encode()
+	}
+	session, refusal := t.findSession()
+	var offer *endpoint.Offer
+	if refusal == nil {
+		offer, refusal = session.Offer(attach, t)
+	}
+	if refusal != nil {
+		t.Refused(refusal)
+		return
+	}
+	t.state, t.leave = LinkAttaching, offer.Withdraw
+}
+
+func (t *tether) findSession() (_ *endpoint.Session, refusal *wire.Error) {
+	if t.state == LinkFailed {
+		if refusal = t.conn.keepSession(&t.session); refusal == nil {
+			return t.session, nil
+		}
+	}
+	refusal = t.conn.keepSession(&t.conn.autoSession)
+	return t.conn.autoSession, refusal
+}
+
+// keepSession begins a session, unless the given one still lasts.
+func (c *Conn) keepSession(s **endpoint.Session) (refusal *wire.Error) {
+	if *s == nil || (*s).Ended() {
+		*s, refusal = c.endpoint.Begin()
+	}
+	return refusal
+}
+
+// cut ends the tether for good.
+func (t *tether) cut() {
+	t.isCut = true
+	t.conn.core.timers.Disarm(&t.timer)
+	if t.leave != nil {
+		t.leave(endpoint.Parting{Closed: true})
+	}
+	if t.session != nil {
+		t.session.End()
+	}
+}
+
+// Refused implements [endpoint.Offerer]. It is also told of the end of a link that was active.
+func (t *tether) Refused(cause *wire.Error) {
+	c := t.conn.core
+	if t.leave, t.linkID = nil, 0; t.isCut || t.conn.endpoint.IsClosed() {
+		return
+	}
+	wait, reason := autoLinkRetry, "the container detached it"
+	if cause != nil {
+		reason = cmp.Or(cause.Within(512).Description, string(cause.Condition))
+	}
+	if t.lastError == "" {
+		wait = firstAutoLinkRetry
+	}
+	if reason != t.lastError {
+		t.conn.log(slog.LevelWarn, "an auto link has failed, and will be tried again",
+			slog.String("address", t.rule.Address), slog.String("external_address", t.rule.External), slog.String("cause", reason))
+	}
+	t.state, t.lastError = LinkFailed, reason
+	c.timers.Arm(&t.timer, t, c.now()+wait)
+}
+
+func (t *tether) activate(l *clientLink, leave func(endpoint.Parting)) {
+	l.isAuto = true
+	t.state, t.lastError, t.linkID, t.leave = LinkActive, "", l.id, leave
+	t.conn.log(slog.LevelInfo, "an auto link is active", slog.String("address", t.rule.Address), slog.String("external_address", t.rule.External))
+}
+
+// InboundAttached implements [endpoint.Offerer].
+func (t *tether) InboundAttached(l *endpoint.Inbound, _ *wire.Attach) (endpoint.InboundHandler, *wire.Error) {
+	// A broker keeps what is released, but discards what is rejected.
+	options := linkopt.Sender{Stage: linkopt.Stage{Fallback: t.rule.Fallback}, HasUndelivered: true, Release: true}
+	t.rule.address.openStoredQueues()
+	s := t.conn.newSender(l, t.rule.address, options)
+	t.activate(&s.clientLink, l.Leave)
+	return tetheredSender{s, t}, nil
+}
+
+// OutboundAttached implements [endpoint.Offerer].
+func (t *tether) OutboundAttached(l *endpoint.Outbound, _ *wire.Attach) (endpoint.OutboundHandler, *wire.Error) {
+	c := newLocalConsumer(outlet{clientLink: t.conn.newLink(t.rule.address), link: l}, "")
+	t.activate(&c.outlet.clientLink, l.Leave)
+	return tetheredConsumer{c, t}, nil
+}
+
+type tetheredSender struct {
+	*sender
+	tether *tether
+}
+
+func (s tetheredSender) Detached(cause *wire.Error) {
+	s.sender.Detached(cause)
+	s.tether.Refused(cmp.Or(cause, s.link.PeerError()))
+}
+
+type tetheredConsumer struct {
+	*localConsumer
+	tether *tether
+}
+
+func (c tetheredConsumer) Detached() {
+	c.localConsumer.Detached()
+	c.tether.Refused(c.outlet.link.PeerError())
+}
