@@ -69,7 +69,7 @@ func parseHost(text string) (string, error) {
 }
 
 // A ListenerHTTPConfig has a listener answer HTTP requests, beside AMQP on the same port.
-// It asks for no password: what it serves is public, unless it NeedsCertificate.
+// It asks for no password: what it serves is public to whoever passes the TLS handshake.
 type ListenerHTTPConfig struct {
 	// Health serves /healthz, and Metrics serves /metrics. The default of both is true.
 	Health  *bool `toml:"health"`
@@ -77,29 +77,19 @@ type ListenerHTTPConfig struct {
 
 	// Root is a folder whose files are served at every other path.
 	Root string `toml:"root"`
-
-	// NeedsCertificate refuses whoever presents no certificate that the CAFile of the listener's TLS has signed.
-	NeedsCertificate bool `toml:"needs_certificate"`
 }
 
-// resolve takes the listener's TLS table, which is zero if it has none.
-func (h *ListenerHTTPConfig) resolve(s setting, tls TLSConfig) *ListenerHTTPConfig {
+func (h *ListenerHTTPConfig) resolve(s setting) *ListenerHTTPConfig {
 	if h == nil {
 		return nil
-	}
-	if h.NeedsCertificate && tls.CAFile == "" {
-		s.field("needs_certificate").errorf("the listener needs a tls with a ca_file, to verify certificates against")
 	}
 	resolveRoot := resolveFolder
 	if s.offline() {
 		resolveRoot = absolutePath
 	}
 	return &ListenerHTTPConfig{
-		Health:           new(h.Health == nil || *h.Health),
-		Metrics:          new(h.Metrics == nil || *h.Metrics),
-		Root:             resolveRoot(s.field("root"), h.Root),
-		NeedsCertificate: h.NeedsCertificate,
+		Health:  new(h.Health == nil || *h.Health),
+		Metrics: new(h.Metrics == nil || *h.Metrics),
+		Root:    resolveRoot(s.field("root"), h.Root),
 	}
 }
-
-func (h *ListenerHTTPConfig) needsCertificate() bool { return h != nil && h.NeedsCertificate }

@@ -154,7 +154,7 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		Insecure:              l.Insecure,
 		WebSocket:             l.WebSocket,
 		Origins:               l.resolveOrigins(s),
-		HTTP:                  l.HTTP.resolve(s.field("http"), known.tls[l.TLS]),
+		HTTP:                  l.HTTP.resolve(s.field("http")),
 	}
 }
 

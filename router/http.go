@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/console"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/doorway"
+	"github.com/signalbox-router/signalbox/internal/management"
 	"github.com/signalbox-router/signalbox/internal/web"
 )
 
@@ -35,7 +36,16 @@ func (r *Router) serveHTTP() {
 }
 
 func (r *Router) webConfig() web.Config {
-	return web.Config{Host: (*webHost)(r), Checker: r.engine.passwords, Console: console.Files(), Logger: r.log}
+	return web.Config{Host: (*webHost)(r), Checker: r.engine.passwords, Console: console.Files(), Logger: r.log, MoreMetrics: r.extensionMetrics}
+}
+
+func (r *Router) extensionMetrics() []management.Metric {
+	var extension management.Extension
+	r.engine.inspect(func(*core.Core) { extension = r.engine.node.Extension })
+	if extension == nil {
+		return nil
+	}
+	return extension.Metrics()
 }
 
 // servePages has a request on a listener's port answered. It does not wait for that.
@@ -45,10 +55,7 @@ func (r *Router) servePages(arrival doorway.Arrival, config *ListenerHTTPConfig)
 		closeAtOnce(arrival.Conn)
 		return
 	}
-	server.ServePages(arrival.Conn, web.Pages{
-		Health: *config.Health, Metrics: *config.Metrics, Root: config.Root,
-		Forbidden: config.NeedsCertificate && arrival.CertificateName == "",
-	})
+	server.ServePages(arrival.Conn, web.Pages{Health: *config.Health, Metrics: *config.Metrics, Root: config.Root})
 }
 
 // webServer returns the server of [http], or else one that it makes for the listeners.

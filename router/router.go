@@ -121,7 +121,7 @@ func (r *Router) init(s *setup, disk ledger.Options) (err error) {
 	r.id = config.Router.ID
 	settings := config.coreSettings(s.users)
 	r.engine = newEngine(settings, r.log.Handler())
-	r.engine.node = management.Node{Do: r.engine.do, Reload: r.Reread, Drain: r.drain}
+	r.engine.node = management.Node{Do: r.engine.do, Reload: r.Reread, Drain: r.drain, Log: &r.logSwitch.recent}
 	if err == nil && config.Router.DataDir != "" {
 		disk.Logger = r.log
 		err = r.engine.openLedger(config.Router.DataDir, r.id, &disk)

@@ -52,7 +52,7 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 		terms := &listenerTerms{
 			core: wanted.coreSettings(l.Addr().String()),
 			http: wanted.HTTP,
-			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal) || wanted.HTTP.needsCertificate(), HTTP: wanted.HTTP != nil, WebSocket: wanted.WebSocket, Origins: wanted.Origins},
+			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal), HTTP: wanted.HTTP != nil, WebSocket: wanted.WebSocket, Origins: wanted.Origins},
 		}
 		if terms.door.TLS, err = r.serverTLS(config, wanted.TLS); err != nil {
 			return nil, err

@@ -14,6 +14,15 @@ type Extension interface {
 	// Claim returns what to do about a request, or false to leave it to this
 	// package. It must change nothing. Requests come one at a time.
 	Claim(Call) (Action, bool)
+	// Metrics returns what it adds to the router's own. It may be called at any time.
+	Metrics() []Metric
+}
+
+// A Metric is a counter or a gauge that has no labels.
+type Metric struct {
+	Name, Help string
+	IsCounter  bool
+	Value      float64
 }
 
 // A Call is a request as an [Extension] sees it. Its values are valid, and alias the message.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/logbook"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -31,7 +32,8 @@ type Node struct {
 	Reload func() error // reads the configuration again
 	Drain  func()       // begins to, and does not wait
 
-	Extension Extension // may be nil
+	Log       *logbook.Ring // the latest records, for an extension to show
+	Extension Extension     // may be nil
 }
 
 // A Reply is an encoded message, and the address that it is for.

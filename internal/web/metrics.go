@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/management"
 )
 
 // newRegistry returns one of the server's own, since a process may have many routers.
@@ -62,6 +63,11 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.rule(&m.Rules[i])
 	}
 	out.queues(surveyQueues(host))
+	if more := c.server.config.MoreMetrics; more != nil {
+		for _, m := range more() {
+			out.verbatim(m)
+		}
+	}
 }
 
 func (s sink) router(m *core.Metrics) {
@@ -144,6 +150,15 @@ func (s sink) gauge(name, help string, value float64, labels ...string) {
 func (s sink) counter(name, help string, value uint64, labels ...string) {
 	desc, values := s.describe(name, help, labels...)
 	s.out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), values...)
+}
+
+// verbatim takes a metric whose name gets no prefix.
+func (s sink) verbatim(m management.Metric) {
+	kind := prometheus.GaugeValue
+	if m.IsCounter {
+		kind = prometheus.CounterValue
+	}
+	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(m.Name, m.Help, nil, nil), kind, m.Value)
 }
 
 // describe returns a metric's description, and its labels' values in a form that no constructor refuses.

@@ -14,7 +14,6 @@ import (
 type Pages struct {
 	Health, Metrics bool
 	Root            string // the folder of all other paths; "" for none
-	Forbidden       bool   // the caller lacks the certificate that the listener asks for
 }
 
 // A pageConn is a connection that came through an AMQP listener.
@@ -63,8 +62,6 @@ func (l *listenerOfOne) Close() error   { return nil }
 func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	switch pages := r.Context().Value(pagesKey{}).(Pages); {
-	case pages.Forbidden:
-		writeLine(w, http.StatusForbidden, "this port serves only those who present a client certificate")
 	case pages.Health && r.URL.Path == "/healthz":
 		s.probe(w, r, "OK")
 	case pages.Metrics && r.URL.Path == "/metrics":

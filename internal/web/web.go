@@ -25,6 +25,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/doorway"
+	"github.com/signalbox-router/signalbox/internal/management"
 	"github.com/signalbox-router/signalbox/internal/password"
 )
 
@@ -60,6 +61,8 @@ type Config struct {
 	Checker *password.Checker
 	Console fs.FS
 	Logger  *slog.Logger
+
+	MoreMetrics func() []management.Metric // beside the core's; may be nil
 
 	Listen         string      // the configured host and port
 	Hosts          []string    // further names that requests may have in Host

@@ -25,6 +25,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
+	"github.com/signalbox-router/signalbox/internal/logbook"
 	"github.com/signalbox-router/signalbox/internal/management"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/router"
@@ -35,6 +36,7 @@ import (
 type agent struct {
 	router     *router.Router
 	do         management.Do
+	log        *logbook.Ring
 	types      []*entityType
 	operations map[string]operation // by name, in upper case
 }
@@ -63,11 +65,11 @@ func encoded[T any](answer func(*request) (T, error)) func([]byte, *request) ([]
 
 // With returns the context with which r must be served for it to answer Dispatch's tools.
 func With(ctx context.Context, r *router.Router) context.Context {
-	return management.WithExtension(ctx, func(node management.Node) management.Extension { return newAgent(r, node.Do) })
+	return management.WithExtension(ctx, func(node management.Node) management.Extension { return newAgent(r, node) })
 }
 
-func newAgent(r *router.Router, do management.Do) *agent {
-	a := &agent{router: r, do: do}
+func newAgent(r *router.Router, node management.Node) *agent {
+	a := &agent{router: r, do: node.Do, log: node.Log}
 	a.types = slices.Concat(
 		[]*entityType{managementType(), a.routerType(), a.nodeType(), allocatorType()},
 		a.configTypes(), a.policyTypes(), a.connectionRouteTypes(),
