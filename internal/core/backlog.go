@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -8,8 +9,8 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// maxBehind is how many deliveries wait for a tap, or for a slow consumer
-// whose messages may be dropped, before the oldest are.
+// maxBehind is how many deliveries wait for a tap before the oldest are dropped.
+// Unless a rule says otherwise, it is the same for a slow consumer whose messages may be.
 const maxBehind = 1000
 
 // A backlog is a queue of deliveries that wait. Its bounds are the windows of
@@ -153,3 +154,13 @@ func oldest(backlogs []*backlog) *backlog {
 	}
 	return first
 }
+
+// dropOldest gives up the oldest pre-settled delivery of a backlog that is longer than the rule allows.
+func (b *backlog) dropOldest(rule *Rule) {
+	if oldest := b.firstPresettled; oldest != nil && b.len > cmp.Or(rule.MaxBehind, maxBehind) {
+		b.remove(oldest)
+		oldest.conclude(result{dropped, errDropped})
+	}
+}
+
+var errDropped = undeliveredError(`a consumer is more than max_behind messages behind, and slow_consumer is "drop"`)

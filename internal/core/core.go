@@ -13,7 +13,7 @@
 //	backlog.go   waits, if it must
 //	local.go     is handed over
 //	delivery.go  is written, and is settled by its consumer
-//	message.go   gets one outcome for its sender
+//	message.go   gets one outcome for its sender, or all that its consumer says (relay.go)
 //	credit.go    gives its place in the sender's window to the next
 //
 // If its consumer is on another router, these take the place of local.go:
@@ -99,6 +99,7 @@ type Core struct {
 	choices    []fanout.Choice[*consumer] // scratch, for one message
 	name       []byte                     // scratch, for an address that a client spells otherwise
 	head       []byte                     // scratch, for a head that spans chunks
+	tracer     tracer                     // scratch, for one copy's trace
 }
 
 // New returns a router with no connections. Dynamic addresses are as

@@ -25,7 +25,7 @@ type delivery struct {
 
 	// While it waits.
 	backlog    *backlog
-	prev, next *delivery
+	prev, next *delivery // also in its message's copies, while it is followed
 	timer      timer
 
 	// From its hand-over to a consumer until its result.
@@ -41,6 +41,8 @@ type delivery struct {
 	pinned  bool  // that router chose the consumer, so this one may not choose again
 	metered bool  // at both routers; see [record.Target]
 	number  int64 // by which that router awaits its result; 0 if it does not
+
+	relayedDelivery
 }
 
 func (m *message) newDelivery() *delivery {
@@ -92,6 +94,7 @@ func (d *delivery) conclude(r result) {
 		d.target.withdraw(d)
 	}
 	m := d.message
+	d.unfollow()
 	if d.close(); d.pinned {
 		m.intake.pass(d.number, r)
 	}
@@ -149,8 +152,11 @@ func (d *delivery) Abandoned() {
 }
 
 // Settled implements [endpoint.Delivery].
-func (d *delivery) Settled(outcome *wire.State) {
-	r := consumerResult(outcome)
+func (d *delivery) Settled(outcome *wire.State) { d.settle(consumerResult(outcome)) }
+
+// settle concludes a delivery whose consumer's outcome was awaited.
+func (d *delivery) settle(r result) {
+	r = d.final(r)
 	d.consumer.settled(d.sentAt, r.verdict)
 	d.conclude(r)
 }

@@ -122,6 +122,8 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 	if m.from != nil && m.from.isAnonymous() {
 		parcel.Anonymous = m.from.id
 	}
+	parcel.HasTrace, parcel.KeepsTrace = m.hasTrace, m.keepsTrace
+	m.packRelay(parcel)
 	f.sent += flowCost(parcel.Size)
 	f.lastUsed, f.stalledSince = now, now
 	if f.queue.head.parcel != nil {
@@ -139,7 +141,9 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 		d.target.sending(d)
 		p.lastTarget++
 		p.underWay.Append(p.lastTarget, d)
-		f.underWay++
+		if f.underWay++; m.relayed {
+			d.follow(p.lastTarget)
+		}
 		parcel.Targets = append(parcel.Targets, record.Target{Link: d.target.link, Metered: d.metered})
 		if d.target.link == record.AnyTarget {
 			if parcel.Mode = m.mode; m.address.rule == p.core.management.rule && m.requester != nil {

@@ -22,6 +22,8 @@ type envelope struct {
 	mode    fanout.Mode
 	head    wire.Head
 	expires time.Duration // 0: never
+
+	hasTrace bool
 }
 
 func (e *envelope) addressName() string {
@@ -52,6 +54,11 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 	if format == 0 { // other formats are opaque
 		if err := s.core.parseHead(head, content); err != nil {
 			return malformed(err)
+		}
+	}
+	if len(head.Annotations) > 0 && s.conn.listener.Traced {
+		if fault := e.readTrace(s); fault != nil {
+			return fault
 		}
 	}
 	if s.core.settings.ChecksUserID && !s.isAuto { // a broker passes on the messages of others

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -27,6 +28,7 @@ type intake struct {
 	address *address // held until it is closed
 	closed  bool
 	waiting
+	relayed idlist.List[relayedTarget] // by number
 
 	received, limit, wanted int64
 	window                  int64 // the size of the last grant
@@ -57,6 +59,7 @@ func (in *intake) close() {
 	}
 	r.intakes--
 	in.closed = true
+	in.settleDecided()
 	in.address.release()
 }
 
@@ -149,7 +152,7 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 	case !in.hasRoomFor(parcel):
 		in.turnAway(parcel, first)
 	default:
-		in.admit(parcel, first, content{payload.Borrowed, payload.Body})
+		return in.admit(parcel, first, content{payload.Borrowed, payload.Body})
 	}
 	return nil
 }
@@ -199,11 +202,18 @@ func (in *intake) turnAway(parcel *record.Parcel, first int64) {
 	}
 }
 
-func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
+func (in *intake) admit(parcel *record.Parcel, first int64, content content) error {
 	a, c := in.address, in.peer.core
+	state, err := parseState(parcel.State)
+	if err != nil {
+		return fmt.Errorf("a parcel's state: %w", err)
+	}
 	a.counts.In++
 	m := c.newMessage(&a.remote.account, a, content, parcel.Format)
 	m.intake, m.anonymous, m.presettled, m.mode = in, parcel.Anonymous, parcel.Presettled, parcel.Mode
+	m.hasTrace, m.keepsTrace = parcel.HasTrace, parcel.KeepsTrace
+	m.relayed = parcel.Relayed && !parcel.Presettled
+	m.hearSender(state, parcel.SenderSettled)
 	if parcel.TTL != 0 {
 		m.expires = c.now() + parcel.TTL
 	}
@@ -216,12 +226,16 @@ func (in *intake) admit(parcel *record.Parcel, first int64, content content) {
 			if a == c.management {
 				m.requester = &Requester{User: parcel.User, Loopback: parcel.FromLoopback}
 			}
+			if m.relayed {
+				in.relayed.Append(number, relayedTarget{message: m})
+			}
 			a.route(m, nil)
 		} else {
 			in.place(m, t, number)
 		}
 	}
 	m.routed()
+	return nil
 }
 
 // awaited returns a target's number, or 0 if it is done with at once because
@@ -245,6 +259,9 @@ func (in *intake) place(m *message, t record.Target, number int64) {
 	default:
 		d := m.newDelivery()
 		d.pinned, d.metered, d.number = true, t.Metered, in.awaited(number, m.presettled && c.drops)
+		if m.relayed {
+			in.relayed.Append(number, relayedTarget{m, d})
+		}
 		if c.isReady() {
 			c.take(d)
 		} else {

@@ -79,10 +79,10 @@ func (c *localConsumer) take(d *delivery) {
 	m, link := d.message, c.outlet.link
 	if !c.outlet.accepts(m) {
 		d.conclude(result{refused, wire.Rejected(wire.Errorf(wire.MessageSizeExceeded,
-			"the message has %d bytes, but its consumer's max-message-size is %d", m.size(), link.MaxMessageSize()))})
+			"the message has %d bytes, but its consumer's max-message-size is %d", c.outlet.sizeOf(m), link.MaxMessageSize()))})
 		return
 	}
-	c.expect(d, !m.presettled && !link.SendsSettled())
+	c.expect(d, !m.presettled && !m.senderSettled && !link.SendsSettled())
 	c.took(d)
 	c.outlet.send(d, d.awaited)
 	if link.Credit() == 0 && !c.isRetired() {

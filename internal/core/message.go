@@ -6,6 +6,7 @@ import (
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // content is a message's bytes. They are borrowed from the read buffer for as
@@ -65,6 +66,9 @@ type messageState struct {
 	tapped      bool
 	firstUsed   bool
 	missesQueue bool // one of its address's has not accepted it
+	hasTrace    bool // from its sender, on a listener that reads those
+	keepsTrace  bool // and that trace counts
+	priority    int8 // between routers, above the default
 
 	requester *Requester // who sent it; nil if a router did, or if it has come from another and is no request
 
@@ -80,7 +84,9 @@ type messageState struct {
 	readers    int32 // of those, that need the content
 	handedOver int32 // that a consumer has, or may have had
 	result     result
-	resultCost int // charged for keeping the result
+	resultCost int // charged for keeping the result, and the sender's state
+
+	relayedMessage
 }
 
 // newMessage returns a message that the caller routes, and then calls routed on.
@@ -145,29 +151,42 @@ func (m *message) dropReader() {
 // merge takes in one delivery's result. With the last, the sender gets its outcome.
 func (m *message) merge(r result) {
 	m.open--
-	if r.verdict > m.result.verdict {
-		m.result = r
-		if m.open > 0 && (r.verdict == rejected || r.verdict == modified) {
-			m.keepResult()
-		}
-	}
+	m.weigh(r)
 	if m.open > 0 || m.address == nil {
+		if m.decided > 0 {
+			m.tellIfDecided()
+		}
 		return
 	}
-	if m.missesQueue && m.result.verdict == accepted {
-		m.result = resultMissesQueue
-	}
+	r = m.outcome()
 	if !m.presettled { // else its losses were counted copy by copy
-		m.address.counts.add(m.result.verdict, false)
+		m.address.counts.add(r.verdict, false)
 	}
 	switch {
 	case m.from != nil:
-		m.from.settle(m, m.result)
+		m.from.settle(m, r)
 	case m.intake != nil:
-		m.intake.pass(m.number, m.result)
+		m.intake.pass(m.number, r)
 	case m.letter != nil:
-		m.letter.conclude(m.result)
+		m.letter.conclude(r)
 	}
+}
+
+// weigh keeps the weightier of the result so far and r. An acceptance outweighs a state that only counts as one.
+func (m *message) weigh(r result) {
+	if r.verdict > m.result.verdict || r.state == wire.Accepted && m.result.verdict == accepted {
+		m.result = r
+		if m.open > 0 && r.state != wire.Accepted && (r.verdict == rejected || r.verdict == modified || r.verdict == accepted) {
+			m.keepResult()
+		}
+	}
+}
+
+func (m *message) outcome() result {
+	if m.missesQueue && m.result.verdict == accepted {
+		return resultMissesQueue
+	}
+	return m.result
 }
 
 // keepResult pays for a consumer's outcome, which is kept until the other copies

@@ -54,6 +54,10 @@ func (p *peer) onNote(n *record.Note) error {
 		if in, ok := p.intakes.Get(n.Subject); ok {
 			in.onNote(n)
 		}
+	case record.NoteUpdate, record.NoteSettle:
+		if in, ok := p.intakes.Get(n.Subject); ok {
+			return in.onUpdate(n)
+		}
 	case record.NotePoll, record.NoteRecall, record.NoteStalled:
 		if c := p.core.localConsumer(n.Subject); c != nil {
 			c.onNote(p, n)
@@ -67,6 +71,9 @@ func (p *peer) onResult(n *record.Note) error {
 		return errors.New("a result has no fate")
 	}
 	fate := record.Fate(n.Data[0])
+	if fate == record.FateUnsettled {
+		return p.advanceTargets(n.Subject, n.Subject+n.Number, n.Data[1:])
+	}
 	r, err := resultOf(fate, n.Data[1:])
 	if err != nil {
 		return fmt.Errorf("a result: %w", err)
@@ -86,11 +93,12 @@ func (p *peer) onResult(n *record.Note) error {
 
 // arrived concludes a delivery that was sent to another router.
 func (d *delivery) arrived(r result) {
-	c := d.target
-	c.flow.underWay--
+	d.target.flow.underWay--
 	if d.awaited {
-		c.settled(d.sentAt, r.verdict)
-	} else if r.verdict == released || r.verdict == modified || r.verdict == rejected {
+		d.settle(r)
+		return
+	}
+	if r.verdict == released || r.verdict == modified || r.verdict == rejected {
 		r = resultAccepted // a consumer had it, and has no say in a pre-settled message
 	}
 	d.conclude(r)
@@ -104,6 +112,7 @@ func (d *delivery) returned(consumerIsGone bool) {
 	c.counts.Out--
 	c.address.counts.Out--
 	d.message.handedOver--
+	d.unfollow()
 	if d.consumer = nil; d.awaited {
 		c.member.Settled(d.sentAt, c.address.core.now(), false)
 	}

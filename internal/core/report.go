@@ -59,8 +59,14 @@ func (p *peer) finishReport() {
 // fateOf puts a result as the mesh says it.
 func fateOf(r result) (record.Fate, *wire.State) {
 	switch r.verdict {
-	case released, modified, rejected:
-		return record.FateSettled, r.state
+	case accepted, released, modified, rejected:
+		if r.state == wire.Accepted {
+			return record.FateAccepted, nil
+		}
+		if r.state.IsOutcome() {
+			return record.FateSettled, r.state
+		}
+		return record.FateNoOutcome, r.state
 	case undelivered:
 		return record.FateUndelivered, r.state
 	case refused:
@@ -83,13 +89,15 @@ func resultOf(fate record.Fate, encoded []byte) (result, error) {
 		return result{}, nil
 	default:
 	}
-	state, err := wire.ParseState(encoded)
+	state, err := parseState(encoded)
 	if err != nil {
 		return result{}, err
 	}
 	switch hasCause := state.IsOutcome() && state.Error != nil; {
 	case fate == record.FateSettled && state.IsOutcome():
 		return consumerResult(state), nil
+	case fate == record.FateNoOutcome && !state.IsOutcome():
+		return relayedResult(state), nil
 	case fate == record.FateUndelivered && hasCause:
 		return result{undelivered, state}, nil
 	case fate == record.FateRefused && hasCause:
@@ -100,6 +108,9 @@ func resultOf(fate record.Fate, encoded []byte) (result, error) {
 
 // pass tells the intake's router the result of a target, if it awaits that.
 func (in *intake) pass(number int64, r result) {
+	if in.relayed.Len() > 0 {
+		in.relayed.Remove(number)
+	}
 	if number != 0 && !in.closed && r.verdict != superseded {
 		fate, state := fateOf(r)
 		in.peer.tell(number, fate, state)

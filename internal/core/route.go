@@ -101,17 +101,14 @@ func (d *delivery) waitsForItsLink() bool {
 	return d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted
 }
 
-var errDropped = wire.Rejected(wire.Errorf(conditionUndelivered, `a consumer is %d behind, and slow_consumer is "drop"`, maxBehind))
-
 // wait puts a delivery in the backlog of one or more consumers.
 func (a *address) wait(d *delivery, b *backlog, mayDrop bool) {
 	b.push(d)
 	if a.stallTimeout > 0 && b.len == 1 {
 		a.core.timers.Arm(&a.timer, a, a.core.now()+a.stallTimeout)
 	}
-	if oldest := b.firstPresettled; mayDrop && b.len > maxBehind && oldest != nil {
-		b.remove(oldest)
-		oldest.conclude(result{dropped, errDropped})
+	if mayDrop {
+		b.dropOldest(a.rule)
 	}
 }
 

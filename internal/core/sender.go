@@ -89,7 +89,11 @@ func (s *sender) receivePiece(f *endpoint.Fragment) (taken bool) {
 func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bool) {
 	size := content.size()
 	var e envelope
-	if fault := s.readEnvelope(&e, f.Format, content); fault != nil {
+	fault := s.readEnvelope(&e, f.Format, content)
+	if fault == nil && f.State != nil && e.rule(s.core).RelaysSettlement {
+		fault = checkSenderState(f.State)
+	}
+	if fault != nil {
 		s.refuse(f.Receipt, &e, size, result{refused, wire.Rejected(fault)})
 		return true
 	}
@@ -126,7 +130,13 @@ func (s *sender) receiveMessage(f *endpoint.Fragment, content content) (taken bo
 	m := s.core.newMessage(&a.account, a, content, f.Format)
 	m.mode, m.expires, m.requester = e.mode, e.expires, s.conn.requester
 	m.presettled, m.mayLinger = f.Receipt.Presettled(), !s.isAnonymous()
-	s.adopt(m, f.Receipt)
+	m.priority = a.rule.priorityOf(&e.head)
+	if e.hasTrace {
+		m.hasTrace, m.keepsTrace = true, s.conn.listener.KeepsTraceIn
+	}
+	if s.adopt(m, f.Receipt); a.rule.RelaysSettlement {
+		s.startRelay(m, f.State)
+	}
 	a.route(m, &e.head)
 	m.routed()
 	return true
@@ -186,10 +196,19 @@ func (s *sender) settle(m *message, r result) {
 		metrics.add(r.verdict, false)
 		metrics.Settlement.observe(s.core.now() - m.receivedAt)
 	}
-	s.link.Settle(m.receipt, r.forSender(s.releases(m.address.rule)))
+	s.answer(m, r)
 	s.vacate(m)
 	s.messages.remove(m)
 	m.from = nil
+}
+
+func (s *sender) answer(m *message, r result) {
+	switch state := r.forSender(s.releases(m.address.rule)); {
+	case !m.relayed:
+		s.link.Settle(m.receipt, state)
+	case !m.senderSettled:
+		s.link.Update(m.receipt, state, true)
+	}
 }
 
 // Aborted implements [endpoint.InboundHandler].
@@ -211,11 +230,18 @@ func (s *sender) dropPartial() {
 func (s *sender) Detached(cause *wire.Error) {
 	s.dropPartial()
 	for m := s.messages.head; m != nil; m = s.messages.head {
-		if cause != nil && !m.presettled {
-			s.link.Settle(m.receipt, result{inDoubt, errLinkEnded}.forSender(s.releases(m.address.rule)))
+		switch {
+		case cause == nil:
+		case m.told:
+			s.answer(m, m.outcome())
+		default:
+			s.answer(m, result{inDoubt, errLinkEnded})
 		}
 		s.messages.remove(m)
-		m.from = nil
+		if m.from = nil; m.relayed {
+			s.link.Unfollow(m.receipt)
+			m.settleDecided()
+		}
 	}
 	if s.gone = true; s.paused {
 		s.conn.resumedAt = s.core.now()
@@ -234,4 +260,14 @@ func (s *sender) onTimer() {
 	s.topUpIfDue()
 	s.relieveIfDue()
 	s.evictIfDue()
+}
+
+// priorityOf returns a message's priority between routers, as its distance from the default.
+func (r *Rule) priorityOf(head *wire.Head) int8 {
+	const highest = 9
+	priority := head.Priority.Or(wire.DefaultPriority)
+	if r.Priority != nil {
+		priority = uint32(*r.Priority)
+	}
+	return int8(min(priority, highest)) - wire.DefaultPriority
 }

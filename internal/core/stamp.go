@@ -61,6 +61,9 @@ func (s *stamper) stampFor(h *queue.Handout) *wire.Stamp {
 	return &s.Stamp
 }
 
+// maxScratch is the size above which a buffer that one odd message has made large is not kept.
+const maxScratch = 64 << 10
+
 // stamp changes nothing of a malformed message, which only a faulty router would have passed on.
 func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int) {
 	var err error

@@ -99,7 +99,7 @@ func (c *Consumer) noteTransfer(f Frame, t *wire.Transfer) {
 		p.police(t.DeliveryID == wire.Some(s.nextIncomingID), f, "delivery ids are consecutive")
 		p.police(c.credit.use(1), f, "a message needs link credit")
 		p.police(mode == wire.SendMixed || t.Settled == (mode == wire.SendSettled), f, "the settle mode binds")
-		m = &Received{Consumer: c, ID: t.DeliveryID.Value, Format: t.Format, Presettled: t.Settled}
+		m = &Received{Consumer: c, ID: t.DeliveryID.Value, Format: t.Format, Presettled: t.Settled, State: t.State}
 		s.nextIncomingID++
 	}
 	p.police(t.DeliveryID.Or(m.ID) == m.ID && !t.Aborted, f, "a message that has begun is completed")
@@ -117,7 +117,8 @@ type Received struct {
 	Bytes      []byte
 	Frames     int
 	Presettled bool
-	Confirmed  bool // the router has settled it, after an outcome that left it unsettled
+	State      *wire.State // of its first transfer
+	Confirmed  bool        // the router has settled it, after an outcome that left it unsettled
 }
 
 // Message decodes the message.

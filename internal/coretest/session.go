@@ -25,6 +25,8 @@ type Session struct {
 	window            allowance // of transfers
 	nextIncomingID    uint32    // of a delivery
 	awaitConfirmation []*Received
+
+	heard map[deliveryKey]hearing // nil unless it is [Session.Relayed]
 }
 
 // An allowance is a window or a credit that the peer has granted.
@@ -196,6 +198,10 @@ func (s *Session) noteFlow(f Frame, flow *wire.Flow) {
 func (s *Session) noteDisposition(f Frame, d *wire.Disposition) {
 	p := s.Peer
 	if !p.police(d.First <= d.Last, f, "a range must not be reversed") {
+		return
+	}
+	if s.heard != nil {
+		s.noteUpdates(f, d)
 		return
 	}
 	if d.Role == wire.Sender {

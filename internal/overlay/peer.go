@@ -34,7 +34,8 @@ type Peer struct {
 	reachable bool
 	lostAt    time.Duration // since when it has not been
 	route     mesh.Route
-	via       *Link // to the next hop; nil if not reachable
+	via       *Link    // to the next hop; nil if not reachable
+	path      []string // from it to us; nil until asked for
 
 	lastBulletin uint64 // the highest number that has arrived
 

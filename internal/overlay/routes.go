@@ -70,6 +70,7 @@ func (p *Peer) IsDraining() bool { return p.overlay.topology.Advert(p.node).Drai
 // setRoute reports whether the cost or the reach has changed. A nil link means no route.
 func (p *Peer) setRoute(route mesh.Route, via *Link) (changed bool) {
 	o, was := p.overlay, p.reachable
+	p.path = nil
 	if via != p.via {
 		o.changes++
 	}

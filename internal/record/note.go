@@ -36,6 +36,11 @@ const (
 
 	// NoteLink is from either end, about a routed link.
 	NoteLink
+
+	// From the ingress, about a target whose settlement is relayed.
+
+	NoteUpdate // a flow; the target's number; the AMQP state that its sender gave
+	NoteSettle // a NoteUpdate from a sender that has settled, perhaps with no state
 )
 
 // A Note is a small record about the messages of a channel.
@@ -54,7 +59,7 @@ func (n *Note) Append(b []byte) []byte {
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
 	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
-	if n.Kind > NoteLink {
+	if n.Kind > NoteSettle {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err
@@ -98,4 +103,9 @@ const (
 	FateInDoubt
 	FateReturned // it is the ingress's again, and so is every later one for the link until a NoteRecall
 	FateGone     // it is the ingress's again, since the link has detached
+
+	// Of a target whose settlement is relayed.
+
+	FateNoOutcome // it was settled with a state that is no outcome, which follows, or with none
+	FateUnsettled // its consumer gave the state that follows without settling, so another fate is to come
 )

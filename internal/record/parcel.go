@@ -19,6 +19,14 @@ type Parcel struct {
 	Anonymous  int64         // the id of the sender's link, if it has no target
 	Mode       fanout.Mode   // for [AnyTarget]
 
+	// Relayed says that states pass end to end. The sender may have settled
+	// already, and may have given a state, which this package does not read.
+	Relayed, SenderSettled bool
+	State                  []byte
+
+	// HasTrace says that the sender put in annotations of the message's route, and KeepsTrace that they count.
+	HasTrace, KeepsTrace bool
+
 	// Of a management request: who sent it, and whether they are on the machine of the router where it entered.
 	User         string
 	FromLoopback bool
@@ -52,7 +60,25 @@ const (
 	flagTask   // the rest is a task, not targets
 	flagFromLoopback
 	flagUser
+	flagRelayed
+	flagRare // a byte of the flags below follows, and then the state
 )
+
+const (
+	rareSenderSettled = 1 << iota
+	rareHasTrace
+	rareKeepsTrace
+)
+
+// maxStateSize bounds the State of a [Parcel].
+const maxStateSize = 512
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
 
 // Append appends the parcel as a label.
 func (p *Parcel) Append(b []byte) []byte {
@@ -75,7 +101,12 @@ func (p *Parcel) Append(b []byte) []byte {
 	if len(p.Task) > 0 {
 		flags |= flagTask
 	}
+	rare := flagIf(p.SenderSettled, rareSenderSettled) | flagIf(p.HasTrace, rareHasTrace) | flagIf(p.KeepsTrace, rareKeepsTrace)
+	flags |= flagIf(p.Relayed, flagRelayed) | flagIf(rare != 0 || len(p.State) > 0, flagRare)
 	b = append(appendNumber(appendNumber(b, p.Flow), p.Size), flags)
+	if flags&flagRare != 0 {
+		b = appendText(append(b, rare), p.State)
+	}
 	if flags&flagExtras != 0 {
 		b = appendNumber(appendMillis(appendNumber(b, p.Format), p.TTL), p.Anonymous)
 		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
@@ -101,7 +132,14 @@ func (p *Parcel) Parse(b []byte) error {
 	r := reader{rest: b}
 	flow, size, flags := r.number(), r.upTo(MaxPayloadSize), r.byte()
 	*p = Parcel{Flow: flow, Size: int(size), Presettled: flags&flagPresettled != 0, Taps: flags&flagTaps != 0, Targets: p.Targets[:0]}
-	p.FromLoopback = flags&flagFromLoopback != 0
+	p.FromLoopback, p.Relayed = flags&flagFromLoopback != 0, flags&flagRelayed != 0
+	if flags&flagRare != 0 {
+		rare := r.byte()
+		p.SenderSettled, p.HasTrace, p.KeepsTrace = rare&rareSenderSettled != 0, rare&rareHasTrace != 0, rare&rareKeepsTrace != 0
+		if n := r.upTo(maxStateSize); n > 0 {
+			p.State = r.take(int(n))
+		}
+	}
 	if flags&flagExtras != 0 {
 		p.Format, p.TTL, p.Anonymous = uint32(r.upTo(math.MaxUint32)), r.millis(), r.number()
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}

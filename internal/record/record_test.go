@@ -59,6 +59,8 @@ var (
 		{Flow: maxNumber, Size: MaxPayloadSize, Format: math.MaxUint32, Targets: []Target{{AnyTarget, false}, {maxNumber >> 1, true}}},
 		{TTL: time.Millisecond},
 		{Anonymous: 1},
+		{Relayed: true, SenderSettled: true, State: []byte("state"), Targets: []Target{{7, false}}},
+		{HasTrace: true, KeepsTrace: true},
 		{Mode: fanout.Mode{Bias: fanout.Spread}},
 		{Flow: 1, Size: 2, TTL: time.Millisecond, Task: []byte("task")},
 		{Task: make([]byte, MaxTaskSize)},

@@ -3,14 +3,19 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // ErrPartialHead reports that a message's head goes on past the bytes given.
 var ErrPartialHead = errors.New("the sections ahead of the body are incomplete")
 
+// DefaultPriority is that of a message whose header gives none (§3.2.1).
+const DefaultPriority = 4
+
 // A Head is what a router reads of the sections ahead of a message's body
 // (§3.2). Its slices alias the message.
 type Head struct {
+	Priority    Optional
 	TTL         uint32 // in milliseconds; 0: none
 	Annotations Value  // the message annotations, a map whose entries are unchecked
 	Properties  Value  // a list, checked as far as the fields below
@@ -66,7 +71,10 @@ func (h *Head) read(code Code, section Value) error {
 	switch code {
 	case CodeHeader:
 		f := section.List()
-		f.Skip(2) // durable, priority
+		f.Next() // durable
+		if n, ok := f.Next().Uint(); ok {
+			h.Priority = Some(uint32(min(n, math.MaxUint8)))
+		}
 		h.TTL = f.optional("ttl").Value
 		return f.err
 	case CodeProperties:

@@ -19,7 +19,7 @@ func maybe[V any](t *rapid.T, v V) *V {
 
 func anyMessage(t *rapid.T) *amqp.Message {
 	m := &amqp.Message{
-		Header: maybe(t, amqp.MessageHeader{Durable: anyBool(t), TTL: time.Duration(anyUint(t)) * time.Millisecond}),
+		Header: maybe(t, amqp.MessageHeader{Durable: anyBool(t), Priority: uint8(anyBelow(t, 12)), TTL: time.Duration(anyUint(t)) * time.Millisecond}),
 		Properties: maybe(t, amqp.MessageProperties{
 			MessageID: anyText(t), To: maybe(t, anyText(t)), Subject: maybe(t, anyText(t)), ReplyTo: maybe(t, anyText(t)),
 			AbsoluteExpiryTime: maybe(t, time.UnixMilli(int64(anyUint(t))<<10)), CreationTime: maybe(t, time.Unix(1, 0)),
@@ -57,6 +57,9 @@ func TestHeadReadsWhatGoAMQPWrites(t *testing.T) {
 		want := Head{Annotations: got.Annotations, Properties: got.Properties}
 		if m.Header != nil {
 			want.TTL = uint32(m.Header.TTL.Milliseconds())
+			if m.Header.Priority != DefaultPriority { // which go-amqp leaves out
+				want.Priority = Some(uint32(m.Header.Priority))
+			}
 		}
 		if p := m.Properties; p != nil {
 			want.To, want.Subject = bytesOf(p.To), bytesOf(p.Subject)

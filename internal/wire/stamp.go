@@ -17,6 +17,8 @@ type Stamp struct {
 	// except for those in Keep. An empty prefix drops none.
 	DropPrefix string
 	Keep       []string
+	// Those with the keys in Drop are dropped too.
+	Drop []string
 
 	// Redeliveries is added to the header's delivery-count. Unless it is 0, a
 	// header is made where there is none, and first-acquirer is cleared.
@@ -178,9 +180,11 @@ func (s *Stamp) appendAnnotations(dst []byte, annotations Value) ([]byte, error)
 
 func (s *Stamp) drops(key Value) bool {
 	name, _ := key.Text()
-	n := len(s.DropPrefix)
-	return n > 0 && len(name) >= n && string(name[:n]) == s.DropPrefix &&
-		!slices.ContainsFunc(s.Keep, func(kept string) bool { return kept == string(name) })
+	isName := func(other string) bool { return other == string(name) }
+	if n := len(s.DropPrefix); n > 0 && len(name) >= n && string(name[:n]) == s.DropPrefix {
+		return !slices.ContainsFunc(s.Keep, isName)
+	}
+	return len(name) > 0 && slices.ContainsFunc(s.Drop, isName)
 }
 
 // appendWithoutExpiry appends the properties, with every other field as it is (§3.2.4).
