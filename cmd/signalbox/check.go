@@ -6,15 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
-	"github.com/signalbox-router/signalbox/router"
 )
 
 func newCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check FILE",
 		Short: "Validate a configuration file and print it with every default",
-		Long: `Check validates a configuration file without starting a router.
+		Long: `Check validates a configuration file without starting a router. It may be TOML,
+or a qdrouterd.conf of Qpid Dispatch in either of its formats.
 
 If the file is valid, it prints the effective configuration as TOML: every
 default is filled in, and every address rule is complete. Otherwise it lists
@@ -28,11 +29,16 @@ each mistake with its line, and exits with status 2.`,
 		},
 		ValidArgsFunction: completeArgument(0, []string{"toml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			config, err := router.LoadConfig(args[0])
+			source, err := readSource(args[0])
 			if err != nil {
 				return configError(err)
 			}
-			text, err := config.TOML()
+			result, err := parse(source, conf.Options{})
+			if err != nil {
+				return configError(err)
+			}
+			printWarnings(cmd.ErrOrStderr(), result.Warnings)
+			text, err := result.Config.TOML()
 			if err != nil {
 				return configError(err)
 			}

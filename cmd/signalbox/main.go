@@ -31,6 +31,9 @@ const (
 )
 
 func main() {
+	if isQdrouterd(os.Args[0], os.Args[1:]) {
+		os.Exit(qdrouterdMain(os.Args[1:]))
+	}
 	// The first signal asks the command to finish. It also restores the
 	// default handling, so that a second one ends the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,6 +53,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newCheckCommand(),
+		newConvertCommand(),
 		newSendCommand(),
 		newRecvCommand(),
 		newWorkCommand(),

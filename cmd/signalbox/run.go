@@ -4,20 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
-	"os/signal"
-	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-router/signalbox/internal/tomlfile"
+	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/router"
 )
-
-// gcPercent keeps resident memory near memory_limit, where Go's default would
-// let it double. It costs little, as forwarding allocates nothing.
-const gcPercent = 25
 
 type runFlags struct {
 	file, id           string
@@ -46,7 +38,7 @@ secret_file or tls under [mesh] in the file.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd.Context(), cmd.ErrOrStderr()) },
 	}
-	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "read the configuration from this TOML `file`")
+	cmd.Flags().StringVarP(&flags.file, "config", "c", "", "read the configuration from this `file`: TOML, or Qpid Dispatch's")
 	cmd.Flags().StringVar(&flags.id, "id", "", "the router's `id` (default: the host's name and the first listener's port)")
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the `host:port` of the first listener")
 	cmd.Flags().StringVar(&flags.http, "http", "", "serve the console, the API and metrics on this `host:port`")
@@ -56,64 +48,37 @@ secret_file or tls under [mesh] in the file.`,
 }
 
 func (f runFlags) run(ctx context.Context, log io.Writer) error {
-	// Before all else, since a SIGHUP would end a router that is still recovering its ledger.
-	hangUps := make(chan os.Signal, 1)
-	signal.Notify(hangUps, syscall.SIGHUP)
-	defer signal.Stop(hangUps)
-
-	config, err := f.config()
-	if err != nil {
-		return configError(err)
-	}
-	options := &router.Options{LogOutput: log}
-	if f.file != "" {
-		options.LoadConfig = f.config
-	}
-	r, err := router.New(config, options)
-	if err != nil {
-		return err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	served := make(chan error)
-	go func() { served <- r.Serve(ctx) }()
-	for {
-		select {
-		case err := <-served:
-			return err
-		case <-hangUps:
-			_ = r.Reread() // it logs how that went
-		}
-	}
+	return service{load: f.load, reloads: f.file != "", options: router.Options{LogOutput: log}}.run(ctx)
 }
 
-// config returns a valid configuration: the file's, with the flags laid over it.
-func (f runFlags) config() (router.Config, error) {
-	var config router.Config
+// load returns the file's configuration, with the flags laid over it.
+func (f runFlags) load() (result conf.Result, err error) {
 	if f.file == "" {
 		if f.listen == "" {
-			config.HTTP = &router.HTTPConfig{}
+			result.Config.HTTP = &router.HTTPConfig{}
 		}
-		return f.over(config)
+		return f.over(result)
 	}
-	data, err := tomlfile.ReadFile(f.file)
+	source, err := readSource(f.file)
 	if err != nil {
-		return config, err
+		return result, err
 	}
 	// First by itself, so that a bad flag is not blamed on a line of a good file.
-	if config, err = router.ParseConfig(f.file, data); err == nil {
-		return f.over(config)
+	if result, err = parse(source, conf.Options{}); err == nil {
+		return f.over(result)
 	}
-	// The flags may supply what it lacks, such as somewhere for an edge to dial.
-	return router.ParseConfig(f.file, data, f.override)
+	if !source.IsDispatch() {
+		// The flags may supply what it lacks, such as somewhere for an edge to dial.
+		result.Config, err = router.ParseConfig(f.file, source.Data, f.override)
+	}
+	return result, err
 }
 
 // over leaves the defaults unfilled, so that a reload can tell which id was given.
-func (f runFlags) over(config router.Config) (router.Config, error) {
-	f.override(&config)
-	_, err := config.Effective()
-	return config, err
+func (f runFlags) over(result conf.Result) (conf.Result, error) {
+	f.override(&result.Config)
+	_, err := result.Config.Effective()
+	return result, err
 }
 
 func (f runFlags) override(config *router.Config) {

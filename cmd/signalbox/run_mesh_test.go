@@ -18,9 +18,9 @@ func TestRunMeshFlags(t *testing.T) {
 	assert.Equal(t, "127.0.0.1:1", config.Mesh.Listen)
 	assert.Equal(t, []string{"127.0.0.1:4"}, config.Mesh.Join)
 
-	_, err = runFlags{file: runConfigFile(t, "mesh.role = 'edge'"), join: []string{"4"}}.config()
+	_, err = runFlags{file: runConfigFile(t, "mesh.role = 'edge'"), join: []string{"4"}}.load()
 	assert.NoError(t, err, "the flag supplies what the file lacks")
 
-	_, err = runFlags{mesh: ":7672"}.config()
+	_, err = runFlags{mesh: ":7672"}.load()
 	assert.ErrorContains(t, err, "mesh.secret_file: must be set")
 }

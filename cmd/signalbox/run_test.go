@@ -28,11 +28,11 @@ func runConfigFile(t *testing.T, text string) string {
 }
 
 func effectiveConfig(flags runFlags) (router.Config, error) {
-	config, err := flags.config()
+	loaded, err := flags.load()
 	if err != nil {
-		return config, err
+		return router.Config{}, err
 	}
-	return config.Effective()
+	return loaded.Config.Effective()
 }
 
 func TestRunServesHTTPByDefaultOnlyWithoutAFileOrAListener(t *testing.T) {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,6 +75,9 @@ func (e *Entity) set(f Field) (err error) {
 	}
 	if f.Value == nil {
 		return nil
+	}
+	if _, isText := Plain(f.Value).(string); !isText && (a.Name == "prefix" || a.Name == "pattern") {
+		return errors.New("must be a string") // a number may pass for a port or a name, but here it is a slip
 	}
 	if f.Value, err = a.Convert(f.Value); err != nil {
 		return err
