@@ -62,12 +62,12 @@ func (c *Core) address(name string) *address {
 		name = strings.Clone(name) // else it would keep the client's spelling and options alive
 		a = &address{core: c, id: c.newID(), name: name}
 		_, a.stage = SplitStage(name)
-		a.setRule(c.rule(name))
 		if isDynamic(name) {
 			a.dynamic = &dynamic{}
 		}
 		c.addresses[name] = a
 		c.addressList.Append(a.id, a)
+		a.setRule(c.rule(name)) // which may add its fallback to the list
 		a.findRemotes()
 	}
 	return a

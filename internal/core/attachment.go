@@ -73,8 +73,13 @@ func (c *Conn) readStage(at *attachment, chosen *linkopt.Stage) *wire.Error {
 	if refusal := c.permitStage(*chosen); refusal != nil {
 		return refusal
 	}
-	if at.name != "" && c.core.isUnavailable(at.name) {
-		return c.core.word(CauseUnavailableLink, errUnavailable(at.name))
+	return c.core.checkAvailable(at.name)
+}
+
+// checkAvailable returns why no link may have the address, which is empty for none.
+func (c *Core) checkAvailable(name string) *wire.Error {
+	if name != "" && c.isUnavailable(name) {
+		return c.word(CauseUnavailableLink, errUnavailable(name))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
@@ -70,7 +71,7 @@ func (c *Conn) review() {
 
 func (s *sender) review() {
 	if s.markStale(); !s.isAnonymous() && !s.isAuto {
-		if refusal := s.conn.maySendTo(s.address, s.options); refusal != nil {
+		if refusal := cmp.Or(s.conn.maySendTo(s.address, s.options), s.core.checkAvailable(s.address.baseName())); refusal != nil {
 			s.link.Detach(refusal)
 		}
 	}
@@ -83,7 +84,7 @@ func (o *outlet) isStillPermitted() bool {
 	}
 	refusal := o.conn.mayReceive(o.address.baseName())
 	if refusal == nil {
-		refusal = o.address.mayChoose(o.chosen)
+		refusal = cmp.Or(o.address.mayChoose(o.chosen), o.conn.core.checkAvailable(o.address.baseName()))
 	}
 	if refusal != nil {
 		o.link.Detach(refusal)
