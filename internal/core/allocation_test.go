@@ -17,6 +17,10 @@ func singleMode(bias fanout.Bias) fanout.Mode { return fanout.Mode{Fanout: fanou
 func TestForwardingAllocatesNothing(t *testing.T) {
 	workloads := map[string]workload{
 		"unsettled":                     {},
+		"relayed":                       {relayed: true},
+		"relayed, 8 copies":             {relayed: true, conns: 8},
+		"traced":                        {traced: true, annotation: "none"},
+		"traced, 64 KiB":                {traced: true, size: 64 << 10},
 		"single acks":                   {singleAcks: true},
 		"pre-settled":                   {presettled: true},
 		"8 copies":                      {conns: 8},

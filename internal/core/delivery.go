@@ -20,8 +20,13 @@ type delivery struct {
 	open     bool // it has no result yet
 	reading  bool // it is one of the message's readers
 	inOutbox bool
-	awaited  bool  // its consumer's outcome is, rather than its being written
-	copied   int32 // bytes in the outbox that are charged to it
+	awaited  bool // its consumer's outcome is, rather than its being written
+
+	forTaps bool // of another router; it has no part in the message's outcome
+	pinned  bool // the router that sent it chose the consumer, so this one may not choose again
+	metered bool // at both routers; see [record.Target]
+
+	copied int32 // bytes in the outbox that are charged to it
 
 	// While it waits.
 	backlog    *backlog
@@ -33,14 +38,11 @@ type delivery struct {
 	sentAt   time.Duration
 
 	// At the router where its message entered the mesh.
-	target  *remoteConsumer // that it is queued for, or on its way to
-	forTaps bool            // of another router; it has no part in the message's outcome
-	parcel  *taskParcel     // if it is a task's
+	target *remoteConsumer // that it is queued for, or on its way to
+	parcel *taskParcel     // if it is a task's
 
 	// At its consumer's router, if the message came from another.
-	pinned  bool  // that router chose the consumer, so this one may not choose again
-	metered bool  // at both routers; see [record.Target]
-	number  int64 // by which that router awaits its result; 0 if it does not
+	number int64 // by which that router awaits its result; 0 if it does not
 
 	relayedDelivery
 }

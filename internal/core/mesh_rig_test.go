@@ -44,7 +44,7 @@ func newMeshRig(tb testing.TB, routers int, w workload) *meshRig {
 			ID: n.ID, MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 10_000,
 			Mesh: &core.MeshSettings{Boot: n.Boot, LinkTimeout: n.Timeout},
 		}
-		settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode})
+		settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode, RelaysSettlement: w.relayed})
 		if r.cores = append(r.cores, core.New(settings, rand.Reader, r.now)); i > 0 {
 			r.join(i-1, i)
 		}
@@ -154,15 +154,17 @@ func BenchmarkMeshForward(b *testing.B) {
 
 func TestMeshForwardingAllocatesNothing(t *testing.T) {
 	workloads := map[string]workload{
-		"unsettled":        {},
-		"single acks":      {singleAcks: true},
-		"pre-settled":      {presettled: true},
-		"8 copies":         {conns: 8},
-		"a group":          {mode: fanout.Mode{Fanout: fanout.Group}, links: 4},
-		"1000 addresses":   {addresses: 1000},
-		"anonymous":        {anonymous: true, addresses: 10},
-		"waits for credit": {lateCredit: true},
-		"64 KiB":           {size: 64 << 10},
+		"unsettled":                 {},
+		"relayed":                   {relayed: true},
+		"relayed, 8 copies, traced": {relayed: true, conns: 8, traced: true},
+		"single acks":               {singleAcks: true},
+		"pre-settled":               {presettled: true},
+		"8 copies":                  {conns: 8},
+		"a group":                   {mode: fanout.Mode{Fanout: fanout.Group}, links: 4},
+		"1000 addresses":            {addresses: 1000},
+		"anonymous":                 {anonymous: true, addresses: 10},
+		"waits for credit":          {lateCredit: true},
+		"64 KiB":                    {size: 64 << 10},
 	}
 	for _, bias := range everyBias {
 		workloads[bias.String()] = workload{mode: singleMode(bias), links: 4}

@@ -36,6 +36,8 @@ type workload struct {
 	singleAcks bool
 	lateCredit bool // each batch waits in the router first
 	user       bool // the clients have authenticated, have patterns, and give their user-id
+	relayed    bool // settlement is
+	traced     bool // the consumers get each message's trace
 
 	member string // link options that make the consumers members of a queue
 }
@@ -96,7 +98,7 @@ func newRig(tb testing.TB, w workload) *rig {
 	everything, err := addr.ParsePattern("#")
 	require.NoError(tb, err)
 	settings := core.Settings{ID: "rig", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 10_000}
-	settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode})
+	settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode, RelaysSettlement: w.relayed})
 	if w.user {
 		user := &access.User{Name: rigUser}
 		user.Permit([]string{"other.#", "orders.*", "*.{user}.#"}, []string{"orders.#"})
@@ -122,7 +124,7 @@ func rigAddress(i int) string { return fmt.Sprintf("orders.%d", i) }
 
 func (r *rig) connect() *rigConn {
 	c := &rigConn{rig: r}
-	c.Conn = r.core.Accept(c, &core.Listener{
+	c.Conn = r.core.Accept(c, &core.Listener{Traced: r.traced, KeepsTraceOut: r.traced,
 		Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.External},
 	}, core.Arrival{Remote: "rig", CertificateName: rigUser}, r.now)
 	r.feed(c, []byte(wire.HeaderAMQP))

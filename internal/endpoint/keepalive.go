@@ -62,7 +62,7 @@ func (c *Conn) Tick() {
 	}
 	if now-c.lastBusy > trimAfter {
 		for s := range c.channels.all() {
-			s.unsettled.Trim()
+			s.trim()
 		}
 	}
 }

@@ -30,6 +30,13 @@ func (s *session) relaying() *relayState {
 	return s.relay
 }
 
+// trim gives back the memory in which an idle session tracked its deliveries.
+func (s *session) trim() {
+	if s.unsettled.Trim(); s.relay != nil {
+		s.relay.received.Trim()
+	}
+}
+
 // A Serial names a delivery that was sent, within its session.
 type Serial int64
 
