@@ -180,3 +180,13 @@ func (c Config) checkTLSUses(root setting) {
 		}
 	}
 }
+
+// tlsWarnings names the tables that allow what RFC 8996 has deprecated. c is effective.
+func (c Config) tlsWarnings() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.TLS)) {
+		if versions := c.TLS[name].Versions; versions != nil && tlsVersions[versions[0]] < tls.VersionTLS12 {
+			warnings = append(warnings, fmt.Sprintf("the TLS table %q allows TLS %s, which is no longer safe: take it out of versions", name, versions[0]))
+		}
+	}
+	return warnings
+}

@@ -39,6 +39,7 @@ func (r *Router) start(hooks testhook.Hooks) {
 	for _, l := range r.current().listeners {
 		r.accept(l)
 	}
+	r.exchangeConnectors(nil, r.current().connectors)
 	if r.mesh != nil {
 		r.mesh.start(hooks)
 	}

@@ -10,16 +10,16 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/doorway"
-	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/source"
 )
 
 // A listener takes clients to the engine:
 //
-//	accept → doorway: TLS, WebSocket → engine: SASL and open, then messages
+//	accept → doorway: TLS, WebSocket, an auth service → engine: SASL and open, then messages
 type listener struct {
 	net.Listener
-	configured string                        // its address, as the configuration spells it
+	configured string // its address, as the configuration spells it
+	ipVersion  int
 	terms      atomic.Pointer[listenerTerms] // a reload replaces them
 }
 
@@ -30,8 +30,10 @@ type listenerTerms struct {
 	http *ListenerHTTPConfig // nil if it answers none
 }
 
-func listen(address string) (net.Listener, error) {
-	bound, err := net.Listen("tcp", address)
+func listen(address string) (net.Listener, error) { return listenOver(network(0), address) }
+
+func listenOver(network, address string) (net.Listener, error) {
+	bound, err := net.Listen(network, address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, errors.Unwrap(err))
 	}
@@ -40,38 +42,67 @@ func listen(address string) (net.Listener, error) {
 
 // accept serves a listener until it is closed.
 func (r *Router) accept(l *listener) {
-	r.log.Info("listening", "address", l.Addr().String(), "router", r.id)
+	attrs, terms := []any{"address", l.Addr().String(), "router", r.id}, l.terms.Load()
+	if l.configured != l.Addr().String() {
+		attrs = append(attrs, "configured", l.configured)
+	}
+	if terms.core.Label != "" {
+		attrs = append(attrs, "name", terms.core.Label)
+	}
+	if terms.http != nil {
+		attrs = append(attrs, "http", true)
+	}
+	r.log.Info("listening", attrs...)
 	r.accepting.Go(func() {
 		doorway.Accept(l, r.log, func(conn net.Conn) { r.admit(conn, l.terms.Load()) })
 	})
 }
 
-var errHandshakeTimeout = fmt.Errorf("the connection was not opened within %v", endpoint.HandshakeTimeout)
+func errNotOpenedWithin(limit time.Duration) error {
+	return fmt.Errorf("the connection was not opened within %v", limit)
+}
 
 // admit does not wait for the client.
 func (r *Router) admit(conn net.Conn, terms *listenerTerms) {
 	h := newHandshake()
 	h.leave = r.doorway.Enter(source.Of(conn), h.cancel)
-	if terms.door.TLS == nil && !terms.door.WebSocket && !terms.door.HTTP {
+	if terms.door.IsBare() {
 		r.engine.serve(conn, terms.core, core.Arrival{}, h)
-		return
+	} else {
+		r.accepting.Go(func() { r.open(conn, terms, h) })
 	}
-	connected := time.Now()
-	r.accepting.Go(func() {
-		ctx, cancel := context.WithTimeoutCause(h.ctx, endpoint.HandshakeTimeout, errHandshakeTimeout)
-		defer cancel()
-		defer context.AfterFunc(r.stopping, cancel)()
-		opened, err := r.doorway.Open(ctx, conn, terms.door)
-		if err != nil {
-			h.end() // the doorway has logged it
-			return
+}
+
+// open takes a client through the doorway.
+func (r *Router) open(conn net.Conn, terms *listenerTerms, h *handshake) {
+	connected, limit := time.Now(), terms.core.TimeToOpen()
+	ctx, cancel := context.WithTimeoutCause(h.ctx, limit, errNotOpenedWithin(limit))
+	defer cancel()
+	defer context.AfterFunc(r.stopping, cancel)()
+	switch opened, err := r.doorway.Open(ctx, conn, terms.door); {
+	case err != nil: // the doorway has logged it
+		if h.end(); errors.Is(err, doorway.ErrLoginRefused) {
+			r.engine.inspect((*core.Core).LoginRefused)
 		}
-		if opened.HTTP {
-			h.end()
-			r.servePages(opened, terms.http)
-			return
+	case opened.HTTP:
+		h.end()
+		r.servePages(opened, terms.http)
+	default:
+		r.engine.serve(opened.Conn, terms.core, coreArrival(opened, time.Since(connected)), h)
+	}
+}
+
+func coreArrival(opened doorway.Arrival, waited time.Duration) core.Arrival {
+	state := doorway.TLSState(opened.Conn)
+	arrival := core.Arrival{
+		Waited: waited, WebSocket: opened.WebSocket, TLS: opened.TLS, TLSVersion: state.Version, Cipher: state.CipherSuite,
+		Certified: len(state.VerifiedChains) > 0, CertificateName: opened.CertificateName,
+	}
+	if v := opened.Verdict; v != nil {
+		arrival.Prelude = &core.Prelude{User: v.User, Mechanism: core.Mechanism(v.Mechanism)}
+		if v.Restricted {
+			arrival.Prelude.Grant = &core.Grant{Send: v.Send, Receive: v.Receive}
 		}
-		arrival := core.Arrival{Waited: time.Since(connected), TLS: opened.TLS, WebSocket: opened.WebSocket, CertificateName: opened.CertificateName}
-		r.engine.serve(opened.Conn, terms.core, arrival, h)
-	})
+	}
+	return arrival
 }

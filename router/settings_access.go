@@ -48,6 +48,7 @@ func (l ListenerConfig) coreSettings(name string) *core.Listener {
 	settings := l.connectionKeys().coreSettings()
 	settings.Name, settings.Label, settings.Role, settings.Cost = name, l.Name, peerRoles[l.Role], l.Cost
 	settings.TLS, settings.WebSocket = l.TLS != "" && !l.TLSOptional, l.WebSocket
+	settings.NeedsCertificate = l.RequireCertificate
 	settings.PasswordsNeedTLS = l.TLSOptional && !l.allowsClearPasswords()
 	settings.MultiTenant, settings.AuthService = l.MultiTenant, l.AuthService
 	for _, method := range l.Auth {

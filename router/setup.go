@@ -13,13 +13,14 @@ import (
 
 // A setup is all that is made of a configuration, and that a reload replaces. It never changes.
 type setup struct {
-	given     Config
-	config    Config // effective
-	listeners []*listener
-	terms     []*listenerTerms // of each
-	users     *access.Users
-	httpTLS   *admission.ServerTLS // nil for none
-	warnings  []string
+	given      Config
+	config     Config // effective
+	listeners  []*listener
+	terms      []*listenerTerms // of each
+	connectors []*connector
+	users      *access.Users
+	httpTLS    *admission.ServerTLS // nil for none
+	warnings   []string
 
 	bound []*listener // those of listeners that the setup before did not have
 
@@ -38,23 +39,23 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 		}
 	}()
 	s.users, s.warnings = config.accessUsers()
+	s.warnings = append(s.warnings, config.tlsWarnings()...)
 	if config.HTTP != nil {
 		if s.httpTLS, err = r.serverTLS(config, config.HTTP.TLS); err != nil {
 			return nil, err
 		}
 	}
+	if s.connectors, err = r.prepareConnectors(config); err != nil {
+		return nil, err
+	}
 	former = slices.Clone(former)
 	for _, wanted := range config.Listeners {
-		l, err := s.listenerFor(wanted.Listen, &former)
+		l, err := s.listenerFor(wanted.Listen, wanted.IPVersion, &former)
 		if err != nil {
 			return nil, err
 		}
-		terms := &listenerTerms{
-			core: wanted.coreSettings(l.Addr().String()),
-			http: wanted.HTTP,
-			door: doorway.Options{WantCertificate: slices.Contains(wanted.Auth, AuthExternal), HTTP: wanted.HTTP != nil, WebSocket: wanted.WebSocket, Origins: wanted.Origins},
-		}
-		if terms.door.TLS, err = r.serverTLS(config, wanted.TLS); err != nil {
+		terms, err := r.listenerTerms(config, wanted, l.Addr().String())
+		if err != nil {
 			return nil, err
 		}
 		s.listeners, s.terms = append(s.listeners, l), append(s.terms, terms)
@@ -62,21 +63,38 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 	return s, nil
 }
 
+func (r *Router) listenerTerms(config Config, l ListenerConfig, name string) (_ *listenerTerms, err error) {
+	door := doorway.Options{
+		TLSOptional: l.TLSOptional, WantCertificate: slices.Contains(l.Auth, AuthExternal), NeedCertificate: l.RequireCertificate,
+		HTTP: l.HTTP != nil, WebSocket: l.WebSocket, Origins: l.Origins,
+	}
+	if door.TLS, err = r.serverTLS(config, l.TLS); err != nil {
+		return nil, err
+	}
+	if door.AuthService, err = r.authService(config, l); err != nil {
+		return nil, err
+	}
+	return &listenerTerms{door: door, core: l.coreSettings(name), http: l.HTTP}, nil
+}
+
 // listenerFor takes the listener for an address out of former, or else binds one.
-func (s *setup) listenerFor(address string, former *[]*listener) (*listener, error) {
-	if i := slices.IndexFunc(*former, func(l *listener) bool { return l.configured == address || l.Addr().String() == address }); i >= 0 {
+func (s *setup) listenerFor(address string, ipVersion int, former *[]*listener) (*listener, error) {
+	isSame := func(l *listener) bool {
+		return l.ipVersion == ipVersion && (l.configured == address || l.Addr().String() == address)
+	}
+	if i := slices.IndexFunc(*former, isSame); i >= 0 {
 		l := (*former)[i]
 		*former = slices.Delete(*former, i, i+1)
 		return l, nil
 	}
-	bound, err := listen(address)
+	bound, err := listenOver(network(ipVersion), address)
 	if err != nil {
 		if slices.ContainsFunc(*former, func(l *listener) bool { return portOf(l.Addr().String()) == portOf(address) }) {
 			err = errors.Join(err, errors.New("to move a listener's port to another interface, restart the router"))
 		}
 		return nil, err
 	}
-	l := &listener{Listener: bound, configured: address}
+	l := &listener{Listener: bound, configured: address, ipVersion: ipVersion}
 	s.bound = append(s.bound, l)
 	return l, nil
 }
@@ -110,7 +128,9 @@ func (r *Router) install(s *setup) {
 	for i, l := range s.listeners {
 		l.terms.Store(s.terms[i])
 	}
-	r.setup.Store(s)
+	if former := r.setup.Swap(s); r.started.Load() {
+		r.exchangeConnectors(former.connectors, s.connectors)
+	}
 	for _, warning := range s.warnings {
 		r.log.Warn(warning)
 	}
@@ -131,7 +151,7 @@ func (s *setup) inMemory() *core.Listener {
 		defaults, _ := Config{}.Effective() // the zero Config is valid
 		listeners = defaults.Listeners
 	}
-	settings := listeners[0].coreSettings("")
+	settings := listeners[0].connectionKeys().coreSettings()
 	settings.Mechanisms = []core.Mechanism{core.Anonymous}
 	if !s.users.IsOpen() {
 		settings.Mechanisms = append(settings.Mechanisms, core.Plain)

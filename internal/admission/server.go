@@ -45,14 +45,24 @@ func (p TLSProfile) Server(log *slog.Logger) (*ServerTLS, error) {
 // Config returns a configuration that gives each handshake the present files. With
 // wantCertificate and an authority, a client may present a certificate, which must then be valid.
 func (s *ServerTLS) Config(wantCertificate bool) *tls.Config {
+	if wantCertificate {
+		return s.config(tls.VerifyClientCertIfGiven)
+	}
+	return s.config(tls.NoClientCert)
+}
+
+// MutualConfig is like [ServerTLS.Config], but a client must present a certificate. The profile must have an authority.
+func (s *ServerTLS) MutualConfig() *tls.Config { return s.config(tls.RequireAndVerifyClientCert) }
+
+func (s *ServerTLS) config(clients tls.ClientAuthType) *tls.Config {
 	config := s.profile.config()
 	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		present, config := s.current(), s.profile.config()
 		s.profile.narrow(config, hello.SupportedVersions)
 		config.Certificates = []tls.Certificate{present.own}
 		// With no authority, crypto/tls would trust every one that the system does.
-		if wantCertificate && present.authority != nil {
-			config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, present.authority
+		if present.authority != nil {
+			config.ClientAuth, config.ClientCAs = clients, present.authority
 		}
 		return config, nil
 	}

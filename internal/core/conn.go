@@ -1,6 +1,7 @@
 package core
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"time"
 
@@ -53,8 +54,11 @@ type Arrival struct {
 	Remote             string
 	Waited             time.Duration // since it connected, for TLS and WebSocket
 	TLS, WebSocket     bool
+	Certified          bool   // it has shown a valid certificate
 	TLSVersion, Cipher uint16 // as package tls numbers them
 	CertificateName    string // the user that its verified certificate names, if any
+
+	Prelude *Prelude // nil if SASL is still to come
 
 	// As, unless it is nil, makes the connection the router's own, on behalf of somebody
 	// who has authenticated otherwise. It is not listed, and counts against no limit.
@@ -69,6 +73,9 @@ func (c *Core) Accept(t Transport, listener *Listener, arrival Arrival, now time
 	conn.endpoint = c.host.NewConn(&listener.Options, (*connHandler)(conn), conn.acceptedAt)
 	c.conns.Append(conn.id, conn)
 	conn.armTimer()
+	if arrival.Prelude != nil {
+		conn.followPrelude(arrival.Prelude)
+	}
 	if c.stage == drained {
 		conn.endpoint.Close(errShutdown)
 	}
@@ -161,6 +168,7 @@ func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	case c.isOurOwn():
 	case core.IsDraining():
 		return errShutdown
+	case c.isOutgoing():
 	case core.openConns >= core.settings.MaxConnections:
 		return wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_connections of %d", core.settings.MaxConnections)
 	case c.rights.MaxConnections > 0 && core.userConns[user] >= c.rights.MaxConnections:
@@ -171,8 +179,30 @@ func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	}
 	c.setOpen(true)
 	c.joinContainers()
-	c.log(slog.LevelDebug, "connection opened")
+	c.logOpened()
+	if w := c.watcher(); w != nil {
+		failover, _ := open.Properties.Lookup(wire.FailoverProperty) // malformed properties name no server
+		w.Opened(c.container, failover.Servers(maxFailoverServers))
+	}
 	return nil
+}
+
+func (c *Conn) logOpened() {
+	if c.core.settings.LogLevel > slog.LevelDebug {
+		return
+	}
+	direction := "in"
+	if c.isOutgoing() {
+		direction = "out"
+	}
+	attrs := []slog.Attr{slog.String("direction", direction), slog.String("mechanism", string(c.mechanism))}
+	if c.arrival.TLS {
+		attrs = append(attrs, slog.String("tls", tls.VersionName(c.arrival.TLSVersion)))
+	}
+	if c.tenant != "" {
+		attrs = append(attrs, slog.String("tenant", c.tenant))
+	}
+	c.log(slog.LevelDebug, "connection opened", attrs...)
 }
 
 func (c *Conn) setOpen(open bool) {
@@ -183,7 +213,9 @@ func (c *Conn) setOpen(open bool) {
 	if open {
 		change = +1
 	}
-	c.core.openConns += change
+	if c.core.openConns += change; c.isOutgoing() {
+		return
+	}
 	if c.core.userConns[user] += change; c.core.userConns[user] == 0 {
 		delete(c.core.userConns, user)
 	}
@@ -197,8 +229,16 @@ func (h *connHandler) AttachOutbound(l *endpoint.Outbound, r *endpoint.Request) 
 	return (*Conn)(h).attachReceiver(l, r)
 }
 
+func (h *connHandler) Dismissed(cause *wire.Error) {
+	if w := (*Conn)(h).watcher(); w != nil {
+		w.Ending(cause)
+	}
+}
+
 func (h *connHandler) Faulted(scope string, cause *wire.Error) {
-	if cause != errShutdown {
+	if w := (*Conn)(h).watcher(); w != nil && scope == "connection" {
+		w.Ending(cause) // its connector logs it, and only once
+	} else if cause != errShutdown {
 		(*Conn)(h).log(slog.LevelWarn, "ended a client's "+scope,
 			slog.String("condition", string(cause.Condition)), slog.String("cause", cause.Description))
 	}
@@ -212,6 +252,9 @@ func (h *connHandler) Closed() {
 		c.leavePolicy()
 		c.leaveContainers()
 		c.log(slog.LevelDebug, "connection closed")
+	}
+	if w := c.watcher(); w != nil {
+		w.Closed()
 	}
 }
 

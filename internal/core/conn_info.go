@@ -31,6 +31,9 @@ func (c *Conn) info() ConnectionInfo {
 		TLSVersion: c.arrival.TLSVersion, TLSCipher: c.arrival.Cipher,
 		HasDelivered: c.hasDelivered, SinceDelivery: c.core.now() - c.lastDelivery,
 	}
+	if c.isOutgoing() && c.arrival.Prelude.User != "" {
+		info.User = c.arrival.Prelude.User
+	}
 	if c.listener.Role == RoleContainer {
 		info.Kind = OfContainer
 	}

@@ -74,6 +74,9 @@ func (c *Conn) offers(m Mechanism) bool {
 	if c.arrival.As != nil {
 		return m == Anonymous
 	}
+	if m == Plain && c.listener.PasswordsNeedTLS && !c.arrival.TLS {
+		return false
+	}
 	return slices.Contains(c.listener.Mechanisms, m) && (m != External || c.arrival.CertificateName != "")
 }
 
@@ -175,13 +178,13 @@ func (c *Conn) become(m Mechanism, user string) {
 	if c.arrival.As != nil {
 		c.requester = c.arrival.As
 	}
-	c.rights = c.core.settings.Users.Rights(c.requester.User)
+	c.findRights()
 	c.log(slog.LevelDebug, "client authenticated", slog.String("mechanism", string(m)))
 }
 
 // reviewLogin returns why the connection would not be admitted any more, after a reload.
 func (c *Conn) reviewLogin() *wire.Error {
-	if c.requester == nil {
+	if c.requester == nil || c.arrival.Prelude != nil {
 		return nil
 	}
 	switch users, name := c.core.settings.Users, c.requester.User; {

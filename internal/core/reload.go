@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/queue"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // Reload takes the settings that may change while the router runs: rules, users, the limits
@@ -78,24 +77,4 @@ func (a *address) followRule() {
 	if a.senders.Len() > 0 {
 		a.openStoredQueues()
 	}
-}
-
-// followReload brings a connection up to date, or returns why it would not be admitted now.
-func (c *Conn) followReload() *wire.Error {
-	if c.core.listeners != nil && c.listener.Name != "" {
-		switch l := c.core.listeners[c.listener.Name]; {
-		case l == nil:
-			return wire.Errorf(wire.ConnectionForced, "the listener %s was removed", c.listener.Name)
-		case l.TLS && !c.arrival.TLS:
-			return wire.Errorf(wire.UnauthorizedAccess, "the listener %s needs TLS now", l.Name)
-		case c.arrival.WebSocket && !l.WebSocket:
-			return wire.Errorf(wire.ConnectionForced, "the listener %s no longer takes WebSocket", l.Name)
-		default:
-			c.listener = l
-		}
-	}
-	if c.requester != nil {
-		c.rights = c.core.settings.Users.Rights(c.requester.User)
-	}
-	return c.reviewLogin()
 }

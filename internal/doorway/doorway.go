@@ -1,5 +1,6 @@
 // Package doorway takes a client's socket up to its first byte of AMQP: it accepts
-// it, bounds the unfinished handshakes, and does those of TLS and WebSocket.
+// it, bounds the unfinished handshakes, and does those of TLS, WebSocket and an auth service.
+// It does the same for the sockets that the router dials.
 package doorway
 
 import (
@@ -33,9 +34,17 @@ func New(limit int, log *slog.Logger) *Doorway {
 type Options struct {
 	TLS             *admission.ServerTLS // nil for none
 	WantCertificate bool                 // a client may present one
+	NeedCertificate bool                 // and must
+	TLSOptional     bool                 // a client may do without
+	AuthService     *AuthService         // nil for none
 	WebSocket       bool                 // beside plain AMQP
 	HTTP            bool                 // other requests too, which the caller answers
 	Origins         []string             // whose pages may open a WebSocket, such as "https://app.example"; "*" is any
+}
+
+// IsBare reports whether a client's first byte is for the router's own AMQP, so that there is nothing to open.
+func (o Options) IsBare() bool {
+	return o.TLS == nil && o.AuthService == nil && !o.WebSocket && !o.HTTP
 }
 
 // An Arrival is a connection whose next byte is AMQP.
@@ -44,7 +53,8 @@ type Arrival struct {
 	// returns the layer beneath, and its CloseWrite may have to wait, as a Write may.
 	Conn net.Conn
 
-	CertificateName string // the subject's common name in a verified client certificate
+	CertificateName string   // the user that a verified client certificate names
+	Verdict         *Verdict // of the auth service, if there is one
 	TLS, WebSocket  bool
 	HTTP            bool // what comes next is an HTTP request instead
 }
@@ -70,20 +80,18 @@ func (d *Doorway) Open(ctx context.Context, socket net.Conn, options Options) (A
 }
 
 func (d *Doorway) shake(ctx context.Context, socket net.Conn, options Options) (a Arrival, err error) {
-	a.Conn = socket
-	if options.TLS != nil {
-		if a, err = d.secure(ctx, socket, options); err != nil {
-			return a, err
-		}
-	}
-	if !options.WebSocket && !options.HTTP {
-		return a, nil
-	}
-	var first byte
-	if a.Conn, first, err = peek(a.Conn); err != nil || !beginsHTTP(first) {
+	if a, err = d.secureIfDue(ctx, socket, options); err != nil {
 		return a, err
 	}
-	err = a.takeHTTP(options)
+	if options.WebSocket || options.HTTP {
+		var first byte
+		if a.Conn, first, err = peek(a.Conn); err == nil && beginsHTTP(first) {
+			err = a.takeHTTP(options)
+		}
+	}
+	if err == nil && options.AuthService != nil && !a.HTTP {
+		a.Verdict, err = options.AuthService.authenticate(ctx, a.Conn)
+	}
 	return a, err
 }
 

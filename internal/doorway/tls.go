@@ -16,9 +16,43 @@ import (
 // headerTLS is how AMQP says that TLS must come first (AMQP 1.0 §5.2.1).
 const headerTLS = "AMQP\x02\x01\x00\x00"
 
+// The first bytes of TLS records (RFC 8446 §5.1).
+const (
+	recordAlert     = 21
+	recordHandshake = 22
+)
+
+// TLSState returns that of a connection's TLS, under whatever layers. Without TLS it is zero.
+func TLSState(conn net.Conn) tls.ConnectionState {
+	switch l := conn.(type) {
+	case *tls.Conn:
+		return l.ConnectionState()
+	case interface{ NetConn() net.Conn }:
+		return TLSState(l.NetConn())
+	}
+	return tls.ConnectionState{}
+}
+
+func (d *Doorway) secureIfDue(ctx context.Context, socket net.Conn, options Options) (_ Arrival, err error) {
+	if options.TLS == nil {
+		return Arrival{Conn: socket}, nil
+	}
+	if options.TLSOptional {
+		var first byte
+		if socket, first, err = peek(socket); err != nil || first != recordHandshake {
+			return Arrival{Conn: socket}, err
+		}
+	}
+	return d.secure(ctx, socket, options)
+}
+
 func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) (Arrival, error) {
 	meter := d.computing.Start(ctx, socket)
-	conn := tls.Server(meter, options.TLS.Config(options.WantCertificate))
+	config := options.TLS.Config(options.WantCertificate)
+	if options.NeedCertificate {
+		config = options.TLS.MutualConfig()
+	}
+	conn := tls.Server(meter, config)
 	err := conn.Handshake() // Open closes the socket when ctx ends
 	meter.Stop()
 	if err != nil {

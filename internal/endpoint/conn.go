@@ -184,12 +184,7 @@ func (c *Conn) dispatch(channel uint16, code wire.Code, fields wire.Value) error
 	case wire.CodeBegin:
 		return c.onBegin(channel, fields)
 	case wire.CodeClose:
-		var p wire.Close
-		err := p.Decode(fields)
-		if err == nil {
-			c.Close(nil)
-		}
-		return err
+		return c.onClose(fields)
 	case wire.CodeOpen:
 		c.Close(wire.Errorf(wire.IllegalState, "the connection is already open"))
 	default:
@@ -205,19 +200,31 @@ func (c *Conn) session(channel uint16) *session {
 	return c.lastSession
 }
 
+func (c *Conn) onClose(fields wire.Value) error {
+	var p wire.Close
+	if err := p.Decode(fields); err != nil {
+		return err
+	}
+	if p.Error != nil {
+		c.handler.Dismissed(p.Error)
+	}
+	c.Close(nil)
+	return nil
+}
+
 // Close closes the connection and tells the peer why. A nil cause answers the peer's own close.
 func (c *Conn) Close(cause *wire.Error) {
 	was := c.phase
 	if !c.shut(cause) {
 		return
 	}
-	if was == awaitingOpen {
+	if was == awaitingOpen && !c.dialled {
 		c.sendOpen() // §2.4.5: no close without an open
 	}
 	if was == authenticating {
 		c.sendSASL(&wire.SASLOutcome{Code: wire.SASLTemporary})
 	}
-	if was >= awaitingOpen {
+	if was >= awaitingOpen || c.dialled {
 		c.send(0, &wire.Close{Error: cause.Within(c.errorRoom())})
 	}
 }

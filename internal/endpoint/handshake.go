@@ -10,6 +10,16 @@ const (
 	maxSentFrameSize = 128 << 10
 )
 
+// SkipSASL is for a new connection whose peer has authenticated before it.
+func (c *Conn) SkipSASL() { c.phase = awaitingAMQPHeader }
+
+// Open is for a new connection that the router has dialled, and logged in to if need be. It sends the header and the open.
+func (c *Conn) Open() {
+	c.dialled, c.phase = true, awaitingAMQPHeader
+	c.out.write([]byte(wire.HeaderAMQP))
+	c.sendOpen()
+}
+
 // feedHandshake handles the protocol header or the frame that starts b.
 func (c *Conn) feedHandshake(b []byte) (consumed int) {
 	if c.phase == awaitingHeader || c.phase == awaitingAMQPHeader {
@@ -31,6 +41,10 @@ func (c *Conn) feedHandshake(b []byte) (consumed int) {
 
 func (c *Conn) onHeader(header string) {
 	switch {
+	case c.dialled && header == wire.HeaderAMQP:
+		c.phase = awaitingOpen
+	case c.dialled:
+		c.Close(wire.Errorf(wire.FramingError, "the server answered the AMQP header with %q", header))
 	case header == wire.HeaderAMQP:
 		if c.phase == awaitingHeader {
 			if refusal := c.handler.WithoutSASL(); refusal != nil {
@@ -89,13 +103,15 @@ func (c *Conn) onOpen(fields wire.Value) *wire.Error {
 		return refusal
 	}
 	c.sessions, c.named = map[uint16]*session{}, map[linkName]roleLink{}
-	c.sendOpen()
+	if !c.dialled {
+		c.sendOpen()
+	}
 	c.enter(opened)
 	return nil
 }
 
 func (c *Conn) sendOpen() {
-	c.send(0, &wire.Open{
+	open := &wire.Open{
 		ContainerID:  c.host.ContainerID,
 		MaxFrameSize: uint32(c.options.MaxFrameSize),
 		ChannelMax:   uint16(c.options.maxSessions() - 1),
@@ -103,5 +119,11 @@ func (c *Conn) sendOpen() {
 		IdleTimeout:         c.options.IdleTimeout / 2,
 		OfferedCapabilities: []string{anonymousRelay},
 		Properties:          c.host.Properties,
-	})
+	}
+	c.handler.Introduce(open)
+	// A server's limit is not known yet, and those in use take a first frame of any likely size.
+	if !c.dialled && len(c.encode(0, open)) > c.frameSize {
+		open.Properties = c.host.Properties
+	}
+	c.send(0, open)
 }

@@ -1,4 +1,4 @@
-// Package endpoint is the server's end of AMQP 1.0 connections: the handshake,
+// Package endpoint is the router's end of AMQP 1.0 connections: the handshake,
 // sessions and their windows, links and their credit, transfers and settlement.
 //
 // It is a state machine. Bytes go in through [Conn.Feed], bytes come out of
@@ -33,7 +33,7 @@ type Host struct {
 	Now time.Duration
 
 	ContainerID    string
-	Properties     wire.Value // of the open frame
+	Properties     wire.Value // of the open frame, at the least
 	MaxMessageSize int
 	Pool           *buffer.Pool
 
@@ -46,6 +46,8 @@ type Host struct {
 // call those of any link in turn.
 type Handler interface {
 	Authenticator
+	// Introduce may add to the open that is about to be sent.
+	Introduce(open *wire.Open)
 	// Opened admits the connection, or returns why not.
 	Opened(open *wire.Open) *wire.Error
 	// AttachInbound admits a link on which the peer sends, or returns why not.
@@ -56,6 +58,8 @@ type Handler interface {
 	// Faulted reports an error that was sent to the peer, with what it ended:
 	// "link", "session" or "connection".
 	Faulted(scope string, cause *wire.Error)
+	// Dismissed reports the error in the peer's close.
+	Dismissed(cause *wire.Error)
 	// Closed is called once, after every link has been detached.
 	Closed()
 	// Wake says that the connection has output, or that its [Status] may have changed.

@@ -42,6 +42,8 @@ func (r *rig) Authenticate(*wire.SASLInit)   {}
 func (r *rig) WithoutSASL() *wire.Error      { return nil }
 func (r *rig) Opened(*wire.Open) *wire.Error { return nil }
 func (r *rig) Faulted(string, *wire.Error)   {}
+func (r *rig) Introduce(*wire.Open)          {}
+func (r *rig) Dismissed(*wire.Error)         {}
 func (r *rig) Closed()                       {}
 func (r *rig) Wake()                         {}
 func (r *rig) Detached()                     {}

@@ -169,7 +169,11 @@ func (d *decoder) unknown(table source, name string, fields []field) {
 	}
 
 	var message string
-	switch under, named := homes(d.root, "", foldName(name)); {
+	under, named := homes(d.root, "", foldName(name))
+	if slices.ContainsFunc(fields, func(f field) bool { return f.isMistakenFor(name) }) {
+		under, named = nil, nil // that another table has such a key would only mislead
+	}
+	switch {
 	case len(named) > 0:
 		message = "not valid here; write it as the table " + strings.Join(named, " or ")
 	case len(under) > 0:
@@ -202,11 +206,15 @@ func (d *decoder) unknown(table source, name string, fields []field) {
 func meantField(key string, fields []field, names []string) (field, bool) {
 	nearest, _ := spell.Nearest(key, names)
 	for _, f := range fields {
-		if f.name == nearest || slices.Contains(strings.Fields(f.Tag.Get("mistaken")), foldName(key)) {
+		if f.name == nearest || f.isMistakenFor(key) {
 			return f, true
 		}
 	}
 	return field{}, false
+}
+
+func (f field) isMistakenFor(key string) bool {
+	return slices.Contains(strings.Fields(f.Tag.Get("mistaken")), foldName(key))
 }
 
 // namesInOrder returns a table's keys as they come in the file, with those

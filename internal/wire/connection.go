@@ -13,6 +13,7 @@ type Open struct {
 	ChannelMax          uint16
 	IdleTimeout         time.Duration // 0: none
 	OfferedCapabilities []string
+	DesiredCapabilities []string
 	Properties          Value // a map
 }
 
@@ -29,7 +30,7 @@ func (o *Open) Decode(list Value) error {
 	o.IdleTimeout = time.Duration(f.optional("idle-time-out").Value) * time.Millisecond
 	f.Skip(2) // locales
 	o.OfferedCapabilities = f.texts("offered-capabilities")
-	f.Skip(1) // desired-capabilities
+	o.DesiredCapabilities = f.texts("desired-capabilities")
 	o.Properties = f.keyed("properties")
 	return f.err
 }
@@ -45,7 +46,7 @@ func (o *Open) Append(b []byte) []byte {
 	b = appendOptional(b, Optional{idle, idle > 0})
 	b = appendNulls(b, 2)
 	b = appendSymbols(b, o.OfferedCapabilities)
-	b = AppendNull(b)
+	b = appendSymbols(b, o.DesiredCapabilities)
 	b = AppendValue(b, o.Properties)
 	return EndComposite(b, start)
 }

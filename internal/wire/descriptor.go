@@ -33,6 +33,8 @@ const (
 
 	CodeSASLMechanisms Code = 0x40
 	CodeSASLInit       Code = 0x41
+	CodeSASLChallenge  Code = 0x42
+	CodeSASLResponse   Code = 0x43
 	CodeSASLOutcome    Code = 0x44
 
 	CodeHeader                Code = 0x70
@@ -76,6 +78,8 @@ var symbolicCodes = map[string]Code{
 
 	"amqp:sasl-mechanisms:list": CodeSASLMechanisms,
 	"amqp:sasl-init:list":       CodeSASLInit,
+	"amqp:sasl-challenge:list":  CodeSASLChallenge,
+	"amqp:sasl-response:list":   CodeSASLResponse,
 	"amqp:sasl-outcome:list":    CodeSASLOutcome,
 
 	"amqp:header:list":                CodeHeader,

@@ -21,7 +21,8 @@ func (m *SASLMechanisms) Append(b []byte) []byte {
 // SASLInit is the client's choice of mechanism (§5.3.3.2).
 type SASLInit struct {
 	Mechanism string
-	Response  []byte
+	Response  []byte // nil for none, which is not the same as an empty one
+	Hostname  string
 }
 
 // Decode reads the performative's fields.
@@ -29,6 +30,7 @@ func (i *SASLInit) Decode(list Value) error {
 	f := validFields(list)
 	i.Mechanism = f.mandatoryText("mechanism")
 	i.Response, _ = f.Next().Binary()
+	i.Hostname = f.text("hostname")
 	return f.err
 }
 
@@ -36,7 +38,12 @@ func (i *SASLInit) Decode(list Value) error {
 func (i *SASLInit) Append(b []byte) []byte {
 	b, start := BeginComposite(b, CodeSASLInit)
 	b = AppendSymbol(b, i.Mechanism)
-	return EndComposite(AppendBinary(b, i.Response), start)
+	if i.Response == nil {
+		b = AppendNull(b)
+	} else {
+		b = AppendBinary(b, i.Response)
+	}
+	return EndComposite(appendOptionalString(b, i.Hostname), start)
 }
 
 // A SASLCode is the result of authentication (§5.3.3.6).
