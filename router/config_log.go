@@ -7,6 +7,9 @@ type LogConfig struct {
 	Level  LogLevel  `toml:"level"`
 	Format LogFormat `toml:"format"`
 
+	// Connections logs each connection's open and close at the level info, rather than debug.
+	Connections bool `toml:"connections"`
+
 	// Output is where the lines go. Left out, it is [LogToFile] if there is a File, and otherwise standard error.
 	Output LogTarget `toml:"output"`
 
@@ -67,9 +70,10 @@ func (l LogConfig) resolve(s setting) LogConfig {
 		output.errorf("is %q, so nothing would be written to file; leave one of the two out", target)
 	}
 	return LogConfig{
-		Output: target,
-		File:   absolutePath(file, l.File),
-		Level:  word(s.field("level"), l.Level, LogInfo, LogDebug, LogInfo, LogWarn, LogError),
-		Format: word(s.field("format"), l.Format, LogText, LogText, LogJSON),
+		Output:      target,
+		File:        absolutePath(file, l.File),
+		Level:       word(s.field("level"), l.Level, LogInfo, LogDebug, LogInfo, LogWarn, LogError),
+		Format:      word(s.field("format"), l.Format, LogText, LogText, LogJSON),
+		Connections: l.Connections,
 	}
 }

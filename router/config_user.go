@@ -23,7 +23,8 @@ const (
 // or written as JSON, it shows no hash.
 type UserConfig struct {
 	// Name is given with a password, or is the common name of a certificate's
-	// subject. The user "anonymous" stands for clients that did not authenticate.
+	// subject. The user "anonymous" stands for clients that did not authenticate,
+	// and the user "*" for those whose certificate has a name that no other user has.
 	Name string `toml:"name"`
 
 	// PasswordHash is a bcrypt hash, as "signalbox passwd" prints. A user who
@@ -118,6 +119,8 @@ func (u UserConfig) resolvePasswordHash(s setting) string {
 	case !given(s, u.PasswordHash):
 	case u.Name == access.Anonymous:
 		s.errorf(`the user "anonymous" stands for clients that did not authenticate, so it has no password`)
+	case u.Name == access.Others:
+		s.errorf(`the user "*" stands for the names that no other user has, so it has no password`)
 	case hash == "":
 		s.errorf(`is empty; write what "signalbox passwd" prints, or leave the key out for a user with a certificate`)
 	default:

@@ -26,18 +26,19 @@ func (c Config) coreSettings(users *access.Users) core.Settings {
 	// On a 32-bit machine the address space is the tighter limit.
 	memoryLimit := int(min(c.Router.MemoryLimit, math.MaxInt/2))
 	settings := core.Settings{
-		ID:             c.Router.ID,
-		Version:        version.String(),
-		MemoryLimit:    memoryLimit,
-		MaxMessageSize: int(min(c.Router.MaxMessageSize, int64(memoryLimit/8))),
-		MaxConnections: c.Router.MaxConnections,
-		MaxLinks:       c.Router.MaxLinks,
-		Users:          users,
-		ChecksUserID:   c.authenticates(),
-		LogLevel:       c.Log.Level.Level(),
-		Policy:         c.corePolicy(),
-		LinkRoutes:     c.coreLinkRoutes(),
-		AutoLinks:      c.coreAutoLinks(),
+		ID:              c.Router.ID,
+		Version:         version.String(),
+		MemoryLimit:     memoryLimit,
+		MaxMessageSize:  int(min(c.Router.MaxMessageSize, int64(memoryLimit/8))),
+		MaxConnections:  c.Router.MaxConnections,
+		MaxLinks:        c.Router.MaxLinks,
+		Users:           users,
+		ChecksUserID:    c.authenticates(),
+		LogLevel:        c.Log.Level.Level(),
+		LogsConnections: c.Log.Connections,
+		Policy:          c.corePolicy(),
+		LinkRoutes:      c.coreLinkRoutes(),
+		AutoLinks:       c.coreAutoLinks(),
 	}
 	if c.Router.Manage != "" {
 		settings.Manage = new(manageRights[c.Router.Manage])

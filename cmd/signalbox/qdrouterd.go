@@ -17,13 +17,13 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/internal/dispatch/logline"
+	"github.com/signalbox-router/signalbox/internal/dispatch/vocabulary"
 	"github.com/signalbox-router/signalbox/router"
 )
 
 // This file is the command line of Qpid Dispatch's daemon.
 
 const (
-	dispatchVersion       = "1.19.0"
 	defaultDispatchConfig = "/etc/qpid-dispatch/qdrouterd.conf"
 
 	// farewell is how long peers get to take their close frame. Dispatch's scripts expect a quick end.
@@ -92,7 +92,7 @@ func newQdrouterdCommand() *cobra.Command {
 
 With no --config, the configuration comes from $QDROUTERD_CONF, or else from
 ` + defaultDispatchConfig + `. SIGHUP reloads it.`,
-		Version:       dispatchVersion,
+		Version:       vocabulary.Version,
 		Args:          cobra.NoArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -120,9 +120,9 @@ func (f qdrouterdFlags) run(cmd *cobra.Command) error {
 	if f.pidFile != "" || f.user != "" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning: --pidfile and --user have an effect only with --daemon")
 	}
-	parent := openReadyPipe(f.readyFD)
+	parent, image := openReadyPipe(f.readyFD), conf.ImageFrom(os.LookupEnv)
 	err := service{
-		load:    f.load,
+		load:    func() (conf.Result, error) { return f.load(image) },
 		reloads: true,
 		options: router.Options{LogOutput: cmd.ErrOrStderr(), NewLogHandler: logline.NewHandler},
 		ready: func(r *router.Router) {
@@ -135,8 +135,7 @@ func (f qdrouterdFlags) run(cmd *cobra.Command) error {
 	return err
 }
 
-func (f qdrouterdFlags) load() (conf.Result, error) {
-	image := conf.ImageFrom(os.LookupEnv)
+func (f qdrouterdFlags) load(image conf.Image) (conf.Result, error) {
 	users, err := image.Users()
 	if err != nil {
 		return conf.Result{}, err
@@ -162,7 +161,7 @@ func announce(r *router.Router) {
 	if mesh := r.Effective().Mesh; mesh != nil {
 		mode = string(mesh.Role)
 	}
-	logline.Announce(r.Logger(), r.ID(), mode, dispatchVersion)
+	logline.Announce(r.Logger(), r.ID(), mode, vocabulary.Version)
 }
 
 // hurry cuts off the peers that have not hung up soon after the drain.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -62,6 +63,10 @@ func (f runFlags) load() (result conf.Result, err error) {
 	source, err := readSource(f.file)
 	if err != nil {
 		return result, err
+	}
+	if source.IsDispatch() && (f.mesh != "" || len(f.join) > 0) {
+		// Such a file trusts every router that it admits, and has no secret for a mesh port.
+		return result, errors.New(`--mesh and --join need a TOML file; "signalbox convert" prints one`)
 	}
 	// First by itself, so that a bad flag is not blamed on a line of a good file.
 	if result, err = parse(source, conf.Options{}); err == nil {

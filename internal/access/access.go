@@ -10,6 +10,9 @@ import (
 // Anonymous is the name of every client that did not authenticate.
 const Anonymous = "anonymous"
 
+// Others is the name of the user who stands for every client that authenticated with a name that no user has.
+const Others = "*"
+
 // placeholder stands for the user's name in a pattern.
 const placeholder = "{user}"
 
@@ -85,12 +88,15 @@ func NewUsers(users ...*User) *Users {
 // IsOpen reports whether there is no user at all, so that whoever is admitted may send, receive and read.
 func (us *Users) IsOpen() bool { return us == nil || len(us.byName) == 0 }
 
-// Find returns the user with a name, or nil.
+// Find returns the user with a name, or else the one for [Others], or nil.
 func (us *Users) Find(name string) *User {
 	if us == nil {
 		return nil
 	}
-	return us.byName[name]
+	if u := us.byName[name]; u != nil || name == Anonymous {
+		return u
+	}
+	return us.byName[Others]
 }
 
 var (

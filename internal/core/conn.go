@@ -187,8 +187,16 @@ func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	return nil
 }
 
+// comingAndGoing returns the level at which a connection's open and close are logged.
+func (c *Conn) comingAndGoing() slog.Level {
+	if c.core.settings.LogsConnections && !c.isOurOwn() {
+		return slog.LevelInfo
+	}
+	return slog.LevelDebug
+}
+
 func (c *Conn) logOpened() {
-	if c.core.settings.LogLevel > slog.LevelDebug {
+	if c.core.settings.LogLevel > c.comingAndGoing() {
 		return
 	}
 	direction := "in"
@@ -202,7 +210,10 @@ func (c *Conn) logOpened() {
 	if c.tenant != "" {
 		attrs = append(attrs, slog.String("tenant", c.tenant))
 	}
-	c.log(slog.LevelDebug, "connection opened", attrs...)
+	if !c.isOutgoing() && c.listener.Name != "" {
+		attrs = append(attrs, slog.String("listener", c.listener.Name))
+	}
+	c.log(c.comingAndGoing(), "connection opened", attrs...)
 }
 
 func (c *Conn) setOpen(open bool) {
@@ -251,7 +262,7 @@ func (h *connHandler) Closed() {
 		c.setOpen(false)
 		c.leavePolicy()
 		c.leaveContainers()
-		c.log(slog.LevelDebug, "connection closed")
+		c.log(c.comingAndGoing(), "connection closed")
 	}
 	if w := c.watcher(); w != nil {
 		w.Closed()

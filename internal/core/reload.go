@@ -23,6 +23,7 @@ func (c *Core) Reload(next Settings, listeners map[string]*Listener, now time.Ti
 	s := &c.settings
 	s.Rules, s.Users, s.ChecksUserID = next.Rules, next.Users, next.ChecksUserID
 	s.MaxConnections, s.MaxLinks, s.LogLevel = next.MaxConnections, next.MaxLinks, next.LogLevel
+	s.LogsConnections = next.LogsConnections
 	s.Manage, s.Policy, s.LinkRoutes, s.AutoLinks = next.Manage, next.Policy, next.LinkRoutes, next.AutoLinks
 	if c.mesh != nil {
 		c.mesh.overlay.SetMaxLinks(next.MaxLinks)

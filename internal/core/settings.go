@@ -13,22 +13,23 @@ import (
 
 // Settings are a router's validated configuration, with no default left to fill in.
 type Settings struct {
-	ID             string
-	Version        string
-	MemoryLimit    int
-	MaxMessageSize int // at most an eighth of MemoryLimit
-	MaxConnections int
-	MaxLinks       int
-	LogLevel       slog.Level
-	Rules          addr.Table[*Rule] // one must match every address
-	Users          *access.Users
-	Manage         *access.Manage // of every client while there are no users; nil: read, and write from loopback
-	Policy         *Policy        // nil for none
-	LinkRoutes     []LinkRoute
-	AutoLinks      []AutoLink
-	Vocabulary     *Vocabulary   // nil for the router's own
-	ChecksUserID   bool          // a message's user-id must be its sender's
-	Mesh           *MeshSettings // nil for a router on its own
+	ID              string
+	Version         string
+	MemoryLimit     int
+	MaxMessageSize  int // at most an eighth of MemoryLimit
+	MaxConnections  int
+	MaxLinks        int
+	LogLevel        slog.Level
+	LogsConnections bool              // at the level info, rather than debug
+	Rules           addr.Table[*Rule] // one must match every address
+	Users           *access.Users
+	Manage          *access.Manage // of every client while there are no users; nil: read, and write from loopback
+	Policy          *Policy        // nil for none
+	LinkRoutes      []LinkRoute
+	AutoLinks       []AutoLink
+	Vocabulary      *Vocabulary   // nil for the router's own
+	ChecksUserID    bool          // a message's user-id must be its sender's
+	Mesh            *MeshSettings // nil for a router on its own
 }
 
 // MeshSettings are those of a router that links to others.

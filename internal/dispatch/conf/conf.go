@@ -84,6 +84,7 @@ func Translate(options Options, sources ...Source) (Result, error) {
 			if e.Type != s.of {
 				continue
 			}
+			t.warnOfOldNames(e)
 			if err := s.translate(&t, e); errors.As(err, new(skippedError)) {
 				t.warnf(e, "", "%v; this section is skipped, as Dispatch skips it", err)
 			} else {
@@ -172,6 +173,15 @@ func Add(config *router.Config, e *schema.Entity) error {
 
 func (t *translator) warnf(e *schema.Entity, attribute, format string, args ...any) {
 	t.warnings = append(t.warnings, e.Errorf(attribute, format, args...))
+}
+
+// warnOfOldNames says nothing in a conversion, which does away with them.
+func (t *translator) warnOfOldNames(e *schema.Entity) {
+	for _, f := range e.Fields() {
+		if name := e.Type.Attribute(f.Name).Name; name != f.Name && !t.offline {
+			t.warnf(e, name, "is the old name of %s", name)
+		}
+	}
 }
 
 // A skippedError fails a CREATE, but in a file it only costs its own section.

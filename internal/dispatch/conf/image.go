@@ -2,6 +2,7 @@ package conf
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"os"
@@ -27,10 +28,21 @@ const (
 // An Image is an environment as Dispatch's container image understands it.
 type Image struct {
 	lookup func(name string) (string, bool)
+
+	// hashes keeps a password's hash the same from one load to the next, since a reload
+	// closes the connections of a user whose hash has changed. It is for one load at a time.
+	hashes map[login]string
+}
+
+type login struct {
+	name     string
+	password [sha256.Size]byte
 }
 
 // ImageFrom takes a function such as [os.LookupEnv].
-func ImageFrom(lookup func(name string) (string, bool)) Image { return Image{lookup} }
+func ImageFrom(lookup func(name string) (string, bool)) Image {
+	return Image{lookup: lookup, hashes: make(map[login]string)}
+}
 
 func (m Image) get(name string) string {
 	value, _ := m.lookup(name)
@@ -142,13 +154,13 @@ func (m Image) Users() ([]router.UserConfig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", passwordsVariable, err)
 	}
-	users := []router.UserConfig{unrestrictedUser(access.Anonymous)}
+	users := []router.UserConfig{unrestrictedUser(access.Anonymous), unrestrictedUser(access.Others)}
 	for _, file := range files {
 		user := unrestrictedUser(filepath.Base(file))
 		if realm := m.get(realmVariable); realm != "" && !strings.Contains(user.Name, "@") {
 			user.Name += "@" + realm
 		}
-		if user.PasswordHash, err = hashFile(file); err != nil {
+		if user.PasswordHash, err = m.hash(user.Name, file); err != nil {
 			return nil, fmt.Errorf("%s: %q: %w", passwordsVariable, file, err)
 		}
 		users = append(users, user)
@@ -161,10 +173,16 @@ func unrestrictedUser(name string) router.UserConfig {
 	return router.UserConfig{Name: name, Send: all, Receive: all, Manage: router.ManageWrite, MaxConnections: math.MaxInt32}
 }
 
-func hashFile(path string) (string, error) {
+// hash returns the hash of the password in a file.
+func (m Image) hash(name, path string) (string, error) {
 	data, err := tomlfile.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	return password.Hash(bytes.TrimRight(data, "\r\n"))
+	data = bytes.TrimRight(data, "\r\n")
+	key := login{name, sha256.Sum256(data)}
+	if m.hashes[key] == "" {
+		m.hashes[key], err = password.Hash(data)
+	}
+	return m.hashes[key], err
 }

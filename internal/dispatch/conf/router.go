@@ -30,6 +30,7 @@ func (t *translator) router(e *schema.Entity) error {
 		t.config.Router.Manage = router.ManageWrite
 	}
 	t.config.Addresses = []router.AddressRule{defaultRule(e.String("defaultDistribution"))}
+	t.config.Log.Connections = true
 	t.refusesResumable = !e.Bool("allowResumableLinkRoute")
 	t.came("router", e)
 

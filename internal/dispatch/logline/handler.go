@@ -8,11 +8,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"time"
 )
 
 const timeLayout = "2006-01-02 15:04:05.000000 -0700"
 
-// NewHandler returns a handler that writes every record to w, with one call of Write each.
+// NewHandler returns a handler that writes every record to w, with one call of Write for each line.
 func NewHandler(w io.Writer) slog.Handler { return handler{w: w} }
 
 type handler struct {
@@ -28,8 +29,16 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 	for a := range record.Attrs {
 		whole.AddAttrs(a)
 	}
-	line := Describe(whole)
-	_, err := fmt.Fprintf(h.w, "%s %s (%s) %s\n", record.Time.Format(timeLayout), line.Module, line.Level, line.Text)
+	if line, ok := accepted(whole); ok {
+		if err := h.write(record.Time, line); err != nil {
+			return err
+		}
+	}
+	return h.write(record.Time, Describe(whole))
+}
+
+func (h handler) write(at time.Time, line Line) error {
+	_, err := fmt.Fprintf(h.w, "%s %s (%s) %s\n", at.Format(timeLayout), line.Module, line.Level, line.Text)
 	return err
 }
 

@@ -23,13 +23,10 @@ type Line struct {
 
 // Describe returns the line for a record, whose attributes include those of its logger.
 func Describe(record slog.Record) Line {
-	values := make(attributes, record.NumAttrs())
-	text := []string{record.Message}
+	values, text := attributesOf(record), []string{record.Message}
 	for a := range record.Attrs {
-		value := a.Value.Resolve().String()
-		values[a.Key] = value
 		if a.Key != moduleKey && a.Key != noticeKey {
-			text = append(text, a.Key+"="+quoteIfNeeded(value))
+			text = append(text, a.Key+"="+quoteIfNeeded(a.Value.Resolve().String()))
 		}
 	}
 	line, ok := reworded(record.Message, values)
@@ -58,6 +55,21 @@ func LevelName(level slog.Level) string {
 
 type attributes map[string]string
 
+func attributesOf(record slog.Record) attributes {
+	values := make(attributes, record.NumAttrs())
+	for a := range record.Attrs {
+		values[a.Key] = a.Value.Resolve().String()
+	}
+	return values
+}
+
+// accepted returns the line that Dispatch writes before that of a client's open.
+func accepted(record slog.Record) (Line, bool) {
+	a := attributesOf(record)
+	text := fmt.Sprintf("[C%s] Accepted connection to %s from %s", a["connection"], a["listener"], a["remote"])
+	return Line{"SERVER", info, escapeControls(text)}, record.Message == "connection opened" && a["listener"] != ""
+}
+
 const (
 	info   = "info"
 	notice = "notice"
@@ -76,7 +88,7 @@ func reworded(message string, a attributes) (Line, bool) {
 	case message == "connection opened":
 		return Line{"ROUTER_CORE", info, fmt.Sprintf(
 			"[C%s] Connection Opened: dir=%s host=%s vhost=%s encrypted=%s auth=%s user=%s container_id=%s props=",
-			a["connection"], cmp.Or(a["direction"], "in"), a["remote"], a["tenant"], cmp.Or(a["tls"], "no"),
+			a["connection"], cmp.Or(a["direction"], "in"), a["remote"], a["tenant"], strings.Replace(cmp.Or(a["tls"], "no"), "TLS ", "TLSv", 1),
 			cmp.Or(a["mechanism"], "no"), a["user"], a["container"])}, true
 	case message == "connection closed":
 		return Line{"ROUTER_CORE", info, "[C" + a["connection"] + "] Connection Closed"}, true
