@@ -31,6 +31,9 @@ func (c *Config) anchorPaths(folder string) {
 			anchor(&l.HTTP.Root)
 		}
 	}
+	if c.Policy != nil {
+		anchor(&c.Policy.ImportDir)
+	}
 	if c.Mesh != nil {
 		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
 	}

@@ -33,7 +33,7 @@ func (c Config) coreSettings(users *access.Users) core.Settings {
 		MaxConnections:  c.Router.MaxConnections,
 		MaxLinks:        c.Router.MaxLinks,
 		Users:           users,
-		ChecksUserID:    c.authenticates(),
+		ChecksUserID:    c.checksUserID(),
 		LogLevel:        c.Log.Level.Level(),
 		LogsConnections: c.Log.Connections,
 		Policy:          c.corePolicy(),

@@ -40,6 +40,11 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 	}()
 	s.users, s.warnings = config.accessUsers()
 	s.warnings = append(s.warnings, config.tlsWarnings()...)
+	warnings, err := config.checkPolicy()
+	if err != nil {
+		return nil, err
+	}
+	s.warnings = append(s.warnings, warnings...)
 	if config.HTTP != nil {
 		if s.httpTLS, err = r.serverTLS(config, config.HTTP.TLS); err != nil {
 			return nil, err

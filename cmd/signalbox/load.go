@@ -17,13 +17,19 @@ func readSource(path string) (conf.Source, error) {
 	return conf.Source{Name: path, Data: data}, err
 }
 
-// parse reads TOML, or either format of Dispatch's.
+// parse reads TOML, or either format of Dispatch's, and the virtual hosts that it imports.
 func parse(source conf.Source, options conf.Options) (conf.Result, error) {
 	if source.IsDispatch() {
 		return conf.Translate(options, source)
 	}
-	config, err := router.ParseConfig(source.Name, source.Data)
-	return conf.Result{Config: config}, err
+	return parseTOML(source)
+}
+
+func parseTOML(source conf.Source, overrides ...func(*router.Config)) (result conf.Result, err error) {
+	if result.Config, err = router.ParseConfig(source.Name, source.Data, overrides...); err == nil {
+		err = result.ImportVhosts()
+	}
+	return result, err
 }
 
 func printWarnings(w io.Writer, warnings []error) {

@@ -74,7 +74,7 @@ func (f runFlags) load() (result conf.Result, err error) {
 	}
 	if !source.IsDispatch() {
 		// The flags may supply what it lacks, such as somewhere for an edge to dial.
-		result.Config, err = router.ParseConfig(f.file, source.Data, f.override)
+		result, err = parseTOML(source, f.override)
 	}
 	return result, err
 }

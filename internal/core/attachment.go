@@ -70,7 +70,7 @@ func (c *Conn) readStage(at *attachment, chosen *linkopt.Stage) *wire.Error {
 			chosen.Waypoint = number[1] - '0'
 		}
 	}
-	if refusal := c.permitStage(*chosen); refusal != nil {
+	if refusal := c.permitStage(at, *chosen); refusal != nil {
 		return refusal
 	}
 	return c.core.checkAvailable(at.name)

@@ -147,7 +147,7 @@ func (f *flow) pack(m *message, parcel *record.Parcel) *record.Parcel {
 		parcel.Targets = append(parcel.Targets, record.Target{Link: d.target.link, Metered: d.metered})
 		if d.target.link == record.AnyTarget {
 			if parcel.Mode = m.mode; m.address.rule == p.core.management.rule && m.requester != nil {
-				parcel.User, parcel.FromLoopback = m.requester.User, m.requester.Loopback
+				parcel.User, parcel.FromLoopback, parcel.Denied = m.requester.User, m.requester.Loopback, uint8(m.requester.Denied)
 			}
 		}
 	}

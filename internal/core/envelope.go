@@ -61,7 +61,7 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 			return fault
 		}
 	}
-	if s.core.settings.ChecksUserID && !s.isAuto { // a broker passes on the messages of others
+	if s.core.settings.ChecksUserID && s.conn.policy == nil && !s.isAuto && !s.conn.isOutgoing() { // a broker passes on the messages of others
 		if fault := s.checkUserID(head, format, content); fault != nil {
 			return fault
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/overlay"
+	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -224,7 +225,7 @@ func (in *intake) admit(parcel *record.Parcel, first int64, content content) err
 		if number := first + int64(i); t.Link == record.AnyTarget && len(parcel.Targets) == 1 && a.isAtHome() {
 			m.number = in.awaited(number, m.presettled && a.dropsForAll())
 			if a == c.management {
-				m.requester = &Requester{User: parcel.User, Loopback: parcel.FromLoopback}
+				m.requester = &Requester{User: parcel.User, Loopback: parcel.FromLoopback, Denied: policy.Abilities(parcel.Denied)}
 			}
 			if m.relayed {
 				in.relayed.Append(number, relayedTarget{message: m})

@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -15,6 +16,9 @@ import (
 type Requester struct {
 	User     string
 	Loopback bool // they use AMQP on that router's machine, or in its process
+
+	// Denied are the abilities that the policy of their connection withholds, of those that concern management.
+	Denied policy.Abilities
 }
 
 func (c *Core) denial(format string, args ...any) *wire.Error {
@@ -110,7 +114,7 @@ func (s *sender) checkUserID(head *wire.Head, format uint32, content content) *w
 	}
 	user := s.conn.requester.User
 	if claimed, ok := head.UserID(); !ok || len(claimed) > 0 && string(claimed) != user {
-		return s.core.denial("the message's user-id is %.200q, but its sender is the user %q", claimed, user)
+		return s.core.word(CauseUserID, s.core.denial("the message's user-id is %.200q, but its sender is the user %q", claimed, user))
 	}
 	// Decoders take sections in any order, and the last of a kind.
 	pieces := [][]byte{content.borrowed}

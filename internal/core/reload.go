@@ -28,6 +28,7 @@ func (c *Core) Reload(next Settings, listeners map[string]*Listener, now time.Ti
 	if c.mesh != nil {
 		c.mesh.overlay.SetMaxLinks(next.MaxLinks)
 	}
+	c.policy.ledger.Follow(s.Policy)
 	c.listeners = listeners
 	c.reloads++
 	c.lastReloadRefused = false

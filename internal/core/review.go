@@ -64,16 +64,25 @@ func (a *address) review() {
 }
 
 func (c *Conn) review() {
-	if cause := c.followReload(); cause != nil {
+	cause := c.followReload()
+	if cause == nil {
+		cause = c.reviewPolicy()
+	}
+	if cause != nil {
 		c.endpoint.Close(cause)
 	}
 }
 
 func (s *sender) review() {
-	if s.markStale(); !s.isAnonymous() && !s.isAuto {
-		if refusal := cmp.Or(s.conn.maySendTo(s.address, s.options), s.core.checkAvailable(s.address.baseName())); refusal != nil {
-			s.link.Detach(refusal)
-		}
+	if s.markStale(); s.isAuto {
+		return
+	}
+	refusal := s.conn.reviewLink(true, s.address)
+	if refusal == nil && !s.isAnonymous() {
+		refusal = cmp.Or(s.conn.maySendTo(s.address, s.options), s.core.checkAvailable(s.address.baseName()))
+	}
+	if refusal != nil {
+		s.link.Detach(refusal)
 	}
 }
 
@@ -85,6 +94,9 @@ func (o *outlet) isStillPermitted() bool {
 	refusal := o.conn.mayReceive(o.address.baseName())
 	if refusal == nil {
 		refusal = cmp.Or(o.address.mayChoose(o.chosen), o.conn.core.checkAvailable(o.address.baseName()))
+	}
+	if refusal == nil {
+		refusal = o.conn.reviewLink(false, o.address)
 	}
 	if refusal != nil {
 		o.link.Detach(refusal)

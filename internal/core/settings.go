@@ -9,6 +9,7 @@ import (
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
+	"github.com/signalbox-router/signalbox/internal/policy"
 )
 
 // Settings are a router's validated configuration, with no default left to fill in.
@@ -24,7 +25,7 @@ type Settings struct {
 	Rules           addr.Table[*Rule] // one must match every address
 	Users           *access.Users
 	Manage          *access.Manage // of every client while there are no users; nil: read, and write from loopback
-	Policy          *Policy        // nil for none
+	Policy          *policy.Policy // nil for none
 	LinkRoutes      []LinkRoute
 	AutoLinks       []AutoLink
 	Vocabulary      *Vocabulary   // nil for the router's own

@@ -72,8 +72,8 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 		return nil
 	}
 	c := l.session.conn
-	if l.size += c.payload.left; l.size > c.host.MaxMessageSize {
-		return wire.Errorf(wire.MessageSizeExceeded, "the message exceeds the max_message_size of %d bytes", c.host.MaxMessageSize)
+	if l.size += c.payload.left; l.size > c.maxMessageSize {
+		return l.oversize()
 	}
 	c.payload.link, c.payload.last = l, !t.More
 	return nil

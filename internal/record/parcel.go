@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -30,6 +31,7 @@ type Parcel struct {
 	// Of a management request: who sent it, and whether they are on the machine of the router where it entered.
 	User         string
 	FromLoopback bool
+	Denied       uint8 // what their policy there withholds; it needs a User
 
 	// Both ends number a channel's targets from 1, in order, and a [NoteResult] refers to those numbers.
 	Targets []Target
@@ -112,6 +114,9 @@ func (p *Parcel) Append(b []byte) []byte {
 		b = append(b, byte(p.Mode.Fanout), byte(p.Mode.Bias))
 	}
 	if flags&flagUser != 0 {
+		if p.Denied != 0 {
+			b = append(appendText(b, ""), p.Denied) // no user has that name
+		}
 		b = appendText(b, p.User)
 	}
 	if flags&flagTask != 0 {
@@ -145,7 +150,11 @@ func (p *Parcel) Parse(b []byte) error {
 		p.Mode = fanout.Mode{Fanout: fanout.Fanout(r.upTo(int64(fanout.Group))), Bias: fanout.Bias(r.upTo(int64(fanout.Sorted)))}
 	}
 	if flags&flagUser != 0 {
-		p.User = r.name()
+		if p.User = r.name(); p.User == "" {
+			if p.Denied, p.User = r.byte(), r.name(); p.User == "" {
+				r.fail(errors.New("a requester has no name"))
+			}
+		}
 	}
 	if flags&flagTask != 0 {
 		if p.Task = r.take(len(r.rest)); len(p.Task) == 0 || len(p.Task) > MaxTaskSize {

@@ -12,7 +12,7 @@
 //
 // # Fields
 //
-// Every field of the struct has a tag, `toml:"name"` or `toml:"name,option"`,
+// Every exported field of the struct has a tag, `toml:"name"` or `toml:"name,option"`,
 // with the name in lower case. In the file, a name may have any letter case
 // and "-" for "_".
 //

@@ -23,6 +23,9 @@ func fieldsOf(t reflect.Type) []field {
 	}
 	var fields []field
 	for f := range t.Fields() {
+		if !f.IsExported() {
+			continue
+		}
 		tag, always := strings.CutSuffix(f.Tag.Get("toml"), ",always")
 		name, option, _ := strings.Cut(tag, ",")
 		fields = append(fields, field{f, name, option, always})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
+	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -72,7 +73,7 @@ func (a *agent) updateConnection(r *request, current entity, changes map[string]
 	return current, nil
 }
 
-func mayClose(core.Requester) bool { return true }
+func mayClose(r core.Requester) bool { return !r.Denied.Has(policy.CloseConnections) }
 
 // hostOf returns the peer's address, with no brackets around an IPv6 address.
 func hostOf(c *connection) string {

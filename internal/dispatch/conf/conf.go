@@ -98,7 +98,11 @@ func Translate(options Options, sources ...Source) (Result, error) {
 	if err := found.err(); err != nil {
 		return Result{}, err
 	}
-	return Result{config, t.warnings}, nil
+	result := Result{config, t.warnings}
+	if !options.Offline {
+		err = result.ImportVhosts()
+	}
+	return result, err
 }
 
 // readAll returns the entities of all sources, with a router and a policy among them.

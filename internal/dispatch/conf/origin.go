@@ -50,6 +50,10 @@ var sources = map[string][]string{
 	"add_prefix":        {"addExternalPrefix"},
 	"remove_prefix":     {"delExternalPrefix"},
 	"link_timeout":      {"helloMaxAgeSeconds"},
+	"group":             {"groups"},
+	"default_group":     {"allowUnknownUser"},
+	"import_dir":        {"policyDir"},
+	"name":              {"hostname"},
 	"file":              {"outputFile"},
 }
 
