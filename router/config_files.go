@@ -36,6 +36,9 @@ func (c *Config) anchorPaths(folder string) {
 	}
 	if c.Mesh != nil {
 		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
+		for i := range c.Mesh.Links {
+			anchor(&c.Mesh.Links[i].PasswordFile)
+		}
 	}
 	for i := range c.Connectors {
 		anchor(&c.Connectors[i].PasswordFile)

@@ -88,7 +88,7 @@ type MeshLinkConfig struct {
 
 	// User is the name that [AuthPlain] gives, with either Password or the contents of PasswordFile.
 	User         string `toml:"user"`
-	Password     string `toml:"password"`
+	Password     Secret `toml:"password,secret"`
 	PasswordFile string `toml:"password_file"`
 }
 

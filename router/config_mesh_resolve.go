@@ -3,6 +3,7 @@ package router
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -41,7 +42,7 @@ func (m *MeshConfig) resolve(s setting, tls map[string]TLSConfig, taken sockets)
 		TLS:            resolveMeshTLS(s.field("tls"), m.TLS, tls),
 		Insecure:       m.Insecure,
 		TrustEdges:     m.TrustEdges,
-		Links:          resolveMeshLinks(s.field("link"), m.Links),
+		Links:          m.resolveLinks(s.field("link"), tls),
 	}
 	effective.Advertise = resolveAdvertise(s, m.Advertise, effective.Listen)
 	if effective.Role == RoleEdge {
@@ -95,24 +96,6 @@ func resolveJoin(s setting, addresses []string) []string {
 	return effective
 }
 
-func resolveMeshLinks(s setting, links []MeshLinkConfig) []MeshLinkConfig {
-	var effective []MeshLinkConfig
-	taken := map[string]setting{}
-	for i, link := range links {
-		to := s.index(i).field("to")
-		if !given(to, link.To) {
-			to.errorf(`must be set to the other router's mesh address, such as "b.example:%d"`, defaultMeshPort)
-		}
-		address := dialAddress(to, link.To, defaultMeshPort)
-		if first, twice := taken[address]; twice && address != "" {
-			to.errorf("there is a link to %s already, %s", address, first.place())
-		}
-		taken[address] = to
-		effective = append(effective, MeshLinkConfig{Name: link.Name, To: address, Cost: count(s.index(i).field("cost"), link.Cost, 0, admission.MaxCost)})
-	}
-	return effective
-}
-
 // dialAddress returns the normal form of an address that is to be dialled, or "" after a mistake.
 func dialAddress(s setting, text string, defaultPort uint16) string {
 	at, err := parseHostPort(text, defaultPort)
@@ -158,6 +141,10 @@ func resolveLinkTimeout(s setting, d time.Duration) time.Duration {
 
 func (m *MeshConfig) dials() bool { return len(m.Join)+len(m.Links) > 0 }
 
+func (m *MeshConfig) dialsMeshPorts() bool {
+	return len(m.Join) > 0 || slices.ContainsFunc(m.Links, func(l MeshLinkConfig) bool { return !l.logsIn() })
+}
+
 func (m *MeshConfig) checkEdge(s setting) {
 	if m.Listen != "" {
 		s.field("listen").errorf(`an edge only dials out, so it has no listen; remove this, or role = "edge"`)
@@ -175,14 +162,15 @@ func (m *MeshConfig) checkEdge(s setting) {
 // checkSecrets reads the secret files, and makes sure that no link is left unguarded by mistake.
 func (m *MeshConfig) checkSecrets(s setting) {
 	secret, edgeSecret := s.field("secret_file"), s.field("edge_secret_file")
-	if !secret.failed() && !edgeSecret.failed() {
+	if !secret.failed() && !edgeSecret.failed() && !s.offline() {
 		reportFile(s, admission.SecretFiles{Mesh: m.SecretFile, Edge: m.EdgeSecretFile}.Check())
 	}
+	m.checkUnverifiedLinks(s)
 	if given(secret, m.SecretFile) || given(s.field("tls"), m.TLS) {
 		return
 	}
 	if given(edgeSecret, m.EdgeSecretFile) {
-		if m.Role == RoleInterior && m.dials() && !s.field("role").failed() {
+		if m.Role == RoleInterior && m.dialsMeshPorts() && !s.field("role").failed() {
 			secret.errorf("must be set, or else tls: edge_secret_file admits only edges, and this router links to interior ones")
 		}
 		return
@@ -206,7 +194,7 @@ func (m *MeshConfig) exposure() string {
 		}
 	}
 	for _, link := range m.Links {
-		if isOffLoopback(link.To) {
+		if !link.logsIn() && isOffLoopback(link.To) {
 			return "the router dials " + link.To
 		}
 	}

@@ -60,6 +60,7 @@ func (c Config) resolve(report *tomlfile.Report) Config {
 	}
 	c.checkStorage(root)
 	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
+	effective.checkRouterListeners(root)
 	effective.checkAuthorities(root)
 	effective.checkTLSUses(root)
 	if effective.Router.ID == "" && len(effective.Listeners) > 0 {

@@ -37,6 +37,11 @@ func (c *Config) maskSecrets() {
 	for i, connector := range c.Connectors {
 		c.Connectors[i].Password = connector.Password.masked()
 	}
+	if c.Mesh != nil {
+		for i, link := range c.Mesh.Links {
+			c.Mesh.Links[i].Password = link.Password.masked()
+		}
+	}
 	for name, table := range c.TLS {
 		table.KeyPassword = table.KeyPassword.masked()
 		c.TLS[name] = table

@@ -27,7 +27,8 @@ type engine struct {
 	buffers   *readBuffers
 	passwords *password.Checker
 	node      management.Node
-	running   sync.WaitGroup // each socket, and each goroutine
+	answer    func(net.Conn, *core.Call) // takes over a router that has logged in; nil without a mesh
+	running   sync.WaitGroup             // each socket, and each goroutine
 
 	mu       sync.Mutex // guards the core, the fields below, and those of sockets that say so
 	core     *core.Core

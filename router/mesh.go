@@ -31,6 +31,7 @@ type meshNode struct {
 	config     *MeshConfig // as at the start; what a reload changes is in terms
 	engine     *engine
 	log        *slog.Logger
+	newDialer  dialerMaker
 	listener   net.Listener // nil if it only dials
 	terms      atomic.Pointer[meshTerms]
 	membership *membership // nil on an edge
@@ -41,18 +42,21 @@ type meshNode struct {
 	// Set by start.
 	dial      func(ctx context.Context, address string) (net.Conn, error)
 	dialer    *meshdial.Dialer
+	started   atomic.Pointer[meshdial.Dialer] // the same, for those who must not wait their turn
+	ctx       context.Context                 // done once it makes no more links
 	cancel    context.CancelFunc
 	accepting sync.WaitGroup
 }
 
 // newMeshNode takes an effective configuration that has an id.
-func newMeshNode(config Config, boot uint64, listener net.Listener, e *engine, log *slog.Logger) (*meshNode, error) {
-	m := &meshNode{id: config.Router.ID, boot: boot, config: config.Mesh, engine: e, log: log, listener: listener}
+func newMeshNode(config Config, boot uint64, listener net.Listener, e *engine, newDialer dialerMaker, log *slog.Logger) (*meshNode, error) {
+	m := &meshNode{id: config.Router.ID, boot: boot, config: config.Mesh, engine: e, log: log, listener: listener, newDialer: newDialer}
 	terms, err := m.newTerms(config)
 	if err != nil {
 		return nil, err
 	}
-	m.terms.Store(terms)
+	m.setTerms(terms)
+	e.answer = m.answer
 	if config.Mesh.Role == RoleInterior {
 		m.membership = newMembership(m, terms.ruleDigest)
 	}
@@ -63,9 +67,8 @@ func newMeshNode(config Config, boot uint64, listener net.Listener, e *engine, l
 func (m *meshNode) start(hooks testhook.Hooks) {
 	m.turning.Lock()
 	defer m.turning.Unlock()
-	ctx, cancel := context.WithCancel(context.Background())
-	m.cancel, m.dial = cancel, hooks.Dial
-	if m.dial == nil {
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	if m.dial = hooks.Dial; m.dial == nil {
 		m.dial = func(ctx context.Context, address string) (net.Conn, error) {
 			return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
 		}
@@ -82,10 +85,11 @@ func (m *meshNode) start(hooks testhook.Hooks) {
 	if m.listener != nil {
 		m.log.Info("mesh listening", "address", m.listener.Addr().String(), "router", m.id)
 		m.accepting.Go(func() {
-			doorway.Accept(m.listener, m.log, func(conn net.Conn) { m.accepting.Go(func() { m.accept(ctx, conn) }) })
+			doorway.Accept(m.listener, m.log, func(conn net.Conn) { m.accepting.Go(func() { m.accept(conn) }) })
 		})
 	}
 	m.dialer.Start()
+	m.started.Store(m.dialer)
 }
 
 func (m *meshNode) followsRoster() bool {
@@ -109,29 +113,49 @@ func (m *meshNode) stop() {
 	}
 }
 
-func (m *meshNode) accept(ctx context.Context, conn net.Conn) {
-	conn, peer, err := m.terms.Load().gate.Accept(ctx, conn)
-	if err != nil {
-		return // the gate has logged it
+func (m *meshNode) accept(conn net.Conn) {
+	if conn, peer, err := m.terms.Load().gate.Accept(m.ctx, conn); err == nil { // else the gate has logged it
+		m.addAccepted(conn, peer, originAtMeshPort(conn, ""))
 	}
-	if link, err := m.addLink(conn, peer); err == nil {
+}
+
+func (m *meshNode) addAccepted(conn net.Conn, peer admission.Peer, origin core.LinkOrigin) {
+	if link, err := m.addLink(conn, peer, origin); err == nil {
 		m.dialer.Accepted(peer.ID, link)
 	}
 }
 
+// originAtMeshPort takes the address that was dialled, if this router did.
+func originAtMeshPort(conn net.Conn, dialled string) core.LinkOrigin {
+	state := doorway.TLSState(conn)
+	return core.LinkOrigin{Dialled: dialled, Mechanism: admission.Mechanism, TLSVersion: state.Version, TLSCipher: state.CipherSuite}
+}
+
 func (m *meshNode) connect(ctx context.Context, attempt meshdial.Attempt) (meshdial.Link, error) {
+	if attempt.Login != "" {
+		return m.logIn(ctx, attempt)
+	}
 	raw, err := m.dial(ctx, attempt.Address)
 	if err != nil {
 		return meshdial.Link{}, err
 	}
-	conn, peer, err := m.terms.Load().gate.Dial(ctx, raw, admission.Request{Host: attempt.Host, Cost: attempt.Cost, Claim: attempt.Claim})
-	if refusal, ok := errors.AsType[*admission.RefusalError](err); ok && refusal.Kind == admission.Self && isDirect(raw) {
-		err = meshdial.ErrSelf
-	}
+	conn, peer, err := m.terms.Load().gate.Dial(ctx, raw, requestOf(attempt))
 	if err != nil {
-		return meshdial.Link{}, err
+		return meshdial.Link{}, checkSelf(err, raw)
 	}
-	return m.addLink(conn, peer)
+	return m.addLink(conn, peer, originAtMeshPort(conn, attempt.Address))
+}
+
+func requestOf(attempt meshdial.Attempt) admission.Request {
+	return admission.Request{Host: attempt.Host, Cost: attempt.Cost, Claim: attempt.Claim}
+}
+
+// checkSelf replaces a handshake's error by [meshdial.ErrSelf] where that applies.
+func checkSelf(err error, conn net.Conn) error {
+	if refusal, ok := errors.AsType[*admission.RefusalError](err); ok && refusal.Kind == admission.Self && isDirect(conn) {
+		return meshdial.ErrSelf
+	}
+	return err
 }
 
 // isDirect reports whether a connection went to an address of this machine,
@@ -147,7 +171,7 @@ func (m *meshNode) admit(peer admission.Peer) (err error) {
 	return err
 }
 
-func (m *meshNode) addLink(conn net.Conn, peer admission.Peer) (meshdial.Link, error) {
+func (m *meshNode) addLink(conn net.Conn, peer admission.Peer, origin core.LinkOrigin) (meshdial.Link, error) {
 	if m.membership != nil && !peer.Edge {
 		m.membership.join(conn.LocalAddr())
 	}
@@ -156,6 +180,7 @@ func (m *meshNode) addLink(conn net.Conn, peer admission.Peer) (meshdial.Link, e
 	down := make(chan struct{})
 	served := m.engine.adopt(conn, func(s *socket, now time.Time) peerConn {
 		s.down, link = down, m.engine.core.AddMeshLink(s, neighbor(peer), now)
+		link.SetOrigin(origin, now)
 		return link
 	})
 	if !served {

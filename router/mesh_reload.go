@@ -1,7 +1,12 @@
 package router
 
 import (
+	"log/slog"
+	"time"
+
 	"github.com/signalbox-router/signalbox/internal/admission"
+	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
 )
 
@@ -10,6 +15,9 @@ type meshTerms struct {
 	gate         *admission.Gate
 	join         []string
 	links        []meshdial.Fixed
+	names        []string                   // of each
+	logins       map[string]*doorway.Dialer // by the Login of a link
+	core         core.MeshTerms
 	ruleDigest   string
 	loopbackOnly bool // it has neither credentials nor insecure = true
 }
@@ -17,8 +25,12 @@ type meshTerms struct {
 func (m *meshNode) newTerms(config Config) (*meshTerms, error) {
 	mesh := config.Mesh
 	terms := &meshTerms{join: mesh.Join, loopbackOnly: mesh.SecretFile == "" && mesh.TLS == "" && !mesh.Insecure}
-	for _, link := range mesh.Links {
-		terms.links = append(terms.links, meshdial.Fixed{Address: link.To, Cost: link.Cost})
+	terms.core = core.MeshTerms{TrustEdges: mesh.TrustEdges, RoutesLevel: slog.LevelDebug}
+	if mesh.Topology == TopologyExplicit {
+		terms.core.RoutesLevel = slog.LevelInfo // whoever lays out a topology wants to see it take effect
+	}
+	if err := terms.addLinks(config, m.newDialer); err != nil {
+		return nil, err
 	}
 	gate := config.admissionConfig(m.boot)
 	gate.Self.ID, gate.Admit, gate.Logger = m.id, m.admit, m.log
@@ -28,6 +40,11 @@ func (m *meshNode) newTerms(config Config) (*meshTerms, error) {
 	}
 	terms.ruleDigest, err = config.ruleDigest()
 	return terms, err
+}
+
+func (m *meshNode) setTerms(terms *meshTerms) {
+	m.terms.Store(terms)
+	m.engine.do(func(c *core.Core, now time.Time) { c.SetMeshTerms(terms.core, now) })
 }
 
 // prepareReload takes an effective configuration that needs no restart, and changes
@@ -41,7 +58,7 @@ func (m *meshNode) prepareReload(config Config) (commit func(), err error) {
 	return func() {
 		m.turning.Lock()
 		defer m.turning.Unlock()
-		m.terms.Store(terms)
+		m.setTerms(terms)
 		if m.membership != nil {
 			m.membership.reload(terms.ruleDigest)
 		}

@@ -127,7 +127,7 @@ func (r *Router) init(s *setup, disk ledger.Options) (err error) {
 		err = r.engine.openLedger(config.Router.DataDir, r.id, &disk)
 	}
 	if err == nil && settings.Mesh != nil {
-		r.mesh, err = newMeshNode(*config, settings.Mesh.Boot, r.meshListener, r.engine, r.log)
+		r.mesh, err = newMeshNode(*config, settings.Mesh.Boot, r.meshListener, r.engine, r.dialer, r.log)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 )
 
@@ -24,6 +25,7 @@ type socket struct {
 	cutOff     bool
 	closed     bool
 	handshake  *handshake // of a client, until it is over
+	call       *core.Call // of a router that has logged in: the socket is then passed on, not closed
 
 	down chan struct{} // of a mesh link: closed, and set to nil, as soon as it is of no more use
 }
@@ -76,7 +78,10 @@ func (s *socket) readLoop() {
 			s.resume = make(chan struct{}, 1)
 		}
 		s.paused, input.exempt = paused, s.handshake != nil && !paused
-		input.consume(consumed)
+		if input.consume(consumed); s.call != nil {
+			e.mu.Unlock()
+			break
+		}
 		jobs = e.flush(jobs)
 	}
 	input.discard()
@@ -152,7 +157,11 @@ func (j job) run() (written bool) {
 			s.closeWrite()
 		}
 	case closeJob:
-		closeAtOnce(s.net)
+		if s.call != nil {
+			s.engine.running.Go(func() { s.engine.answer(s.net, s.call) })
+		} else {
+			closeAtOnce(s.net)
+		}
 		s.engine.running.Done()
 	}
 	return false

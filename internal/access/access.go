@@ -2,6 +2,7 @@
 package access
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/signalbox-router/signalbox/addr"
@@ -37,6 +38,7 @@ type User struct {
 	MaxConnections int // 0: any number
 
 	unbounded     bool // it may use every address
+	permittedAll  bool // by the pattern "#", in both directions
 	send, receive addr.Table[struct{}]
 }
 
@@ -44,6 +46,7 @@ type User struct {
 // which are in normal form. It returns those that can match nothing: "{user}" is one
 // literal word, and the user's name is not.
 func (u *User) Permit(send, receive []string) (void []string) {
+	u.permittedAll = slices.Contains(send, "#") && slices.Contains(receive, "#")
 	return append(u.permit(&u.send, send), u.permit(&u.receive, receive)...)
 }
 
@@ -114,3 +117,6 @@ func (us *Users) Rights(name string) *User {
 	}
 	return nobody
 }
+
+// MayUseEveryAddress reports whether no address is closed to the user, as none is to a router.
+func (u *User) MayUseEveryAddress() bool { return u.unbounded || u.permittedAll }

@@ -125,7 +125,7 @@ func (h *handshake) acceptTLS(header string) error {
 // acceptSASL returns the part that the dialler has proved.
 func (h *handshake) acceptSASL() (part, error) {
 	// ANONYMOUS admits nobody. It lets a client get far enough to be told that it has the wrong port.
-	offer := &wire.SASLMechanisms{Mechanisms: []string{mechanism, "ANONYMOUS"}}
+	offer := &wire.SASLMechanisms{Mechanisms: []string{Mechanism, "ANONYMOUS"}}
 	if err := h.write(wire.HeaderSASL, wire.FrameSASL, offer); err != nil {
 		return 0, err
 	}
@@ -133,7 +133,7 @@ func (h *handshake) acceptSASL() (part, error) {
 	switch err := h.read(wire.FrameSASL, wire.CodeSASLInit, &init); {
 	case err != nil:
 		return 0, err
-	case init.Mechanism != mechanism:
+	case init.Mechanism != Mechanism:
 		if h.write("", wire.FrameSASL, &wire.SASLOutcome{Code: wire.SASLOK}) != nil || h.expectHeader(wire.HeaderAMQP) != nil {
 			return 0, refusef(reasonClientAtMeshPort)
 		}
@@ -203,17 +203,21 @@ func (h *handshake) acceptOpen(claimed part) (Peer, error) {
 	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
 		return Peer{}, err
 	}
-	return h.answerOpen(&open, claimed == diallingEdge, 0, wire.HeaderAMQP)
+	return h.answerOpen(&open, 0, wire.HeaderAMQP, func(isEdge bool) *RefusalError {
+		if isEdge != (claimed == diallingEdge) {
+			return garbled("the role in the open is not the one that was proved")
+		}
+		return nil
+	})
 }
 
-// answerOpen exchanges verdicts with a dialler that was admitted as an edge, or
-// as an interior router. The header, if any, goes ahead of our open.
-func (h *handshake) answerOpen(open *wire.Open, asEdge bool, cost int, header string) (Peer, error) {
+// answerOpen exchanges verdicts with a dialler. The header, if any, goes ahead of our open.
+func (h *handshake) answerOpen(open *wire.Open, cost int, header string, checkRole func(isEdge bool) *RefusalError) (Peer, error) {
 	own := h.hello(cost)
 	theirs, version, refusal := parseHello(open, own.Identity)
 	peer := h.peer(theirs.Identity, version, &theirs, own)
-	if refusal == nil && theirs.Edge != asEdge {
-		refusal = garbled("the role in the open is not the one that was proved")
+	if refusal == nil {
+		refusal = checkRole(theirs.Edge)
 	}
 	if refusal == nil {
 		refusal = h.judge(peer)

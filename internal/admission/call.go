@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -33,27 +32,21 @@ func (h *handshake) takeLeave() error {
 	return refusef("the other end speaks AMQP, but is not a Signalbox router; check the address and port")
 }
 
-// A Caller is a router that has logged in at a listener, as its open describes it.
-type Caller struct {
-	open wire.Open
+// An Answer is what a listener asks of the routers that log in at it.
+type Answer struct {
+	Cost      int // 0: the dialler's, else by the zones
+	EdgesOnly bool
 }
 
-// CallerOf returns nil if a client's open is not a router's. It keeps no reference to open.
-func CallerOf(open *wire.Open) *Caller {
-	if !isHello(open) {
-		return nil
-	}
-	return &Caller{wire.Open{ContainerID: open.ContainerID, Properties: bytes.Clone(open.Properties)}}
-}
-
-// IsEdge reports whether the caller says that it is an edge. It is held to that.
-func (c *Caller) IsEdge() bool {
-	edge, _ := (&properties{values: c.open.Properties}).get(keyEdge).Bool()
-	return edge
-}
-
-// Answer finishes the handshake of a caller whom its listener has admitted, and
-// sent the AMQP header. Cost is the listener's, or 0. It returns what [Gate.Accept] does.
-func (g *Gate) Answer(ctx context.Context, conn net.Conn, caller *Caller, cost int) (net.Conn, Peer, error) {
-	return g.serve(ctx, conn, func(h *handshake) (Peer, error) { return h.answerOpen(&caller.open, caller.IsEdge(), cost, "") })
+// Answer completes the handshake of a router whose open a listener has read, and
+// to which it has sent the AMQP header. It returns what [Gate.Accept] does.
+func (g *Gate) Answer(ctx context.Context, conn net.Conn, open *wire.Open, answer Answer) (net.Conn, Peer, error) {
+	return g.serve(ctx, conn, func(h *handshake) (Peer, error) {
+		return h.answerOpen(open, answer.Cost, "", func(isEdge bool) *RefusalError {
+			if answer.EdgesOnly && !isEdge {
+				return refusef(reasonInteriorAtEdges)
+			}
+			return nil
+		})
+	})
 }

@@ -59,4 +59,4 @@ func namesHost(leaf *x509.Certificate, host string) bool {
 }
 
 // IsMeshPort reports whether the SASL mechanisms that a server offers are those of a mesh's own port.
-func IsMeshPort(offered []string) bool { return slices.Contains(offered, mechanism) }
+func IsMeshPort(offered []string) bool { return slices.Contains(offered, Mechanism) }

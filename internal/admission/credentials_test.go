@@ -126,7 +126,7 @@ func TestListenerMustProveTheSecretToo(t *testing.T) {
 				header, _ := h.readHeader()
 				assert.NoError(t, h.acceptTLS(header))
 				assert.NoError(t, h.expectHeader(wire.HeaderSASL))
-				assert.NoError(t, h.write(wire.HeaderSASL, wire.FrameSASL, &wire.SASLMechanisms{Mechanisms: []string{mechanism}}))
+				assert.NoError(t, h.write(wire.HeaderSASL, wire.FrameSASL, &wire.SASLMechanisms{Mechanisms: []string{Mechanism}}))
 				assert.NoError(t, h.read(wire.FrameSASL, wire.CodeSASLInit, &init))
 				assert.NoError(t, h.write("", wire.FrameSASL, &outcome{wire.SASLOK, answer(init.Response[1:])}))
 				in.Close()

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -91,7 +92,7 @@ func (h *handshake) dialSASL() error {
 		response = append(response, offered.prove(own, h.binding)...)
 		wantAnswer = offered.prove(acceptingInterior, h.binding)
 	}
-	if err := h.write("", wire.FrameSASL, &wire.SASLInit{Mechanism: mechanism, Response: response}); err != nil {
+	if err := h.write("", wire.FrameSASL, &wire.SASLInit{Mechanism: Mechanism, Response: response}); err != nil {
 		return err
 	}
 	var result outcome
@@ -120,13 +121,13 @@ func (h *handshake) readOffer() error {
 		return notARouter(header)
 	}
 	var offer wire.SASLMechanisms
-	if err := h.read(wire.FrameSASL, wire.CodeSASLMechanisms, &offer); err != nil || slices.Contains(offer.Mechanisms, mechanism) {
+	if err := h.read(wire.FrameSASL, wire.CodeSASLMechanisms, &offer); err != nil || slices.Contains(offer.Mechanisms, Mechanism) {
 		return err
 	}
 	refusal := refusef(reasonRouterAtClient)
 	// Asking for the mechanism anyway leaves a line in that server's log, which once is enough.
 	if h.gate.clientPorts.isNew(h.RemoteAddr().String()) {
-		return h.refuse(refusal, "", wire.FrameSASL, &wire.SASLInit{Mechanism: mechanism})
+		return h.refuse(refusal, "", wire.FrameSASL, &wire.SASLInit{Mechanism: Mechanism})
 	}
 	return refusal
 }
@@ -144,7 +145,7 @@ func (h *handshake) dialOpen(request Request) (Peer, error) {
 	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
 		return Peer{}, err
 	}
-	if !isHello(&open) {
+	if !record.IsRouter(&open) {
 		return Peer{}, h.takeLeave()
 	}
 	if err := h.readVerdict(); err != nil {

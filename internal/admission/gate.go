@@ -43,7 +43,8 @@ const (
 	// lingerTime is how long a refused peer has to read why, and hang up.
 	lingerTime = time.Second
 
-	mechanism = "SIGNALBOX-MESH"
+	// Mechanism is that of SASL at a mesh port.
+	Mechanism = "SIGNALBOX-MESH"
 )
 
 // Config is what a [Gate] needs. With no files, links are not encrypted and anyone is admitted.

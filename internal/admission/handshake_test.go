@@ -153,11 +153,11 @@ func transcript(sasl ...wire.Performative) []byte {
 }
 
 func diallerTranscript() []byte {
-	return transcript(&wire.SASLInit{Mechanism: mechanism, Response: []byte{byte(diallingInterior)}})
+	return transcript(&wire.SASLInit{Mechanism: Mechanism, Response: []byte{byte(diallingInterior)}})
 }
 
 func listenerTranscript() []byte {
-	return transcript(&wire.SASLMechanisms{Mechanisms: []string{mechanism}}, &outcome{})
+	return transcript(&wire.SASLMechanisms{Mechanisms: []string{Mechanism}}, &outcome{})
 }
 
 func TestNothingIsReadBeyondTheHandshake(t *testing.T) {

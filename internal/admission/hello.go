@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -44,7 +45,7 @@ type hello struct {
 
 const (
 	keyOldest        = "signalbox:oldest-version"
-	keyNewest        = "signalbox:newest-version"
+	keyNewest        = record.NewestVersionProperty
 	keyBoot          = "signalbox:boot"
 	keyEdge          = "signalbox:edge"
 	keyZone          = "signalbox:zone"
@@ -65,12 +66,6 @@ func (h *hello) Append(b []byte) []byte {
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyCrossZoneCost), uint64(h.crossZoneCost))
 	open := wire.Open{ContainerID: h.ID, Hostname: h.host, MaxFrameSize: maxFrameSize, Properties: wire.EndCompound(p, start)}
 	return open.Append(b)
-}
-
-// isHello reports whether an open is a router's.
-func isHello(open *wire.Open) bool {
-	_, ok := (&properties{values: open.Properties}).get(keyNewest).Uint()
-	return ok
 }
 
 // parseHello reads a peer's open, and picks the highest version that both ends speak.

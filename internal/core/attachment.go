@@ -23,6 +23,9 @@ type attachment struct {
 
 // readAttachment checks only what holds for routed links too.
 func (c *Conn) readAttachment(r *endpoint.Request, sends bool) (*attachment, *wire.Error) {
+	if refusal := c.checkRole(); refusal != nil {
+		return nil, refusal
+	}
 	if limit := c.core.settings.MaxLinks; c.core.links.Len() >= limit {
 		return nil, wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_links of %d", limit)
 	}

@@ -164,6 +164,9 @@ func (h *connHandler) Opened(open *wire.Open) *wire.Error {
 	c := (*Conn)(h)
 	c.container = open.ContainerID
 	c.keepProperties(open.Properties)
+	if refusal := c.divertRouter(open); refusal != nil {
+		return refusal
+	}
 	switch core, user := c.core, c.requester.User; {
 	case c.isOurOwn():
 	case core.IsDraining():

@@ -128,7 +128,7 @@ func (p *peer) Listed(change mesh.Change) {
 }
 
 func (p *peer) list(a *address, entry mesh.Entry) {
-	if p.IsEdge() && a.name == EventsAddress {
+	if !p.mayManage() && a.name == EventsAddress {
 		return // its clients cannot manage this router
 	}
 	link := int64(entry.Link)

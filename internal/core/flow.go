@@ -94,7 +94,9 @@ func (f *flow) dropIfUnused() {
 
 func (f *flow) enqueue(d *delivery) {
 	r := f.address.remote
-	f.queue.push(d)
+	if f.queue.push(d); d.message.priority != 0 {
+		r.core.mesh.overlay.KeepLanesShort()
+	}
 	switch m := d.message; {
 	case d.parcel != nil: // it travels alone
 	case m.firstFlow == nil:
@@ -106,6 +108,14 @@ func (f *flow) enqueue(d *delivery) {
 		f.loaded, r.loaded = true, append(r.loaded, f)
 	}
 	r.dispatch()
+}
+
+// priority is that of the first message, which the others wait behind whatever their own.
+func (f *flow) priority() int8 {
+	if f.queue.head == nil {
+		return 0
+	}
+	return f.queue.head.message.priority
 }
 
 // copyToTaps queues m for each router that has taps, unless that is too far behind.

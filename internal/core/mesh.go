@@ -26,6 +26,8 @@ type meshState struct {
 	reach     int // how many routers could be reached when the queues were last told
 	datagrams []Datagram
 
+	trustsEdges bool
+
 	// Work for the end of the batch.
 	discovered []*address // held until then
 	relieved   []*flow    // whose consumers may be ready again
@@ -47,6 +49,26 @@ func newMeshState(c *Core) *meshState {
 	}, m, c.host.Pool)
 	return m
 }
+
+// MeshTerms are the settings of a mesh that may change at any time.
+type MeshTerms struct {
+	TrustEdges  bool       // their clients may use this router's management and events
+	RoutesLevel slog.Level // at which changes of next hops are logged
+}
+
+// SetMeshTerms needs [Settings.Mesh]. After [Core.Reload], it also closes the links that their listeners no longer admit.
+func (c *Core) SetMeshTerms(terms MeshTerms, now time.Time) {
+	c.begin(now)
+	defer c.end()
+	c.mesh.trustsEdges = terms.TrustEdges
+	c.mesh.overlay.LogRoutesAt(terms.RoutesLevel)
+	for _, l := range c.mesh.links.From(0) {
+		l.review()
+	}
+}
+
+// TrustsEdges reports whether the clients of edges may manage other routers.
+func (c *Core) TrustsEdges() bool { return c.mesh != nil && c.mesh.trustsEdges }
 
 // peer returns the router with the given id if it is present, else nil. The mesh may be nil too.
 func (m *meshState) peer(id string) *peer {

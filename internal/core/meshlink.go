@@ -20,6 +20,8 @@ type MeshLink struct {
 	released  bool
 	id        int64
 	info      NeighborInfo
+	origin    LinkOrigin
+	since     time.Duration
 }
 
 // AdmitNeighbor returns why a router may not link to this one, if it may not.
@@ -30,7 +32,7 @@ func (c *Core) AdmitNeighbor(n Neighbor) error { return c.mesh.overlay.Admit(n) 
 func (c *Core) AddMeshLink(t Transport, n Neighbor, now time.Time) *MeshLink {
 	c.begin(now)
 	defer c.end()
-	l := &MeshLink{core: c, transport: t, id: c.newID(), info: NeighborInfo{ID: n.ID, Edge: n.Edge, Cost: n.Cost}}
+	l := &MeshLink{core: c, transport: t, id: c.newID(), since: c.now(), info: NeighborInfo{ID: n.ID, Edge: n.Edge, Cost: n.Cost}}
 	c.mesh.links.Append(l.id, l)
 	l.link = c.mesh.overlay.AddLink(n, l.wake)
 	l.wake()

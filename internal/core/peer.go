@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -47,6 +48,9 @@ func newPeer(c *Core, router *overlay.Peer) *peer {
 	return p
 }
 
+// mayManage reports whether the router's clients may use our management and events.
+func (p *peer) mayManage() bool { return !p.IsEdge() || p.core.mesh.trustsEdges }
+
 // note sends a note about the messages that we send, in order with them.
 func (p *peer) note(kind record.NoteKind, subject, number int64) {
 	p.Note(&record.Note{Kind: kind, Subject: subject, Number: number})
@@ -73,7 +77,10 @@ func (p *peer) Rerouted() {
 }
 
 func (p *peer) Unblocked() {
-	// Those that find the channel full again go to the back, so all get their turns.
+	if p.core.mesh.overlay.KeepsLanesShort() { // or else all are equal
+		slices.SortStableFunc(p.blocked, func(a, b *flow) int { return cmp.Compare(b.priority(), a.priority()) })
+	}
+	// Those that find the channel full again go to the back, so equals get their turns.
 	n := 0
 	for waiting := len(p.blocked); n < waiting && p.HasRoom(); n++ {
 		f := p.blocked[n]

@@ -81,7 +81,7 @@ func operate(b []byte, r *request, do Do, address, name string, command queue.Co
 		if before, err = c.DescribeQueue(address, name); err == nil {
 			effect, err = c.OperateQueue(address, name, command, now)
 		}
-		isEdge = c.IsEdge()
+		isEdge = c.IsEdge() && !c.TrustsEdges()
 	})
 	if err != nil {
 		return nil, refusal(err, r, isEdge)

@@ -71,21 +71,27 @@ func (d *Dialer) begin(key entryKey) *entry {
 	return e
 }
 
-// Status reports whether a configured link is up. If not, failure is why the
-// last attempt failed, or nil if none has since the link was last up.
-func (d *Dialer) Status(link Fixed) (up bool, failure error) {
+// A Status is that of a configured link.
+type Status struct {
+	Peer    string // the id of the router at its other end, while it is up
+	Failure error  // of the last attempt, unless a router has answered since
+}
+
+// Status returns the zero one for a link that is not configured.
+func (d *Dialer) Status(link Fixed) Status {
 	d.configuring.Lock()
 	defer d.configuring.Unlock()
 	e := d.entries[entryKey{Fixed: link}]
 	if e == nil {
-		return false, nil
+		return Status{}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.isServed(e.target) {
-		return true, nil
+	t := e.target
+	if t.link.Down != nil || !t.claimed && d.isServed(t) {
+		return Status{Peer: t.peer}
 	}
-	return false, e.target.failure
+	return Status{Failure: t.failure}
 }
 
 func (d *Dialer) handOver(removed, added []*entry) {

@@ -38,7 +38,7 @@ func (p *Peer) startOver(generation int64) {
 // told when that may have changed: it is unblocked, rerouted or reset.
 func (p *Peer) HasRoom() bool {
 	c := &p.main
-	room := p.reachable && c.sent == c.next && c.inFlight < c.window
+	room := p.reachable && c.sent == c.next && c.inFlight < c.window && (!p.overlay.shortLanes || !p.awaitsLane())
 	c.blocked = c.blocked || !room
 	return room
 }

@@ -46,6 +46,9 @@ type Link struct {
 
 func (l *Link) node() mesh.Node { return mesh.Node(l.neighbor.Boot) }
 
+// Remote returns the neighbour's end of the connection, as "host:port".
+func (l *Link) Remote() string { return l.neighbor.Remote }
+
 // IsUp reports whether the link has been admitted, and has not failed.
 func (l *Link) IsUp() bool { return !l.down }
 
@@ -187,6 +190,14 @@ func (l *Link) Dismiss() {
 	if !l.down {
 		l.output.goodbye = dismissed
 		l.close(slog.LevelInfo, dismissed)
+	}
+}
+
+// Expel closes a link that is no longer permitted, and tells both ends' logs why.
+func (l *Link) Expel(cause string) {
+	if !l.down {
+		l.output.goodbye = cause
+		l.close(slog.LevelWarn, cause)
 	}
 }
 

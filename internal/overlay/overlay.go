@@ -11,11 +11,13 @@
 //	listing.go   the directory's deltas and snapshots
 //	bulletin.go  what a router tells all others once, by every way there is
 //	routes.go    who can be reached, and by which link
+//	nexthops.go  the log of their changes
 //	twin.go      who may be a neighbour, and which of two routers keeps an id
 //	edge.go      what an edge, which is not fully trusted, may make us hold
 //	packet.go    packets on their way: gathered, split by next hop, passed on
 //	channels.go  the two channels to each router, and their generations
 //	channel.go   numbering, acknowledging and sending again
+//	priority.go  short lanes, so that urgent messages wait behind little
 package overlay
 
 import (
@@ -127,6 +129,12 @@ type Overlay struct {
 	changes                       uint64
 	reachable                     int // other interior routers
 
+	nextHops    string // as last logged
+	routesLevel slog.Level
+
+	shortLanes    bool
+	awaitingLanes []*Peer // in the order of their turns
+
 	// clashes holds the ids that two routers seem to have, and when each is to be settled.
 	clashes      map[string]time.Duration
 	clashesDueAt time.Duration
@@ -141,7 +149,7 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 	o := &Overlay{
 		settings: settings, host: host, pool: pool,
 		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{},
-		routedAt: -rerouteInterval, clashesDueAt: endpoint.Never,
+		routedAt: -rerouteInterval, clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
 		self: record.Advert{
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
 			ID:     settings.ID, Started: settings.Started.UnixMilli(),
@@ -157,6 +165,7 @@ func (o *Overlay) Flush() {
 	if (o.linksChanged || o.topologyChanged) && o.isDue(o.routedAt+rerouteInterval) {
 		o.reroute()
 	}
+	o.resumeLanes()
 	o.floodDelta()
 	for i, c := range o.dirty {
 		o.dirty[i] = nil

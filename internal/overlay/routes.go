@@ -42,6 +42,7 @@ func (o *Overlay) reroute() {
 			o.reachable++
 		}
 	}
+	o.logNextHops()
 	// A neighbour may have forgotten a router whose advert is no news to us.
 	o.offer(found)
 	o.requestMissingAdverts(inUse)
@@ -97,6 +98,9 @@ func (o *Overlay) linksInUse() []*Link {
 	})
 	return slices.CompactFunc(links, func(a, b *Link) bool { return a.node() == b.node() })
 }
+
+// StandsBy reports whether the link is an edge's, and not its uplink.
+func (l *Link) StandsBy() bool { return l.overlay.settings.Edge && l != l.overlay.uplink }
 
 // uplinkRace is how long an edge that had no uplink changes to a cheaper one,
 // since it dials all at once and the first to answer need not be the best.
