@@ -83,7 +83,7 @@ const (
 	LinkInactive  LinkState = "inactive" // it has no container
 	LinkAttaching LinkState = "attaching"
 	LinkActive    LinkState = "active"
-	LinkFailed    LinkState = "failed" // and is tried again
+	LinkFailed    LinkState = "failed" // it is tried again once it has been detached
 )
 
 // An AutoLinkState describes an auto link. Of several containers, it describes the oldest that has the link, if any has.

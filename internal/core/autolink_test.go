@@ -156,6 +156,19 @@ func TestFailedAutoLinkIsTriedAgain(t *testing.T) {
 	require.NoError(t, r.Reload(withAutoLinks()))
 }
 
+func TestAutoLinkIsNotUsedUnlessItsContainerNamesANode(t *testing.T) {
+	r := coretest.New(t, withAutoLinks(toBroker))
+	broker := connectAs(t, r, "broker")
+	broker.wantAttach("its container has connected")
+	broker.attach.Target = (&wire.Terminus{Kind: wire.CodeTarget}).Encode()
+	broker.take()
+	r.Sender("jobs").WantCredit("the container knows nothing of the link", 0)
+	wantAutoLink(t, r, core.LinkFailed, "the container answered with no address, so the link is not used")
+
+	require.NoError(t, r.Reload(withAutoLinks()))
+	coretest.Want[*wire.Detach](broker.Peer, "the link was removed")
+}
+
 func TestAutoLinksFollowAReload(t *testing.T) {
 	byListener := toBroker
 	byListener.Peering = core.Peering{Connection: "brokers"}

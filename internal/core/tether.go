@@ -108,12 +108,28 @@ func (t *tether) Refused(cause *wire.Error) {
 	if t.lastError == "" {
 		wait = firstAutoLinkRetry
 	}
+	t.fail(reason)
+	c.timers.Arm(&t.timer, t, c.now()+wait)
+}
+
+// isConfirmed reports whether the container has named its node. A library that
+// answers every attach by itself names none, and would swallow the messages.
+func (t *tether) isConfirmed(terminus wire.Value, leave func(endpoint.Parting)) bool {
+	var node wire.Terminus
+	if node.Decode(terminus) == nil && node.Address != "" {
+		return true
+	}
+	t.fail("the container answered with no address, so the link is not used")
+	t.leave = leave
+	return false
+}
+
+func (t *tether) fail(reason string) {
 	if reason != t.lastError {
-		t.conn.log(slog.LevelWarn, "an auto link has failed, and will be tried again",
+		t.conn.log(slog.LevelWarn, "an auto link has failed",
 			slog.String("address", t.rule.Address), slog.String("external_address", t.rule.External), slog.String("cause", reason))
 	}
 	t.state, t.lastError = LinkFailed, reason
-	c.timers.Arm(&t.timer, t, c.now()+wait)
 }
 
 func (t *tether) activate(l *clientLink, leave func(endpoint.Parting)) {
@@ -123,7 +139,10 @@ func (t *tether) activate(l *clientLink, leave func(endpoint.Parting)) {
 }
 
 // InboundAttached implements [endpoint.Offerer].
-func (t *tether) InboundAttached(l *endpoint.Inbound, _ *wire.Attach) (endpoint.InboundHandler, *wire.Error) {
+func (t *tether) InboundAttached(l *endpoint.Inbound, answer *wire.Attach) (endpoint.InboundHandler, *wire.Error) {
+	if !t.isConfirmed(answer.Source, l.Leave) {
+		return idleInbound{t}, nil
+	}
 	// A broker keeps what is released, but discards what is rejected.
 	options := linkopt.Sender{Stage: linkopt.Stage{Fallback: t.rule.Fallback}, HasUndelivered: true, Release: true}
 	t.rule.address.openStoredQueues()
@@ -133,7 +152,10 @@ func (t *tether) InboundAttached(l *endpoint.Inbound, _ *wire.Attach) (endpoint.
 }
 
 // OutboundAttached implements [endpoint.Offerer].
-func (t *tether) OutboundAttached(l *endpoint.Outbound, _ *wire.Attach) (endpoint.OutboundHandler, *wire.Error) {
+func (t *tether) OutboundAttached(l *endpoint.Outbound, answer *wire.Attach) (endpoint.OutboundHandler, *wire.Error) {
+	if !t.isConfirmed(answer.Target, l.Leave) {
+		return idleOutbound{t}, nil
+	}
 	c := newLocalConsumer(outlet{clientLink: t.conn.newLink(t.rule.address), link: l}, "")
 	t.activate(&c.outlet.clientLink, l.Leave)
 	return tetheredConsumer{c, t}, nil
@@ -158,3 +180,16 @@ func (c tetheredConsumer) Detached() {
 	c.localConsumer.Detached()
 	c.tether.Refused(c.outlet.link.PeerError())
 }
+
+// idleInbound is the handler of a link that is not used. It gives no credit, so nothing arrives.
+type idleInbound struct{ tether *tether }
+
+func (idleInbound) Receive(*endpoint.Fragment) bool { return true }
+func (idleInbound) Aborted()                        {}
+func (idleInbound) CreditReturned()                 {}
+func (l idleInbound) Detached(cause *wire.Error)    { l.tether.Refused(cause) }
+
+type idleOutbound struct{ tether *tether }
+
+func (idleOutbound) Supply() bool { return false }
+func (l idleOutbound) Detached()  { l.tether.Refused(nil) }
