@@ -40,12 +40,14 @@ type NextCopy struct {
 	Open  bool // it would wait for whichever link of the scope is ready first
 }
 
-// Explain describes the address with the given name, in any spelling.
+// Explain describes the address with the given name, in any spelling, or one [Stage] of it.
 func (c *Core) Explain(name string) (Explanation, error) {
+	name, stage := SplitStage(name)
 	name = string(c.respell([]byte(addr.Normalize(name))))
 	if err := addr.Check(name); err != nil {
 		return Explanation{}, err
 	}
+	name = stage.Of(name)
 	defer c.end()
 	a := c.find([]byte(name))
 	if a == nil {

@@ -95,16 +95,16 @@ func TestACommandIsPassedOnOnce(t *testing.T) {
 	r[1].Consumer("jobs")
 	w.Converge()
 
-	first, fault := Handle(encodeRequest(t, uint64(7), holdAll, nil), loopback, Node{Do: r[0].Do})
+	first, fault := Handle(core.Request{Message: encodeRequest(t, uint64(7), holdAll, nil), From: loopback}, Node{Do: r[0].Do})
 	require.Nil(t, fault)
 	require.Equal(t, "R2", first.Router)
 	assert.Equal(t, int32(503), decode(t, first.Message).ApplicationProperties["statusCode"], "in case R2 is out of reach")
 
-	again, _ := Handle(first.Forward, loopback, Node{Do: r[0].Do})
+	again, _ := Handle(core.Request{Message: first.Forward, From: loopback}, Node{Do: r[0].Do})
 	assert.Nil(t, again.Forward, "two routers that disagree must not pass it to and fro")
 	assert.Equal(t, int32(503), decode(t, again.Message).ApplicationProperties["statusCode"])
 
-	last, _ := Handle(first.Forward, loopback, Node{Do: r[1].Do})
+	last, _ := Handle(core.Request{Message: first.Forward, From: loopback}, Node{Do: r[1].Do})
 	assert.Equal(t, "back", last.To)
 	assert.Equal(t, uint64(7), decode(t, last.Message).Properties.CorrelationID)
 	assert.Len(t, r[1].Queue("jobs", "").KeyList, 1)

@@ -296,7 +296,9 @@ func explain(b []byte, r *request, inspect Inspect) ([]byte, *status) {
 	if name == "" {
 		return nil, badRequest(`EXPLAIN needs an address in the application property "name"`)
 	}
-	name, _ = linkopt.Split(name)
+	if _, stage := core.SplitStage(name); stage == 0 {
+		name, _ = linkopt.Split(name)
+	}
 	var facts core.Explanation
 	var ofQueues core.QueuesExplanation
 	var routes []core.RouteInfo

@@ -41,7 +41,7 @@ func TestEachOperationNeedsItsRight(t *testing.T) {
 			acted := false
 			node := Node{Do: r.Do, Drain: func() { acted = true }, Reload: func() error { acted = true; return nil }}
 			request := encodeRequest(t, "id", props{"operation": op.name}, nil)
-			reply, fault := Handle(request, core.Requester{User: "operator", Loopback: c.loopback}, node)
+			reply, fault := Handle(core.Request{Message: request, From: core.Requester{User: "operator", Loopback: c.loopback}}, node)
 			require.Nil(t, fault)
 			permitted := c.write || c.read && !slices.Contains(changes, op.name)
 			assert.Equal(t, permitted, decode(t, reply.Message).ApplicationProperties["statusCode"] != int32(403), "%s: %s", name, op.name)
@@ -141,7 +141,7 @@ func TestRequestMayNest64Deep(t *testing.T) {
 		}
 		request, err := (&amqp.Message{Value: body}).MarshalBinary()
 		require.NoError(t, err)
-		_, fault := Handle(request, loopback, Node{Do: do})
+		_, fault := Handle(core.Request{Message: request, From: loopback}, Node{Do: do})
 		return fault
 	}
 	assert.Nil(t, handle(64))

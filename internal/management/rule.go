@@ -40,6 +40,10 @@ func patternLine(e *core.Explanation) string {
 // ruleLines says which rule an address follows, and what that means for its consumers.
 func ruleLines(e *core.Explanation) []string {
 	s, rule := script{[]string{patternLine(e)}}, e.Rule
+	if rule.Unavailable {
+		s.say("unavailable: links to it are refused, and messages to it are rejected")
+	}
+	s.tellStages(e)
 	s.tellMode(rule.Mode, slices.ContainsFunc(e.ConsumerLinks, func(l core.LinkInfo) bool { return l.Group != "" }))
 	for _, subject := range slices.Sorted(maps.Keys(rule.ModeBySubject)) {
 		s.say("mode: %v for messages with the subject %q", rule.ModeBySubject[subject], subject)
@@ -50,7 +54,21 @@ func ruleLines(e *core.Explanation) []string {
 	if rule.StallTimeout > 0 {
 		s.say("stalled consumers: are detached after %v", rule.StallTimeout)
 	}
+	if rule.RelaysSettlement {
+		s.say("settlement: every delivery state passes between sender and consumer, and either may settle first")
+	}
 	return s.lines
+}
+
+// tellStages names the other addresses that hide behind the name, as each has an explanation of its own.
+func (s *script) tellStages(e *core.Explanation) {
+	name, stage := core.SplitStage(e.Name)
+	if rule := e.Rule; rule.SendPhase != 0 || rule.ReceivePhase != 0 {
+		s.say("phases: clients send to %q and receive from %q", rule.SendPhase.Of(name), rule.ReceivePhase.Of(name))
+	}
+	if e.Rule.HasFallback && stage != core.Fallback {
+		s.say("fallback: while it has no consumer, its messages go to those of %q", core.Fallback.Of(name))
+	}
 }
 
 func (s *script) tellMode(mode fanout.Mode, hasGroups bool) {
@@ -78,6 +96,8 @@ func modeSummary(mode fanout.Mode) string {
 
 func fateWithoutConsumer(rule *core.Rule) string {
 	switch {
+	case rule.Unavailable:
+		return "is rejected, since the address is not available"
 	case !rule.FailWithoutConsumer:
 		return "waits for a consumer to attach, or is undelivered at once if its sender is anonymous"
 	case rule.ReleaseUndelivered:
