@@ -122,9 +122,9 @@ func routerUser(t *testing.T, rights string) string {
 }
 
 const (
-	everyAddress = "send = ['#']\nreceive = ['#']\n"
-	everyRight   = everyAddress + "manage = 'write'\n"
-	asUserB      = "user = 'b'\npassword = 'right'\n"
+	usesAll = "send = ['#']\nreceive = ['#']\n"
+	doesAll = usesAll + "manage = 'write'\n"
+	asUserB = "user = 'b'\npassword = 'right'\n"
 )
 
 func TestListenersTellRoutersWhyTheyAreRefused(t *testing.T) {
@@ -133,11 +133,11 @@ func TestListenersTellRoutersWhyTheyAreRefused(t *testing.T) {
 		"a listener for clients":  {"[[listener]]\nlisten = 0", "", "auth = ['anonymous']", "this listener is for AMQP clients"},
 		"an interior among edges": {forEdges, "", "auth = ['anonymous']", "the dialling router is an interior one"},
 		"no login":                {forRouters, "", "", "give the [[mesh.link]] an auth"},
-		"no password":             {forRouters + routerUser(t, everyRight), "", "auth = ['anonymous']", `offers the SASL mechanisms "PLAIN"`},
-		"a wrong password":        {forRouters + routerUser(t, everyRight), "", "user = 'b'\npassword = 'wrong'", "refused the login"},
+		"no password":             {forRouters + routerUser(t, doesAll), "", "auth = ['anonymous']", `offers the SASL mechanisms "PLAIN"`},
+		"a wrong password":        {forRouters + routerUser(t, doesAll), "", "user = 'b'\npassword = 'wrong'", "refused the login"},
 		"a restricted user":       {forEdges + routerUser(t, "send = ['#']\nreceive = ['*']"), asEdge, asUserB, `needs send = ["#"] and receive = ["#"]`},
-		"a user who cannot write": {forRouters + routerUser(t, everyAddress), "", asUserB, `needs manage = "write"`},
-		"a trusted edge likewise": {"trust_edges = true\n" + forEdges + routerUser(t, everyAddress), asEdge, asUserB, `needs manage = "write"`},
+		"a user who cannot write": {forRouters + routerUser(t, usesAll), "", asUserB, `needs manage = "write"`},
+		"a trusted edge likewise": {"trust_edges = true\n" + forEdges + routerUser(t, usesAll), asEdge, asUserB, `needs manage = "write"`},
 		"a restricted group":      {forEdges + vhost + "send = ['a*']", asEdge, "auth = ['anonymous']", "its policy does not allow every source and target"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -178,12 +178,12 @@ func TestRouterLogsInByItsCertificate(t *testing.T) {
 }
 
 func TestReloadClosesALinkThatItsListenerNoLongerAdmits(t *testing.T) {
-	user := routerUser(t, everyRight)
+	user := routerUser(t, doesAll)
 	for name, next := range map[string]string{
 		"the listener is gone":     user,
 		"the role has changed":     forEdges + user,
-		"the password has changed": forRouters + routerUser(t, everyRight), // by its salt
-		"the rights have shrunk":   forRouters + user[:len(user)-len(everyRight)-1] + everyAddress,
+		"the password has changed": forRouters + routerUser(t, doesAll), // by its salt
+		"the rights have shrunk":   forRouters + user[:len(user)-len(doesAll)-1] + usesAll,
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newTestMesh(t)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -69,6 +70,30 @@ func (c *Conn) mayLink(hostname string) *wire.Error {
 		return c.core.denial(`the user %q may not link as a router: that needs send = ["#"] and receive = ["#"]`, user)
 	case c.core.HasUsers() && c.rights.Manage != access.ManageWrite && (role == RoleMesh || c.core.TrustsEdges()):
 		return c.core.denial(`the user %q may not link as a router whose clients can manage this one: that needs manage = "write"`, user)
+	}
+	return c.policyMayLink(hostname)
+}
+
+// policyMayLink applies an authentication service's rights, or else those of the
+// virtual host. A router takes no seat there, since no limit of a group could bind it.
+func (c *Conn) policyMayLink(hostname string) *wire.Error {
+	var rights *policy.Rights
+	if c.needsVhost() {
+		v, err := c.findVhost(hostname)
+		if err != nil {
+			return c.connectionDenial(err)
+		}
+		g, err := c.groupIn(v)
+		if err != nil {
+			return c.connectionDenial(err)
+		}
+		rights = &g.Rights
+	}
+	if p := c.arrival.Prelude; p != nil && p.Grant != nil {
+		rights = policy.Granted(p.Grant.Send, p.Grant.Receive)
+	}
+	if rights != nil && !rights.CoverEveryAddress() {
+		return c.core.denial("the user %q may not link as a router, since its policy does not allow every source and target", c.requester.User)
 	}
 	return nil
 }
