@@ -51,7 +51,7 @@ func (p *tetheredPeer) wantAttach(why string) string {
 	require.IsType(p.t, &wire.Attach{}, f.Body, why)
 	p.channel, p.attach = f.Channel, f.Body.(*wire.Attach)
 	var node wire.Terminus
-	require.NoError(p.t, node.Decode(p.attach.Node()))
+	require.NoError(p.t, node.Decode(*p.attach.Node()))
 	return node.Address
 }
 

@@ -22,6 +22,7 @@ func (c *Conn) joinContainers() {
 
 // leaveContainers follows the close of any connection.
 func (c *Conn) leaveContainers() {
+	c.dropOwnRoutes()
 	if i := slices.Index(c.core.containers, c); i >= 0 {
 		c.core.containers = slices.Delete(c.core.containers, i, i+1)
 		c.core.reviewContainers()

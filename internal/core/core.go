@@ -121,6 +121,7 @@ func New(settings Settings, random io.Reader, now time.Time) *Core {
 	c.queues.pool.Now = c.startedUnix
 	c.retirement.core, c.review.core = c, c
 	c.memory.init(c)
+	c.routes.init(c)
 	c.journal.init(c)
 	c.addBuiltIns()
 	if settings.Mesh != nil {
@@ -190,7 +191,10 @@ func (c *Core) settle() {
 			drain(&c.cutOff, (*sender).detachCutOff)
 			drain(&c.events, c.sendEvent)
 		}
-		more = c.mesh != nil && c.mesh.flush() || c.hasQueueWork() || len(c.memory.eased) > 0 || c.containersChanged
+		if len(c.routes.woken) > 0 {
+			drain(&c.routes.woken, (*tunnelEnd).flush)
+		}
+		more = c.mesh != nil && c.mesh.flush() || c.hasQueueWork() || len(c.memory.eased) > 0 || c.containersChanged || len(c.routes.woken) > 0
 	}
 }
 

@@ -98,7 +98,7 @@ func (r *retirement) onTimer() {
 
 func (r *retirement) isIdle() bool {
 	c := r.core
-	idle := c.underWay == 0 && !c.review.running
+	idle := c.underWay == 0 && !c.review.running && c.routedLinksAreIdle()
 	for _, q := range c.queues.all.From(0) {
 		q.Drain(c.now() >= r.halfTime)
 		idle = idle && q.IsDrained()

@@ -77,6 +77,7 @@ func (p *peer) Rerouted() {
 }
 
 func (p *peer) Unblocked() {
+	p.unblockRoutedLinks()
 	if p.core.mesh.overlay.KeepsLanesShort() { // or else all are equal
 		slices.SortStableFunc(p.blocked, func(a, b *flow) int { return cmp.Compare(b.priority(), a.priority()) })
 	}

@@ -107,14 +107,22 @@ func (a *address) mayChoose(chosen linkopt.Set) *wire.Error {
 // checkUserID returns why a message is not its sender's own. Its head has been read if its format is 0.
 func (s *sender) checkUserID(head *wire.Head, format uint32, content content) *wire.Error {
 	if format != 0 { // it is opaque to us, but most consumers would decode it all the same
+		head = nil
+	}
+	return s.conn.checkUserID(head, content)
+}
+
+// checkUserID reads the message's head, if it is given none.
+func (c *Conn) checkUserID(head *wire.Head, content content) *wire.Error {
+	if head == nil {
 		var read wire.Head
-		if head = &read; s.core.parseHead(head, content) != nil {
+		if head = &read; c.core.parseHead(head, content) != nil {
 			read = wire.Head{}
 		}
 	}
-	user := s.conn.requester.User
+	user := c.requester.User
 	if claimed, ok := head.UserID(); !ok || len(claimed) > 0 && string(claimed) != user {
-		return s.core.word(CauseUserID, s.core.denial("the message's user-id is %.200q, but its sender is the user %q", claimed, user))
+		return c.core.word(CauseUserID, c.core.denial("the message's user-id is %.200q, but its sender is the user %q", claimed, user))
 	}
 	// Decoders take sections in any order, and the last of a kind.
 	pieces := [][]byte{content.borrowed}
@@ -125,7 +133,7 @@ func (s *sender) checkUserID(head *wire.Head, format uint32, content content) *w
 	case err != nil:
 		return malformed(err)
 	case n > min(len(head.Properties), 1):
-		return s.core.denial("the message has an unknown section, or properties out of their place, which could hold another's user-id")
+		return c.core.denial("the message has an unknown section, or properties out of their place, which could hold another's user-id")
 	}
 	return nil
 }

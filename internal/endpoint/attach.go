@@ -1,13 +1,19 @@
 package endpoint
 
-import "github.com/signalbox-router/signalbox/internal/wire"
+import (
+	"cmp"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
 
 // A Request is a peer's attach. Its Values are valid only during the handler's call.
 type Request struct {
-	// Node is the router's end of the link: a receiver's source, or a sender's
-	// target. It is echoed in the reply, so the handler of a dynamic one sets its Address.
+	// Node is the router's end of the link: a receiver's source, or a sender's target
+	// or coordinator. It is echoed in the reply, so the handler of a dynamic one sets its Address.
 	Node       wire.Terminus
 	Properties wire.Value
+	// Attach is all that the peer said, for a link that is to be passed on.
+	Attach *wire.Attach
 	// SettledOnly says that the peer receives, and asks for every message settled.
 	SettledOnly bool
 
@@ -60,6 +66,7 @@ func (s *session) attach(attach *wire.Attach, base link) {
 
 	request := Request{
 		Properties:  attach.Properties,
+		Attach:      attach,
 		SettledOnly: attach.Role == wire.Receiver && attach.SenderSettleMode == wire.SendSettled,
 	}
 	refusal := c.check(attach, &request)
@@ -74,7 +81,9 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	reply := c.attachReply(attach, base.handle)
 	if refusal == nil {
 		l.base().state = attached
-		name(l)
+		if name(l); l.base().passage != nil {
+			return
+		}
 		request.answer(l, reply)
 	} else {
 		l.base().state = released
@@ -105,7 +114,7 @@ func (s *session) sendAttach(attach *wire.Attach) *wire.Error {
 
 // limitMessageSize returns the max-message-size of a link on which we receive, given that of another party or 0.
 func (c *Conn) limitMessageSize(other uint64) uint64 {
-	if ours := uint64(c.host.MaxMessageSize); other == 0 || ours < other {
+	if ours := uint64(c.maxMessageSize); other == 0 || ours < other {
 		return ours
 	}
 	return other
@@ -113,16 +122,14 @@ func (c *Conn) limitMessageSize(other uint64) uint64 {
 
 // check reads the request's terminus, and refuses what no handler could admit.
 func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
-	node, kind := attach.Source, wire.CodeSource
+	kind := wire.CodeSource
 	if attach.Role == wire.Sender {
-		node, kind = attach.Target, wire.CodeTarget
+		kind = wire.CodeTarget
 	}
-	switch err := r.Node.Decode(node); {
+	switch err := r.Node.Decode(*attach.Node()); {
 	case err != nil:
 		return wire.Errorf(wire.InvalidField, "%v: %v", kind, err)
-	case r.Node.Kind == wire.CodeCoordinator:
-		return wire.Errorf(wire.NotImplemented, "transactions are not supported")
-	case r.Node.Kind != kind && r.Node.Kind != 0:
+	case r.Node.Kind != kind && r.Node.Kind != 0 && (r.Node.Kind != wire.CodeCoordinator || kind != wire.CodeTarget):
 		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
 	case len(attach.Name) > MaxNameLength:
 		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
@@ -131,7 +138,7 @@ func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
 	case c.Links() >= MaxLinks:
 		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)
 	}
-	r.Node.Kind = kind // a null terminus in the reply would mean a refusal
+	r.Node.Kind = cmp.Or(r.Node.Kind, kind) // a null terminus in the reply would mean a refusal
 	return nil
 }
 

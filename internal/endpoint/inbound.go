@@ -92,7 +92,9 @@ func (l *Inbound) onFlow(flow wire.Flow) {
 	// The sender's count runs ahead of ours by the credit that it gave up.
 	if ahead := int32(flow.DeliveryCount.Or(l.deliveryCount) - l.deliveryCount); ahead > 0 {
 		l.deliveryCount += uint32(ahead)
-		l.setCredit(l.credit - min(uint32(ahead), l.credit))
+		if l.setCredit(l.credit - min(uint32(ahead), l.credit)); l.passage != nil {
+			l.passage.forgone = uint32(ahead)
+		}
 		l.handler.CreditReturned()
 	}
 	if flow.Echo {
@@ -102,7 +104,8 @@ func (l *Inbound) onFlow(flow wire.Flow) {
 
 func (l *Inbound) detached(cause *wire.Error) {
 	l.Resume() // the rest of its frame is discarded
-	if l.receiving && cause != nil {
+	// A broker discards what is rejected, so it hears that only if the message itself is at fault.
+	if l.receiving && cause != nil && (!l.isOurs && l.passage == nil || cause.Condition == wire.MessageSizeExceeded) {
 		l.Settle(l.fragment.Receipt, wire.Rejected(cause))
 	}
 	l.receiving = false

@@ -35,6 +35,8 @@ type link struct {
 
 	deliveryCount, credit uint32
 	creditSpentAt         time.Duration
+
+	passage *passage // nil unless it is passed on
 }
 
 // A roleLink is an *Inbound, an *Outbound or an *Offer.
@@ -105,7 +107,7 @@ func (l *link) spend(n uint32) {
 }
 
 func (l *link) sendFlow(drain bool) {
-	if l.state != attached {
+	if l.state != attached || l.passage.isSilent() {
 		return // a handler may end a link from within any call
 	}
 	l.session.sendFlow(wire.Flow{
@@ -164,7 +166,7 @@ func (l *link) sendError(cause *wire.Error) {
 }
 
 func (l *link) sendDetach(p Parting) {
-	if s := l.session; !s.ended {
+	if s := l.session; !s.ended && (l.passage == nil || l.prepareDetach()) {
 		s.send(&wire.Detach{Handle: l.handle, Closed: p.Closed, Error: p.Error.Within(s.conn.errorRoom())})
 	}
 }
@@ -179,6 +181,11 @@ func (s *session) onDetach(fields wire.Value) error {
 		return nil
 	}
 	b := l.base()
+	if b.state == attached && b.passage != nil {
+		b.onParting(&d)
+		s.resume()
+		return nil
+	}
 	if b.state == attached || b.state == offered {
 		b.stop(nil)
 		s.peerError = d.Error
@@ -189,10 +196,18 @@ func (s *session) onDetach(fields wire.Value) error {
 	if s.ended {
 		return nil // by the link's handler
 	}
-	delete(s.links, b.peerHandle)
-	s.handles.remove(int(b.handle))
-	s.lastInbound = nil
-	s.conn.handles--
+	s.unregister(b)
+	s.freeHandle(b)
 	s.resume() // the link may have been in the middle of a message
 	return nil
+}
+
+func (s *session) unregister(l *link) {
+	delete(s.links, l.peerHandle)
+	s.lastInbound = nil
+}
+
+func (s *session) freeHandle(l *link) {
+	s.handles.remove(int(l.handle))
+	s.conn.handles--
 }

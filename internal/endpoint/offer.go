@@ -26,6 +26,9 @@ func (c *Conn) Begin() (*Session, *wire.Error) {
 	return (*Session)(s), nil
 }
 
+// SpareChannels returns how many more sessions the connection can have, whoever begins them.
+func (c *Conn) SpareChannels() int { return c.channelMax + 1 - c.channels.len() }
+
 // onBegun takes the peer's answer to [Conn.Begin].
 func (c *Conn) onBegun(peerChannel uint16, begin *wire.Begin) {
 	s := c.channels.get(int(begin.RemoteChannel.Value))
@@ -131,11 +134,7 @@ func (o *Offer) Withdraw(p Parting) {
 func (o *Offer) onAnswer(answer *wire.Attach) {
 	s, c := o.session, o.session.conn
 	o.peerHandle = answer.Handle
-	node := answer.Target
-	if answer.Role == wire.Sender {
-		node = answer.Source
-	}
-	if o.state != offered || o.hasNode && node.IsNull() {
+	if o.state != offered || o.hasNode && answer.Origin().IsNull() {
 		s.register(o) // for the detach that follows, and says why
 		o.unname()
 		return

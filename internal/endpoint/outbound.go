@@ -88,7 +88,7 @@ func (l *Outbound) supply() {
 	waiting := l.handler.Supply()
 	switch {
 	case !l.draining || l.state != attached:
-	case l.session.sending.link == l: // the answer must follow the message's last frame
+	case l.session.sending.link == l, l.IsStreaming(): // the answer must follow the message's last frame
 	case !waiting || l.credit == 0:
 		l.spend(l.credit)
 		l.draining = false
@@ -99,6 +99,7 @@ func (l *Outbound) supply() {
 func (l *Outbound) detached(*wire.Error) {
 	s := l.session
 	s.blocked.leave(&l.ticket)
+	l.endStream()
 	if s.sending.link == l {
 		s.conn.out.notify(s.sending.delivery)
 		s.sending.delivery.Abandoned()

@@ -3,6 +3,8 @@ package endpoint
 const (
 	// outboxFull is the size at which an outbox takes no more transfers.
 	outboxFull = 512 << 10
+	// outboxCongested is the size at which it takes nothing else that can wait.
+	outboxCongested = outboxFull * 3 / 2
 	// outboxOverflow is the size at which its connection is no longer read,
 	// because the peer keeps asking for answers and does not take them.
 	outboxOverflow = 2 * outboxFull

@@ -18,7 +18,7 @@ func (s *session) onTransfer(fields wire.Value) error {
 		return err
 	}
 	s.nextIncoming++
-	if s.sinceFlow++; s.sinceFlow >= IncomingWindow/2 {
+	if s.sinceFlow++; s.sinceFlow >= s.conn.options.sessionWindow()/2 {
 		s.sendFlow(wire.Flow{})
 	}
 	l := s.lastInbound
@@ -34,6 +34,9 @@ func (s *session) onTransfer(fields wire.Value) error {
 		}
 	}
 	if l.state == attached {
+		if l.passage != nil && !l.receiving {
+			l.passage.keepTag(fields)
+		}
 		if fault := l.onTransfer(&t); fault != nil {
 			l.Detach(fault)
 		}
@@ -54,10 +57,11 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 		l.receiving, l.size = true, 0
 		l.fragment.First, l.fragment.Format, l.fragment.State = true, t.Format, nil
 		*receipt = Receipt{id: t.DeliveryID.Value, settled: t.Settled, second: l.settleSecond}
-		if l.credit == 0 {
+		if l.credit > 0 {
+			l.spend(1)
+		} else if !l.useRevoked() {
 			return wire.Errorf(wire.TransferLimitExceeded, "a message was sent without link credit")
 		}
-		l.spend(1)
 	}
 	receipt.settled = receipt.settled || t.Settled
 	if t.State != nil {

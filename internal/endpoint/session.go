@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// IncomingWindow is our session window, in frames. It is renewed as frames
+	// IncomingWindow is our session window by default, in frames. It is renewed as frames
 	// are consumed and holds nobody back: link credit and pausing do that.
 	IncomingWindow = 1 << 16
 
@@ -32,7 +32,7 @@ type session struct {
 	peerError *wire.Error // of the detach or end that is being handled
 
 	nextIncoming uint32 // the next transfer's number
-	sinceFlow    int    // transfers since we last renewed the window
+	sinceFlow    uint32 // transfers since we last renewed the window
 
 	nextOutgoing uint32
 	window       uint32 // transfers that the peer will still take
@@ -40,6 +40,7 @@ type session struct {
 	unsettled    idlist.List[unsettledDelivery]
 	relay        *relayState // nil until a delivery is followed
 	sending      transmission
+	stream       stream
 	blocked      waitlist[*Outbound]
 	ticket       ticket // on conn.blocked
 }
@@ -51,8 +52,8 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 	}
 	channel := c.channels.next()
 	switch {
-	case peerChannel >= MaxSessions:
-		c.Close(wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", peerChannel, MaxSessions))
+	case int(peerChannel) >= c.options.maxSessions():
+		c.Close(wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", peerChannel, c.options.maxSessions()))
 	case c.sessions[peerChannel] != nil:
 		c.Close(wire.Errorf(wire.IllegalState, "channel %d already has a session", peerChannel))
 	case begin.RemoteChannel.Set:
@@ -72,7 +73,7 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 }
 
 func (s *session) sendBegin(answers wire.Optional) {
-	s.send(&wire.Begin{RemoteChannel: answers, IncomingWindow: IncomingWindow, OutgoingWindow: outgoingWindow, HandleMax: math.MaxUint32})
+	s.send(&wire.Begin{RemoteChannel: answers, IncomingWindow: s.conn.options.sessionWindow(), OutgoingWindow: outgoingWindow, HandleMax: math.MaxUint32})
 }
 
 func (s *session) send(p wire.Performative) { s.conn.send(s.channel, p) }
@@ -135,7 +136,7 @@ func remaining(seen, granted, ours uint32) uint32 {
 
 // sendFlow sends the session's state with whatever the flow holds of a link's.
 func (s *session) sendFlow(flow wire.Flow) {
-	flow.NextIncomingID, flow.IncomingWindow = wire.Some(s.nextIncoming), IncomingWindow
+	flow.NextIncomingID, flow.IncomingWindow = wire.Some(s.nextIncoming), s.conn.options.sessionWindow()
 	flow.NextOutgoingID, flow.OutgoingWindow = s.nextOutgoing, outgoingWindow
 	s.sinceFlow = 0
 

@@ -28,6 +28,8 @@ func (s *slots[T]) add(value T) {
 	}
 }
 
+func (s *slots[T]) len() int { return len(s.values) - len(s.free) }
+
 // get returns the value with a number, or the zero one.
 func (s *slots[T]) get(i int) (value T) {
 	if i < len(s.values) {

@@ -127,12 +127,17 @@ func (l *Outbound) begin(d Delivery, wantOutcome bool) (wireID uint32, settled b
 	s.nextDelivery++
 	l.spend(1)
 	if wantOutcome {
-		if l.unsettled++; l.unsettled == 1 {
-			l.oldestUnsettled = id
-		}
-		s.unsettled.Append(id, unsettledDelivery{l, d})
+		l.await(id, d)
 	}
 	return uint32(id), !wantOutcome && l.settleMode != wire.SendUnsettled
+}
+
+// await keeps a delivery until it is settled.
+func (l *Outbound) await(id int64, d Delivery) {
+	if l.unsettled++; l.unsettled == 1 {
+		l.oldestUnsettled = id
+	}
+	l.session.unsettled.Append(id, unsettledDelivery{l, d})
 }
 
 // countTransfer counts a frame against the peer's window.
@@ -179,12 +184,16 @@ func (s *session) transmit() {
 }
 
 func (s *session) hasRoom() bool { return s.window > 0 && s.conn.out.hasRoom() }
-func (s *session) canSend() bool { return s.hasRoom() && s.sending.link == nil }
+func (s *session) canSend() bool { return s.hasRoom() && s.sending.link == nil && s.stream.open == 0 }
 
 // awaitRoom has a session with something to send resumed after the next write.
 // One that waits for its window needs none of that: the peer's flow resumes it.
 func (s *session) awaitRoom() {
-	if s.window > 0 && !s.ended && (s.sending.link != nil || !s.blocked.isEmpty()) {
+	waits := s.sending.link != nil || !s.blocked.isEmpty()
+	if s.stream.open > 0 {
+		waits = !s.conn.out.hasRoom() // else it waits for its streamer
+	}
+	if waits && s.window > 0 && !s.ended {
 		s.conn.blocked.join(s, &s.ticket)
 	}
 }
@@ -195,6 +204,9 @@ func (s *session) resume() {
 		if s.transmit(); l.draining && s.sending.link == nil {
 			l.supply() // the answer to a drain needs no window, so it waits for no turn
 		}
+	}
+	if s.stream.open > 0 && s.hasRoom() {
+		s.stream.streamer.Resume()
 	}
 	for s.canSend() {
 		l, ok := s.blocked.pop()

@@ -32,6 +32,7 @@ const (
 
 	TransferLimitExceeded Condition = "amqp:link:transfer-limit-exceeded"
 	MessageSizeExceeded   Condition = "amqp:link:message-size-exceeded"
+	DetachForced          Condition = "amqp:link:detach-forced"
 	LinkStolen            Condition = "amqp:link:stolen"
 )
 

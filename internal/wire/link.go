@@ -41,14 +41,24 @@ type Attach struct {
 	InitialDeliveryCount uint32
 	MaxMessageSize       uint64 // 0: no limit
 	Properties           Value  // a map
+
+	OfferedCapabilities, DesiredCapabilities Value
 }
 
 // Node returns the terminus that the attach asks of its recipient: a sender's target, or a receiver's source.
-func (a *Attach) Node() Value {
+func (a *Attach) Node() *Value {
 	if a.Role == Sender {
-		return a.Target
+		return &a.Target
 	}
-	return a.Source
+	return &a.Source
+}
+
+// Origin returns the terminus of whoever sends the attach. In an answer, that is the node that was asked for.
+func (a *Attach) Origin() *Value {
+	if a.Role == Sender {
+		return &a.Source
+	}
+	return &a.Target
 }
 
 // Decode reads the performative's fields, and fills in their defaults.
@@ -67,7 +77,7 @@ func (a *Attach) Decode(list Value) error {
 	f.Skip(2) // unsettled, incomplete-unsettled: links are not resumed
 	a.InitialDeliveryCount = f.optional("initial-delivery-count").Value
 	a.MaxMessageSize, _ = f.number("max-message-size", math.MaxUint64)
-	f.Skip(2) // capabilities
+	a.OfferedCapabilities, a.DesiredCapabilities = f.present(), f.present()
 	a.Properties = f.keyed("properties")
 	return f.err
 }
@@ -89,7 +99,7 @@ func (a *Attach) Append(b []byte) []byte {
 	} else {
 		b = AppendNull(b)
 	}
-	b = appendNulls(b, 2)
+	b = AppendValue(AppendValue(b, a.OfferedCapabilities), a.DesiredCapabilities)
 	b = AppendValue(b, a.Properties)
 	return EndComposite(b, start)
 }

@@ -62,7 +62,7 @@ func TestFieldsLieWhereTheSpecificationPutsThem(t *testing.T) {
 		{list(0x12, 3, "\xa1\x01n\x43\x41"), &Attach{Name: "n", Role: Receiver, SenderSettleMode: SendMixed}},
 		{
 			list(0x12, 14, "\xa1\x01n\x52\x01\x42\x50\x00\x50\x01\x00\x53\x28\x45\x00\x53\x29\x45\x40\x42\x52\x02\x53\x03\xa3\x01o\xa3\x01d"+properties),
-			&Attach{"n", 1, Sender, SendUnsettled, SettleSecond, Value("\x00\x53\x28\x45"), Value("\x00\x53\x29\x45"), 2, 3, Value(properties)},
+			&Attach{"n", 1, Sender, SendUnsettled, SettleSecond, Value("\x00\x53\x28\x45"), Value("\x00\x53\x29\x45"), 2, 3, Value(properties), Value("\xa3\x01o"), Value("\xa3\x01d")},
 		},
 		{
 			list(0x13, 10, "\x52\x01\x52\x02\x52\x03\x52\x04\x52\x05\x52\x06\x52\x07\x52\x08\x42\x41"),

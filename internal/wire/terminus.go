@@ -85,3 +85,56 @@ func (t *Terminus) HasSelector() bool {
 	}
 	return false
 }
+
+// Places among the fields that a source and a target have in common.
+const (
+	durableField        = 1
+	nodePropertiesField = 5
+)
+
+// NodeProperties returns the dynamic-node-properties of a source or a target, a map.
+func NodeProperties(terminus Value) Value {
+	f := commonFields(terminus)
+	f.Skip(nodePropertiesField)
+	return f.present()
+}
+
+// IsResumable reports whether a source or a target asks to be kept beyond its link's connection.
+func IsResumable(terminus Value) bool {
+	f := commonFields(terminus)
+	f.Skip(durableField + 1)
+	expiry, _ := f.Next().Text()
+	timeout, _ := f.Next().Uint()
+	return string(expiry) == "never" || timeout > 0
+}
+
+// IsDurable reports whether a source or a target asks for any of its state to be kept on disk.
+func IsDurable(terminus Value) bool {
+	f := commonFields(terminus)
+	f.Skip(durableField)
+	durability, _ := f.Next().Uint()
+	return durability > 0
+}
+
+// Readdress returns a copy of a valid source or target with another address, or none. Anything else is returned as it is.
+func Readdress(terminus Value, address string) Value {
+	code, list, _ := terminus.Described()
+	if code != CodeSource && code != CodeTarget {
+		return terminus
+	}
+	b, start := BeginComposite(nil, code)
+	b = appendOptionalString(b, address)
+	f := list.List()
+	for f.Skip(1); f.More(); {
+		b = AppendValue(b, f.Next())
+	}
+	return EndComposite(b, start)
+}
+
+// commonFields returns no fields for what is neither a source nor a target.
+func commonFields(terminus Value) Items {
+	if code, list, _ := terminus.Described(); code == CodeSource || code == CodeTarget {
+		return list.List()
+	}
+	return Items{}
+}
