@@ -185,7 +185,7 @@ func (c Config) checkTLSUses(root setting) {
 func (c Config) tlsWarnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.TLS)) {
 		if versions := c.TLS[name].Versions; versions != nil && tlsVersions[versions[0]] < tls.VersionTLS12 {
-			warnings = append(warnings, fmt.Sprintf("the TLS table %q allows TLS %s, which is no longer safe: take it out of versions", name, versions[0]))
+			warnings = append(warnings, fmt.Sprintf("the TLS settings %q allow TLS %s, which is deprecated: unless a peer needs it, allow only 1.2 and 1.3", name, versions[0]))
 		}
 	}
 	return warnings

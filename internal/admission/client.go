@@ -34,7 +34,7 @@ func (c *ClientTLS) Config(host string, verifyName bool) *tls.Config {
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &present.own, nil }
 	config.InsecureSkipVerify = true // VerifyConnection does it, since the name is optional
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if c.profile.Versions != nil && !slices.Contains(c.profile.Versions, state.Version) {
+		if !slices.Contains(c.profile.versions(), state.Version) {
 			return fmt.Errorf("the server chose %s, which is not among the versions", tls.VersionName(state.Version))
 		}
 		if err := present.verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth); err != nil {

@@ -97,25 +97,36 @@ func ReadPassword(key, path string) (string, error) {
 	return password, nil
 }
 
+func (p TLSProfile) versions() []uint16 {
+	if p.Versions == nil {
+		return []uint16{tls.VersionTLS12, tls.VersionTLS13}
+	}
+	return p.Versions
+}
+
 // config spans the profile's versions, though there may be gaps between them.
 func (p TLSProfile) config() *tls.Config {
 	config := baseTLSConfig()
-	config.MinVersion, config.CipherSuites = tls.VersionTLS12, p.Ciphers
-	if p.Versions != nil {
-		config.MinVersion, config.MaxVersion = slices.Min(p.Versions), slices.Max(p.Versions)
-	}
+	config.MinVersion, config.MaxVersion, config.CipherSuites = slices.Min(p.versions()), slices.Max(p.versions()), p.Ciphers
 	return config
 }
 
-// narrow keeps a server out of those gaps: to the newest version that it shares
-// with a client, or else to one that the client will be told that it lacks.
+// narrow keeps a server out of those gaps, by having it refuse a client whose newest version is in one, unless
+// they share an older one. The span is otherwise left alone, since its top is what exposes a downgrade.
 func (p TLSProfile) narrow(config *tls.Config, offered []uint16) {
-	if p.Versions == nil {
-		return
+	var newest, shared uint16
+	for _, version := range offered {
+		if version <= config.MaxVersion {
+			newest = max(newest, version)
+		}
+		if slices.Contains(p.versions(), version) {
+			shared = max(shared, version)
+		}
 	}
-	shared := slices.DeleteFunc(slices.Clone(p.Versions), func(v uint16) bool { return !slices.Contains(offered, v) })
-	if len(shared) > 0 {
-		config.MaxVersion = slices.Max(shared)
+	switch {
+	case shared == 0:
+		config.MinVersion = config.MaxVersion
+	case shared != newest:
+		config.MaxVersion = shared
 	}
-	config.MinVersion = config.MaxVersion
 }

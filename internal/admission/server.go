@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 )
@@ -67,6 +68,15 @@ func (s *ServerTLS) config(clients tls.ClientAuthType) *tls.Config {
 		return config, nil
 	}
 	return config
+}
+
+// Versions names those that are spoken, as in "1.2 or 1.3".
+func (s *ServerTLS) Versions() string {
+	var names []string
+	for _, version := range s.profile.versions() {
+		names = append(names, strings.TrimPrefix(tls.VersionName(version), "TLS "))
+	}
+	return strings.Join(names, " or ")
 }
 
 // UserOf returns the user that a client's verified certificate names, or "" if it names none.

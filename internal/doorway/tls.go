@@ -56,7 +56,7 @@ func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) 
 	err := conn.Handshake() // Open closes the socket when ctx ends
 	meter.Stop()
 	if err != nil {
-		return Arrival{}, explainTLS(socket, err)
+		return Arrival{}, explainTLS(socket, options.TLS.Versions(), err)
 	}
 	arrival := Arrival{Conn: conn, TLS: true}
 	if chains := conn.ConnectionState().VerifiedChains; len(chains) > 0 {
@@ -66,7 +66,7 @@ func (d *Doorway) secure(ctx context.Context, socket net.Conn, options Options) 
 }
 
 // explainTLS says what to do about a failed handshake, also to a peer that speaks no TLS.
-func explainTLS(socket net.Conn, err error) error {
+func explainTLS(socket net.Conn, versions string, err error) error {
 	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && record.Conn != nil {
 		if strings.HasPrefix(string(record.RecordHeader[:]), wire.HeaderAMQP[:4]) {
 			_, _ = io.WriteString(socket, headerTLS) // it is refused whether it hears or not
@@ -84,5 +84,5 @@ func explainTLS(socket net.Conn, err error) error {
 		return fmt.Errorf("the client broke off: %w; check that it trusts the authority of cert_file, "+
 			"and that the certificate is in date and names the host that it dials", op.Err)
 	}
-	return fmt.Errorf("%w; the client must speak TLS 1.2 or 1.3, and trust the certificate in cert_file", err)
+	return fmt.Errorf("%w; the client must speak TLS %s, and trust the certificate in cert_file", err, versions)
 }

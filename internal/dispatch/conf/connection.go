@@ -118,7 +118,7 @@ func cost(e *schema.Entity) int {
 // openProperties returns the attribute as JSON.
 func openProperties(e *schema.Entity) (string, error) {
 	properties := e.Map("openProperties")
-	if len(properties) == 0 {
+	if !e.Has("openProperties") || len(properties) == 0 && joinsRouters(e) {
 		return "", nil
 	}
 	if joinsRouters(e) {
