@@ -62,6 +62,7 @@ type connectionKeys struct {
 	LinkCapacity, MaxFrameSize    int
 	IdleTimeout, HandshakeTimeout *time.Duration
 	MaxSessions, SessionWindow    int
+	DuplicateLinkNames            bool
 	Properties                    string
 	KeepTrace                     KeepTrace
 	Vhost                         string
@@ -78,6 +79,7 @@ func (k connectionKeys) resolve(s setting) connectionKeys {
 		KeepTrace:     word(s.field("keep_trace"), k.KeepTrace, "", KeepTraceNone, KeepTraceIn, KeepTraceOut, KeepTraceBoth),
 		Vhost:         optionalName(s.field("vhost"), k.Vhost),
 	}
+	effective.DuplicateLinkNames = k.DuplicateLinkNames
 	if k.HandshakeTimeout != nil {
 		effective.HandshakeTimeout = duration(s.field("handshake_timeout"), k.HandshakeTimeout, 0)
 	}

@@ -45,14 +45,15 @@ type ConnectorConfig struct {
 	Vhost string `toml:"vhost"`
 
 	// These are as in [ListenerConfig].
-	LinkCapacity     int            `toml:"link_capacity"`
-	MaxFrameSize     int            `toml:"max_frame_size,size"`
-	IdleTimeout      *time.Duration `toml:"idle_timeout"`
-	HandshakeTimeout *time.Duration `toml:"handshake_timeout"`
-	MaxSessions      int            `toml:"max_sessions"`
-	SessionWindow    int            `toml:"session_window"`
-	Properties       string         `toml:"properties"`
-	KeepTrace        KeepTrace      `toml:"keep_trace"`
+	LinkCapacity       int            `toml:"link_capacity"`
+	MaxFrameSize       int            `toml:"max_frame_size,size"`
+	IdleTimeout        *time.Duration `toml:"idle_timeout"`
+	HandshakeTimeout   *time.Duration `toml:"handshake_timeout"`
+	MaxSessions        int            `toml:"max_sessions"`
+	SessionWindow      int            `toml:"session_window"`
+	DuplicateLinkNames bool           `toml:"duplicate_link_names"`
+	Properties         string         `toml:"properties"`
+	KeepTrace          KeepTrace      `toml:"keep_trace"`
 }
 
 func resolveConnectors(s setting, connectors []ConnectorConfig, tables map[string]TLSConfig) []ConnectorConfig {
@@ -74,27 +75,28 @@ func (c ConnectorConfig) resolve(s setting, tables map[string]TLSConfig) Connect
 	dial := c.dialKeys().resolve(s, append([]string{to.String()}, failover...), tables)
 	keys := c.connectionKeys().resolve(s)
 	return ConnectorConfig{
-		Name:             c.Name,
-		To:               to.String(),
-		Failover:         failover,
-		IPVersion:        resolveIPVersion(s.field("ip_version"), c.IPVersion, to),
-		Role:             word(s.field("role"), c.Role, PeerClient, PeerClient, PeerContainer),
-		TLS:              dial.TLS,
-		VerifyHostName:   dial.VerifyHostName,
-		Auth:             dial.Auth,
-		User:             dial.User,
-		Password:         dial.Password,
-		PasswordFile:     dial.PasswordFile,
-		Insecure:         dial.Insecure,
-		Vhost:            keys.Vhost,
-		LinkCapacity:     keys.LinkCapacity,
-		MaxFrameSize:     keys.MaxFrameSize,
-		IdleTimeout:      keys.IdleTimeout,
-		HandshakeTimeout: keys.HandshakeTimeout,
-		MaxSessions:      keys.MaxSessions,
-		SessionWindow:    keys.SessionWindow,
-		Properties:       keys.Properties,
-		KeepTrace:        keys.KeepTrace,
+		Name:               c.Name,
+		To:                 to.String(),
+		Failover:           failover,
+		IPVersion:          resolveIPVersion(s.field("ip_version"), c.IPVersion, to),
+		Role:               word(s.field("role"), c.Role, PeerClient, PeerClient, PeerContainer),
+		TLS:                dial.TLS,
+		VerifyHostName:     dial.VerifyHostName,
+		Auth:               dial.Auth,
+		User:               dial.User,
+		Password:           dial.Password,
+		PasswordFile:       dial.PasswordFile,
+		Insecure:           dial.Insecure,
+		Vhost:              keys.Vhost,
+		LinkCapacity:       keys.LinkCapacity,
+		MaxFrameSize:       keys.MaxFrameSize,
+		IdleTimeout:        keys.IdleTimeout,
+		HandshakeTimeout:   keys.HandshakeTimeout,
+		MaxSessions:        keys.MaxSessions,
+		SessionWindow:      keys.SessionWindow,
+		DuplicateLinkNames: keys.DuplicateLinkNames,
+		Properties:         keys.Properties,
+		KeepTrace:          keys.KeepTrace,
 	}
 }
 
@@ -109,5 +111,6 @@ func (c ConnectorConfig) connectionKeys() connectionKeys {
 	return connectionKeys{
 		LinkCapacity: c.LinkCapacity, MaxFrameSize: c.MaxFrameSize, IdleTimeout: c.IdleTimeout, HandshakeTimeout: c.HandshakeTimeout,
 		MaxSessions: c.MaxSessions, SessionWindow: c.SessionWindow, Properties: c.Properties, KeepTrace: c.KeepTrace, Vhost: c.Vhost,
+		DuplicateLinkNames: c.DuplicateLinkNames,
 	}
 }

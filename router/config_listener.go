@@ -57,6 +57,10 @@ type ListenerConfig struct {
 	// SessionWindow is the incoming window of a session, in frames. Unset, it is 65,536.
 	SessionWindow int `toml:"session_window"`
 
+	// DuplicateLinkNames lets two links of one connection have the same name and
+	// role. Otherwise the second ends the first, with amqp:link:stolen.
+	DuplicateLinkNames bool `toml:"duplicate_link_names"`
+
 	// Properties is a JSON object, whose members are added to the properties of the router's open.
 	Properties string `toml:"properties"`
 
@@ -140,6 +144,7 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		HandshakeTimeout:      keys.HandshakeTimeout,
 		MaxSessions:           keys.MaxSessions,
 		SessionWindow:         keys.SessionWindow,
+		DuplicateLinkNames:    keys.DuplicateLinkNames,
 		Properties:            keys.Properties,
 		KeepTrace:             keys.KeepTrace,
 		Vhost:                 keys.Vhost,
@@ -162,6 +167,7 @@ func (l ListenerConfig) connectionKeys() connectionKeys {
 	return connectionKeys{
 		LinkCapacity: l.LinkCapacity, MaxFrameSize: l.MaxFrameSize, IdleTimeout: l.IdleTimeout, HandshakeTimeout: l.HandshakeTimeout,
 		MaxSessions: l.MaxSessions, SessionWindow: l.SessionWindow, Properties: l.Properties, KeepTrace: l.KeepTrace, Vhost: l.Vhost,
+		DuplicateLinkNames: l.DuplicateLinkNames,
 	}
 }
 

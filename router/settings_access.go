@@ -67,6 +67,7 @@ func (k connectionKeys) coreSettings() *core.Listener {
 	settings := &core.Listener{
 		Options: endpoint.Options{
 			MaxFrameSize: k.MaxFrameSize, IdleTimeout: *k.IdleTimeout, MaxSessions: k.MaxSessions, SessionWindow: uint32(k.SessionWindow),
+			DuplicateLinkNames: k.DuplicateLinkNames,
 		},
 		LinkCapacity: k.LinkCapacity, Vhost: k.Vhost, Traced: k.KeepTrace != "",
 		KeepsTraceIn:  k.KeepTrace == KeepTraceIn || k.KeepTrace == KeepTraceBoth,

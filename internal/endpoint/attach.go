@@ -32,7 +32,7 @@ func (s *session) onAttach(fields wire.Value) error {
 		return err
 	}
 	c, handle := s.conn, s.handles.next()
-	offer, isAnswer := c.named[linkName{attach.Name, attach.Role}].(*Offer)
+	offer, isAnswer := c.named[linkName{name: attach.Name, role: attach.Role}].(*Offer)
 	switch {
 	case s.links[attach.Handle] != nil:
 		// §2.7.3 asks for a close here, though the condition is a session's.
@@ -45,7 +45,7 @@ func (s *session) onAttach(fields wire.Value) error {
 		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "over %d refused links were never detached", MaxLinks))
 	default:
 		s.attach(&attach, link{
-			session: s, name: linkName{attach.Name, attach.Role},
+			session: s, name: linkName{name: attach.Name, role: attach.Role},
 			handle: uint32(handle), peerHandle: attach.Handle, creditSpentAt: c.host.Now,
 		})
 	}
@@ -54,6 +54,10 @@ func (s *session) onAttach(fields wire.Value) error {
 
 func (s *session) attach(attach *wire.Attach, base link) {
 	c := s.conn
+	for c.options.DuplicateLinkNames && c.named[base.name] != nil {
+		c.lastTwin++
+		base.name.twin = c.lastTwin
+	}
 	var l roleLink
 	if attach.Role == wire.Sender {
 		l = newInbound(base, attach)
@@ -133,7 +137,7 @@ func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
 		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
 	case len(attach.Name) > MaxNameLength:
 		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
-	case c.isOffered(linkName{attach.Name, attach.Role}):
+	case c.isOffered(linkName{name: attach.Name, role: attach.Role}):
 		return wire.Errorf(wire.ResourceLocked, "the router is attaching a link of the same name on another session")
 	case c.Links() >= MaxLinks:
 		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)

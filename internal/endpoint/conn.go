@@ -38,6 +38,7 @@ type Conn struct {
 	named       map[linkName]roleLink
 	handles     int      // in use, those of links that await the peer's detach included
 	peerLinks   [2]int32 // of named, those that the peer attached: its senders and its receivers
+	lastTwin    uint32   // of a linkName
 
 	payload payload
 	out     outbox

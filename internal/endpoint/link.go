@@ -22,6 +22,7 @@ const (
 type linkName struct {
 	name string
 	role wire.Role // the peer's
+	twin uint32    // tells it from an earlier link of that name and role, where duplicates are allowed
 }
 
 // link is what an [Inbound] and an [Outbound] have in common.

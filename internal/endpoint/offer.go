@@ -78,7 +78,7 @@ func (s *Session) Offer(attach wire.Attach, offerer Offerer) (*Offer, *wire.Erro
 	c := s.conn
 	o := &Offer{
 		link: link{
-			session: (*session)(s), name: linkName{attach.Name, !attach.Role}, handle: uint32(s.handles.next()),
+			session: (*session)(s), name: linkName{name: attach.Name, role: !attach.Role}, handle: uint32(s.handles.next()),
 			state: offered, isOurs: true, creditSpentAt: c.host.Now,
 		},
 		offerer: offerer, hasNode: !attach.Node().IsNull(),
@@ -118,7 +118,7 @@ func (o *Offer) check() *wire.Error {
 
 // HasLink reports whether the name is taken for a link on which the router has the given role.
 func (s *Session) HasLink(name string, role wire.Role) bool {
-	return s.conn.named[linkName{name, !role}] != nil
+	return s.conn.named[linkName{name: name, role: !role}] != nil
 }
 
 // Withdraw detaches the link without waiting for the peer's answer. The offerer

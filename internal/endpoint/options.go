@@ -22,6 +22,9 @@ type Options struct {
 	HandshakeTimeout time.Duration // 0: the default
 	MaxSessions      int           // 0: the default
 	SessionWindow    uint32        // in frames; 0: [IncomingWindow]
+
+	// DuplicateLinkNames lets a link stay when another is attached with its name and role.
+	DuplicateLinkNames bool
 }
 
 // TimeToOpen returns how long a peer has from connecting to its open.

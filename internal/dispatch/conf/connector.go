@@ -13,16 +13,17 @@ func (t *translator) connector(e *schema.Entity) (err error) {
 		return err
 	}
 	c := router.ConnectorConfig{
-		Name:          e.String("name"),
-		IPVersion:     ipVersion(e, "protocolFamily"),
-		Role:          roles[e.String("role")],
-		Vhost:         e.String("policyVhost"),
-		LinkCapacity:  linkCapacity(e),
-		MaxFrameSize:  maxFrameSize(e),
-		IdleTimeout:   new(seconds(e, "idleTimeoutSeconds")),
-		MaxSessions:   maxSessions(e),
-		SessionWindow: sessionWindow(e),
-		KeepTrace:     keptTrace[e.String("stripAnnotations")],
+		Name:               e.String("name"),
+		IPVersion:          ipVersion(e, "protocolFamily"),
+		Role:               roles[e.String("role")],
+		Vhost:              e.String("policyVhost"),
+		LinkCapacity:       linkCapacity(e),
+		MaxFrameSize:       maxFrameSize(e),
+		IdleTimeout:        new(seconds(e, "idleTimeoutSeconds")),
+		MaxSessions:        maxSessions(e),
+		SessionWindow:      sessionWindow(e),
+		DuplicateLinkNames: true,
+		KeepTrace:          keptTrace[e.String("stripAnnotations")],
 	}
 	if c.To, err = hostPort(e); err != nil {
 		return err

@@ -13,20 +13,21 @@ func (t *translator) listener(e *schema.Entity) (err error) {
 		return err
 	}
 	l := router.ListenerConfig{
-		Name:             e.String("name"),
-		IPVersion:        ipVersion(e, "socketAddressFamily"),
-		Role:             roles[e.String("role")],
-		Cost:             cost(e),
-		LinkCapacity:     linkCapacity(e),
-		MaxFrameSize:     maxFrameSize(e),
-		IdleTimeout:      new(seconds(e, "idleTimeoutSeconds")),
-		HandshakeTimeout: new(seconds(e, "initialHandshakeTimeoutSeconds")),
-		MaxSessions:      maxSessions(e),
-		SessionWindow:    sessionWindow(e),
-		Failover:         e.Words("failoverUrls"),
-		KeepTrace:        keptTrace[e.String("stripAnnotations")],
-		MultiTenant:      e.Bool("multiTenant"),
-		Vhost:            e.String("policyVhost"),
+		Name:               e.String("name"),
+		IPVersion:          ipVersion(e, "socketAddressFamily"),
+		Role:               roles[e.String("role")],
+		Cost:               cost(e),
+		LinkCapacity:       linkCapacity(e),
+		MaxFrameSize:       maxFrameSize(e),
+		IdleTimeout:        new(seconds(e, "idleTimeoutSeconds")),
+		HandshakeTimeout:   new(seconds(e, "initialHandshakeTimeoutSeconds")),
+		MaxSessions:        maxSessions(e),
+		SessionWindow:      sessionWindow(e),
+		DuplicateLinkNames: true,
+		Failover:           e.Words("failoverUrls"),
+		KeepTrace:          keptTrace[e.String("stripAnnotations")],
+		MultiTenant:        e.Bool("multiTenant"),
+		Vhost:              e.String("policyVhost"),
 	}
 	if l.Listen, err = hostPort(e); err != nil {
 		return err
