@@ -95,6 +95,6 @@ func TestLogOutputKeys(t *testing.T) {
 	require.NoError(t, err)
 	config, err = config.Effective()
 	require.NoError(t, err)
-	assert.Equal(t, LogConfig{LogInfo, LogText, LogToFile, filepath.Join(folder, "a.log")}, config.Log)
+	assert.Equal(t, LogConfig{Level: LogInfo, Format: LogText, Output: LogToFile, File: filepath.Join(folder, "a.log")}, config.Log)
 	assert.NoFileExists(t, config.Log.File, "only a router opens it")
 }

@@ -55,7 +55,7 @@ func (r *Router) prepare(config Config, former []*listener) (_ *setup, err error
 	}
 	former = slices.Clone(former)
 	for _, wanted := range config.Listeners {
-		l, err := s.listenerFor(wanted.Listen, wanted.IPVersion, &former)
+		l, err := s.listenerFor(wanted, &former)
 		if err != nil {
 			return nil, err
 		}
@@ -83,9 +83,12 @@ func (r *Router) listenerTerms(config Config, l ListenerConfig, name string) (_ 
 }
 
 // listenerFor takes the listener for an address out of former, or else binds one.
-func (s *setup) listenerFor(address string, ipVersion int, former *[]*listener) (*listener, error) {
+func (s *setup) listenerFor(wanted ListenerConfig, former *[]*listener) (*listener, error) {
+	address, ipVersion := wanted.Listen, wanted.IPVersion
 	isSame := func(l *listener) bool {
-		return l.ipVersion == ipVersion && (l.configured == address || l.Addr().String() == address)
+		// Only their names tell apart those that asked for any free port.
+		asBefore := l.configured == address && (portOf(address) != 0 || l.terms.Load().core.Label == wanted.Name)
+		return l.ipVersion == ipVersion && (asBefore || l.Addr().String() == address)
 	}
 	if i := slices.IndexFunc(*former, isSame); i >= 0 {
 		l := (*former)[i]

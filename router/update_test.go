@@ -73,3 +73,11 @@ func TestListenerThatAnUpdateRemovesKeepsItsConnectionsUntilAReload(t *testing.T
 	require.NoError(t, r.Reload(r.Config()))
 	orphan.wantClosed()
 }
+
+func TestListenersOnFreePortsGoByTheirNames(t *testing.T) {
+	t.Parallel()
+	r := newRouter(t, Config{Listeners: []ListenerConfig{{Name: "a", Listen: "127.0.0.1:0"}, {Name: "b", Listen: "127.0.0.1:0"}}})
+	before := r.Addrs()
+	require.NoError(t, r.Update(func(c *Config) error { c.Listeners = c.Listeners[1:]; return nil }))
+	assert.Equal(t, before[1:], r.Addrs())
+}

@@ -38,9 +38,9 @@ func (a *agent) configTypes() []*entityType {
 		{Type: schema.SSLProfile, entries: a.sslProfiles, reachesOut: true},
 		{Type: schema.AuthServicePlugin, entries: a.authServices, reachesOut: true},
 		{Type: schema.Listener, entries: a.listeners, reachesOut: true},
-		{Type: schema.Connector, entries: a.connectors, reachesOut: true},
+		{Type: schema.Connector, entries: a.connectors, observe: a.observeConnectors, reachesOut: true},
 		{Type: schema.Address, entries: a.addressRules, numbers: identities.of(schema.Address), oldNames: true},
-		{Type: schema.LinkRoute, entries: a.linkRoutes, numbers: identities.of(schema.LinkRoute), oldNames: true},
+		{Type: schema.LinkRoute, entries: a.linkRoutes, numbers: identities.of(schema.LinkRoute), observe: a.observeLinkRoutes, oldNames: true},
 		{Type: schema.AutoLink, entries: a.autoLinks, numbers: identities.of(schema.AutoLink), observe: a.observeAutoLinks, oldNames: true},
 	}
 	var types []*entityType

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
 	"github.com/signalbox-router/signalbox/router"
@@ -41,4 +43,28 @@ func meshLinkEntity(link router.MeshLinkConfig, own router.Role) entity {
 	e["sslProfile"], e["verifyHostname"] = orNull(link.TLS), valueOr(link.VerifyHostName, true)
 	e["saslMechanisms"], e["saslUsername"] = mechanismNames(link.Auth), orNull(link.User)
 	return e
+}
+
+func (a *agent) observeConnectors(entries []entry) {
+	statuses := append(a.router.Connectors(), a.router.MeshLinks()...)
+	for i, status := range statuses[:min(len(statuses), len(entries))] { // a reload may have come between
+		e := entries[i].entity
+		e["connectionStatus"], e["connectionMsg"] = describeAttempt(status)
+		scheme := "amqp://"
+		if e["sslProfile"] != nil {
+			scheme = "amqps://"
+		}
+		e["failoverUrls"] = scheme + strings.Join(status.Servers, ", "+scheme)
+	}
+}
+
+// describeAttempt never says FAILED, since a connector never gives up. Scripts match on the words of the message.
+func describeAttempt(s router.ConnectorStatus) (status, message string) {
+	switch {
+	case s.Connected:
+		return "SUCCESS", fmt.Sprintf("Connection Opened: dir=out host=%s container_id=%s", s.Server, s.Container)
+	case s.Err != nil:
+		return "CONNECTING", fmt.Sprintf("Connection to %s failed: %v", s.Server, s.Err)
+	}
+	return "CONNECTING", ""
 }

@@ -64,6 +64,16 @@ func (a *agent) linkRoutes() (entries []entry) {
 	return entries
 }
 
+func (a *agent) observeLinkRoutes(entries []entry) {
+	a.inspect(func(c *core.Core) {
+		for i, e := range entries {
+			if e.entity["operStatus"] = "inactive"; c.LinkRouteIsActive(i) {
+				e.entity["operStatus"] = "active"
+			}
+		}
+	})
+}
+
 func (a *agent) autoLinks() (entries []entry) {
 	for i, link := range a.router.Effective().AutoLinks {
 		if link.ExternalAddress == link.Address {
