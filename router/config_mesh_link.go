@@ -25,15 +25,15 @@ func (m *MeshConfig) resolveLinks(s setting, tables map[string]TLSConfig) []Mesh
 }
 
 func (l MeshLinkConfig) resolve(s setting, tables map[string]TLSConfig, insecure bool) MeshLinkConfig {
-	to, port := s.field("to"), uint16(defaultMeshPort)
+	to := s.field("to")
 	if !given(to, l.To) {
 		to.errorf(`must be set to the other router's mesh address, such as "b.example:%d"`, defaultMeshPort)
 	}
-	if l.logsIn() {
-		port = defaultPort
-	}
-	effective := MeshLinkConfig{Name: l.Name, To: dialAddress(to, l.To, port), Cost: count(s.field("cost"), l.Cost, 0, admission.MaxCost)}
-	if l.logsIn() {
+	effective := MeshLinkConfig{Name: l.Name, Cost: count(s.field("cost"), l.Cost, 0, admission.MaxCost)}
+	if !l.logsIn() {
+		effective.To = dialAddress(to, l.To, defaultMeshPort)
+	} else {
+		effective.To = resolveDestination(to, l.To).String() // as a connector's
 		keys := l.dialKeys(insecure).resolve(s, []string{effective.To}, tables)
 		effective.TLS, effective.VerifyHostName, effective.Auth = keys.TLS, keys.VerifyHostName, keys.Auth
 		effective.User, effective.Password, effective.PasswordFile = keys.User, keys.Password, keys.PasswordFile
