@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -21,6 +22,9 @@ func readSource(path string) (conf.Source, error) {
 func parse(source conf.Source, options conf.Options) (conf.Result, error) {
 	if source.IsDispatch() {
 		return conf.Translate(options, source)
+	}
+	if options.Users != nil {
+		return conf.Result{}, errors.New("a folder of passwords goes only with a file of Dispatch's; in TOML, write a [[user]] for each")
 	}
 	return parseTOML(source)
 }

@@ -2,6 +2,7 @@ package conf
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -76,19 +77,28 @@ func (t *translator) validate() error {
 	return errors.Join(traced...)
 }
 
-var firstField = regexp.MustCompile(`^\.(\w+)`)
+var (
+	firstField = regexp.MustCompile(`^\.(\w+)`)
+	otherKey   = regexp.MustCompile(`\bin ([a-z_.]+\[\d+\])[\w.]*`) // as a finding points to the key that it clashes with
+)
 
 // trace finds the innermost table around a finding's key that came from an entity.
 func (o origins) trace(finding *tomlfile.Error) error {
+	message := otherKey.ReplaceAllStringFunc(finding.Message, func(place string) string {
+		if e := o[tomlfile.Key(otherKey.FindStringSubmatch(place)[1])]; e != nil && e.Line > 0 {
+			return fmt.Sprintf("at %s:%d", e.File, e.Line)
+		}
+		return place
+	})
 	for end := len(finding.Key); end > 0; end = strings.LastIndexAny(finding.Key[:end], ".[") {
 		e := o[tomlfile.Key(finding.Key[:end])]
 		if e == nil {
 			continue
 		}
 		if m := firstField.FindStringSubmatch(finding.Key[end:]); m != nil {
-			return e.Errorf(sourceOf(e, m[1]), "%s", finding.Message)
+			return e.Errorf(sourceOf(e, m[1]), "%s", message)
 		}
-		return e.Errorf("", "%s", finding.Message)
+		return e.Errorf("", "%s", message)
 	}
 	return finding
 }
