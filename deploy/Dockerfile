@@ -10,13 +10,15 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
         -ldflags "-s -w -X github.com/signalbox-router/signalbox/internal/version.override=$VERSION" \
-        -o /out/signalbox ./cmd/signalbox \
+        -o /out/bin/signalbox ./cmd/signalbox \
+    && ln -s signalbox /out/bin/qdrouterd \
     && mkdir /out/data
 
 FROM scratch
 # For the client commands, which trust the public authorities unless given --ca.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /out/signalbox /usr/local/bin/signalbox
+# Under its second name, the binary takes the flags and the variables of Qpid Dispatch.
+COPY --from=build /out/bin/ /usr/local/bin/
 COPY --from=build --chown=65532:65532 /out/data /var/lib/signalbox
 USER 65532:65532
 # AMQP with TLS and without, the mesh, and HTTP.
