@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -43,7 +44,7 @@ func listenOver(network, address string) (net.Listener, error) {
 // accept serves a listener until it is closed.
 func (r *Router) accept(l *listener) {
 	attrs, terms := []any{"address", l.Addr().String(), "router", r.id}, l.terms.Load()
-	if l.configured != l.Addr().String() {
+	if host, _, _ := net.SplitHostPort(l.configured); terms.core.Label != "" || !strings.HasPrefix(l.Addr().String(), net.JoinHostPort(host, "")) {
 		attrs = append(attrs, "configured", l.configured)
 	}
 	if terms.core.Label != "" {

@@ -23,6 +23,7 @@ max_message_size = "8MiB"
 max_connections = 65535
 max_links = 1000000
 drain_timeout = "25s"
+vocabulary = "signalbox"
 
 [log]
 level = "info"
@@ -45,8 +46,15 @@ no_consumer = "wait"
 linger = "2m"
 undelivered = "reject"
 slow_consumer = "wait"
+max_behind = 1000
+settlement = "outcome"
+selectors = "refuse"
+available = true
+send_phase = 0
+receive_phase = 0
+fallback = false
 stall_timeout = 0
-client_options = ["accept-time", "activation", "complete-time", "confirm-start", "group", "heartbeat", "lb-mode", "name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "weight"]
+client_options = ["accept-time", "activation", "complete-time", "confirm-start", "fallback", "group", "heartbeat", "lb-mode", "name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "waypoint", "weight"]
 `
 	const typed = `[address]
 pattern = "#"
