@@ -159,3 +159,59 @@ func TestOldestHandshakeMakesRoomForANewClient(t *testing.T) {
 	assert.Contains(t, string(lastWords), strconv.Itoa(perSource), "it names the limit; the test took %v of the handshake's 10 s", time.Since(began))
 	established.sync()
 }
+
+func TestListenerWithOptionalTLSTakesBothKindsOfClient(t *testing.T) {
+	t.Parallel()
+	authority := certtest.NewAuthority(t)
+	config := withTLS(onFreePort(), authority.IssueServer())
+	config.Listeners[0].TLSOptional = true
+	r := serve(t, newRouter(t, config))
+
+	assert.NoError(t, logIn(t, dialSocket(t, r), amqp.SASLTypeAnonymous()))
+	assert.NoError(t, logIn(t, tls.Client(dialSocket(t, r), authority.ClientConfig()), amqp.SASLTypeAnonymous()))
+}
+
+func TestRequiringCertificatesShutsOutClientsThatHaveNone(t *testing.T) {
+	t.Parallel()
+	authority := certtest.NewAuthority(t)
+	config := withTLS(onFreePort(), authority.IssueServer())
+	r := serve(t, newRouter(t, config))
+	dial := func(own ...certtest.Files) net.Conn {
+		return tls.Client(dialSocket(t, r), authority.ClientConfig(own...))
+	}
+	earlier := newClient(t, dial())
+
+	config.Listeners[0].RequireCertificate = true
+	require.NoError(t, r.Reload(config))
+	_, err := earlier.conn.NewSession(earlier.ctx, nil)
+	assert.Error(t, err)
+	assert.Error(t, logIn(t, dial(), amqp.SASLTypeAnonymous()))
+	assert.NoError(t, logIn(t, dial(authority.IssueClient("ann")), amqp.SASLTypeAnonymous()))
+}
+
+func TestAuthServiceAdmitsClientsAndBoundsTheirAddresses(t *testing.T) {
+	t.Parallel()
+	granting := onFreePort()
+	granting.Users = []UserConfig{userWithPassword(t, "ann", "right")}
+	granting.Listeners[0].Properties = `{"address-authz": {"telemetry/*": ["send"]}}`
+	_, address := startBroker(t, "service", granting)
+	config := onFreePort()
+	config.Listeners[0].AuthService = "main"
+	config.AuthServices = map[string]AuthServiceConfig{"main": {To: address}}
+	config.Users = []UserConfig{{Name: "operator"}}
+	r := serve(t, newRouter(t, config))
+
+	require.Error(t, logIn(t, dialSocket(t, r), amqp.SASLTypePlain("ann", "wrong")))
+	ctx := patiently(t)
+	conn, err := amqp.NewConn(ctx, dialSocket(t, r), &amqp.ConnOptions{SASLType: amqp.SASLTypePlain("ann", "right")})
+	require.NoError(t, err)
+	session, err := conn.NewSession(ctx, nil)
+	require.NoError(t, err)
+	require.NoError(t, r.Reload(config))
+
+	(&client{t, ctx, conn, session}).sender("telemetry/one")
+	_, err = session.NewSender(ctx, "commands", nil)
+	assert.ErrorContains(t, err, "unauthorized-access")
+	_, err = session.NewReceiver(ctx, "telemetry/one", nil)
+	assert.ErrorContains(t, err, "unauthorized-access")
+}

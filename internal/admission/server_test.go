@@ -17,7 +17,7 @@ import (
 
 func handshakeConfig(t *testing.T, config *tls.Config) *tls.Config {
 	t.Helper()
-	config, err := config.GetConfigForClient(nil)
+	config, err := config.GetConfigForClient(&tls.ClientHelloInfo{})
 	require.NoError(t, err)
 	return config
 }

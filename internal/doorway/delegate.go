@@ -158,7 +158,7 @@ func (d *delegation) converse(service net.Conn) error {
 	return fmt.Errorf("it sent %d challenges, and no outcome", maxChallenges)
 }
 
-func (d *delegation) challenge(f frame) (response frame, err error) {
+func (d *delegation) challenge(f handshakeFrame) (response handshakeFrame, err error) {
 	if _, err = d.client.Write(f.whole); err == nil {
 		response, err = readFrame(d.client, wire.FrameSASL)
 	}
@@ -168,7 +168,7 @@ func (d *delegation) challenge(f frame) (response frame, err error) {
 	return response, err
 }
 
-func (d *delegation) takeOutcome(f frame) error {
+func (d *delegation) takeOutcome(f handshakeFrame) error {
 	var outcome wire.SASLOutcome
 	switch err := f.decode(wire.CodeSASLOutcome, &outcome); {
 	case err != nil:

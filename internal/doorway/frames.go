@@ -13,8 +13,8 @@ import (
 
 const maxFrameSize = 64 << 10
 
-// A frame is a performative that has been read.
-type frame struct {
+// A handshakeFrame is a performative that has been read.
+type handshakeFrame struct {
 	code   wire.Code
 	fields wire.Value
 	whole  []byte
@@ -27,19 +27,19 @@ func readHeader(conn net.Conn) (string, error) {
 }
 
 // readFrame skips empty frames.
-func readFrame(conn net.Conn, want wire.FrameType) (frame, error) {
+func readFrame(conn net.Conn, want wire.FrameType) (handshakeFrame, error) {
 	for {
 		whole := make([]byte, wire.FrameHeaderSize)
 		if _, err := io.ReadFull(conn, whole); err != nil {
-			return frame{}, err
+			return handshakeFrame{}, err
 		}
 		h, fault := wire.ParseFrameHeader(whole, maxFrameSize)
 		if fault != nil {
-			return frame{}, fault
+			return handshakeFrame{}, fault
 		}
 		whole = append(whole, make([]byte, h.Size-len(whole))...)
 		if _, err := io.ReadFull(conn, whole[wire.FrameHeaderSize:]); err != nil {
-			return frame{}, err
+			return handshakeFrame{}, err
 		}
 		if h.Offset == h.Size {
 			continue
@@ -48,13 +48,13 @@ func readFrame(conn net.Conn, want wire.FrameType) (frame, error) {
 		if err == nil && h.Type != want {
 			err = fmt.Errorf("a frame of type %d arrived in place of type %d", h.Type, want)
 		}
-		return frame{code, fields, whole}, err
+		return handshakeFrame{code, fields, whole}, err
 	}
 }
 
 type decoder interface{ Decode(wire.Value) error }
 
-func (f frame) decode(want wire.Code, into decoder) error {
+func (f handshakeFrame) decode(want wire.Code, into decoder) error {
 	if f.code != want {
 		return fmt.Errorf("%v arrived in place of %v", f.code, want)
 	}

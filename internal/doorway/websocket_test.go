@@ -133,9 +133,16 @@ func TestBrokenFrameYieldsNoBytes(t *testing.T) {
 	assert.Empty(t, got)
 }
 
+// upgraded returns the WebSocket that a socket's first request asks for.
+func upgraded(socket net.Conn) (net.Conn, error) {
+	a := Arrival{Conn: socket}
+	err := a.takeHTTP(Options{WebSocket: true})
+	return a.Conn, err
+}
+
 func TestWebSocketClosedFromBeneathIsCollected(t *testing.T) {
 	socket := &scripted{Reader: strings.NewReader(upgradeRequest + "\r\n")}
-	conn, err := upgrade(socket, originPolicy{})
+	conn, err := upgraded(socket)
 	require.NoError(t, err)
 	ws := weak.Make(conn.(*webSocket).ws)
 	require.Eventually(t, func() bool { runtime.GC(); return ws.Value() == nil }, patience, time.Millisecond)
@@ -176,7 +183,7 @@ func TestRefusedRequestGetsAStatusAndAReason(t *testing.T) {
 	}
 	assert.NotContains(t, p.logged.String(), "hunter2")
 
-	_, err := upgrade(&scripted{Reader: strings.NewReader(padded(maxRequestSize))}, originPolicy{})
+	_, err := upgraded(&scripted{Reader: strings.NewReader(padded(maxRequestSize))})
 	assert.NoError(t, err, "a request of just the limit")
 }
 
@@ -225,7 +232,7 @@ func FuzzUpgrade(f *testing.F) {
 	f.Add([]byte(upgradeRequest + "\r\n" + frame(0x02, "AM") + frame(0x80, "QP") + frame(textFrame, "x")))
 	f.Add([]byte("POST / HTTP/1.0\r\nUpgrade: h2c\r\n\r\n"))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if conn, err := upgrade(&scripted{Reader: bytes.NewReader(input)}, originPolicy{}); err == nil {
+		if conn, err := upgraded(&scripted{Reader: bytes.NewReader(input)}); err == nil {
 			n, _ := io.Copy(io.Discard, conn)
 			assert.Less(t, int(n), len(input))
 		}

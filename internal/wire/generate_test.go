@@ -120,7 +120,7 @@ type codec interface {
 func anyOfEachPerformative(t *rapid.T) []codec {
 	number := func() Optional { return anyOptional(t, math.MaxUint32) }
 	return []codec{
-		&Open{anyText(t), anyText(t), anyUint(t), uint16(anyUint(t)), time.Duration(anyUint(t)) * time.Millisecond, anyTexts(t), anyMap(t)},
+		&Open{anyText(t), anyText(t), anyUint(t), uint16(anyUint(t)), time.Duration(anyUint(t)) * time.Millisecond, anyTexts(t), anyTexts(t), anyMap(t)},
 		&Begin{anyOptional(t, math.MaxUint16), anyUint(t), anyUint(t), anyUint(t), anyUint(t)},
 		anyAttach(t),
 		&Flow{number(), anyUint(t), anyUint(t), anyUint(t), number(), number(), number(), anyBool(t), anyBool(t)},
@@ -130,7 +130,8 @@ func anyOfEachPerformative(t *rapid.T) []codec {
 		&End{anyError(t)},
 		&Close{anyError(t)},
 		&SASLMechanisms{anyTexts(t)},
-		&SASLInit{anyText(t), append([]byte{}, anyText(t)...)},
+		&SASLInit{anyText(t), append([]byte{}, anyText(t)...), anyText(t)},
+		&SASLInit{Mechanism: anyText(t)},
 		&SASLOutcome{SASLCode(anyBelow(t, maxSASLCode+1))},
 	}
 }

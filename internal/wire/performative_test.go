@@ -56,7 +56,7 @@ func TestFieldsLieWhereTheSpecificationPutsThem(t *testing.T) {
 		{list(0x10, 1, "\xa1\x00"), &Open{MaxFrameSize: math.MaxUint32, ChannelMax: math.MaxUint16}},
 		{
 			list(0x10, 10, "\xa1\x01c\xa1\x01h\x52\x03\x60\x00\x04\x52\x05\xa3\x01o\xa3\x01i\xe0\x06\x02\xa3\x01a\x01b\xa3\x01d"+properties),
-			&Open{"c", "h", 3, 4, 5e6, []string{"a", "b"}, Value(properties)},
+			&Open{"c", "h", 3, 4, 5e6, []string{"a", "b"}, []string{"d"}, Value(properties)},
 		},
 		{list(0x11, 4, "\x60\x00\x01\x52\x02\x52\x03\x52\x04"), &Begin{Some(1), 2, 3, 4, math.MaxUint32}},
 		{list(0x12, 3, "\xa1\x01n\x43\x41"), &Attach{Name: "n", Role: Receiver, SenderSettleMode: SendMixed}},
