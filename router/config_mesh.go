@@ -72,6 +72,13 @@ type MeshLinkConfig struct {
 	// To is the address of the other router's mesh port or listener, as "host:port".
 	To string `toml:"to,numeric"`
 
+	// Failover lists listeners to try in turn when that one cannot be reached. Those
+	// that a listener names come after them. All get the same TLS and credentials.
+	Failover []string `toml:"failover,numeric"`
+
+	// IPVersion, 4 or 6, keeps a link that logs in to that version. By default it follows the host.
+	IPVersion int `toml:"ip_version"`
+
 	// Cost is from 1 to 65,535, and holds in both directions. Where the listener has
 	// a cost too, the higher counts. With neither, it follows the zones.
 	Cost int `toml:"cost"`

@@ -32,14 +32,33 @@ func (l MeshLinkConfig) resolve(s setting, tables map[string]TLSConfig, insecure
 	effective := MeshLinkConfig{Name: l.Name, Cost: count(s.field("cost"), l.Cost, 0, admission.MaxCost)}
 	if !l.logsIn() {
 		effective.To = dialAddress(to, l.To, defaultMeshPort)
-	} else {
-		effective.To = resolveDestination(to, l.To).String() // as a connector's
-		keys := l.dialKeys(insecure).resolve(s, []string{effective.To}, tables)
-		effective.TLS, effective.VerifyHostName, effective.Auth = keys.TLS, keys.VerifyHostName, keys.Auth
-		effective.User, effective.Password, effective.PasswordFile = keys.User, keys.Password, keys.PasswordFile
+		l.refuseLoginKeys(s)
+		return effective
 	}
+	at := resolveDestination(to, l.To) // as a connector's
+	effective.To, effective.IPVersion = at.String(), resolveIPVersion(s.field("ip_version"), l.IPVersion, at)
+	effective.Failover = orderedSet(s.field("failover"), l.Failover, func(text string) (string, error) {
+		at, err := parseDestination(text)
+		return at.String(), err
+	})
+	keys := l.dialKeys(insecure).resolve(s, effective.servers(), tables)
+	effective.TLS, effective.VerifyHostName, effective.Auth = keys.TLS, keys.VerifyHostName, keys.Auth
+	effective.User, effective.Password, effective.PasswordFile = keys.User, keys.Password, keys.PasswordFile
 	return effective
 }
+
+func (l MeshLinkConfig) refuseLoginKeys(s setting) {
+	const problem = "is only for a link that logs in at a listener, which auth, tls or user makes it"
+	if len(l.Failover) > 0 {
+		s.field("failover").errorf("%s; for mesh ports, add more links or use join", problem)
+	}
+	if given(s.field("ip_version"), l.IPVersion) {
+		s.field("ip_version").errorf("%s", problem)
+	}
+}
+
+// servers returns the addresses that the link is configured with, the most preferred first.
+func (l MeshLinkConfig) servers() []string { return slices.Concat([]string{l.To}, l.Failover) }
 
 // logsIn reports whether the link leads to a listener, rather than to a mesh port.
 func (l MeshLinkConfig) logsIn() bool {
@@ -49,16 +68,17 @@ func (l MeshLinkConfig) logsIn() bool {
 func (l MeshLinkConfig) dialKeys(insecure bool) dialKeys {
 	return dialKeys{
 		TLS: l.TLS, VerifyHostName: l.VerifyHostName, Auth: l.Auth, User: l.User, Password: l.Password, PasswordFile: l.PasswordFile,
-		Insecure: insecure,
+		Insecure: insecure, IPVersion: l.IPVersion,
 	}
 }
 
 // checkUnverifiedLinks refuses to trust whoever answers at another machine's address.
 func (m *MeshConfig) checkUnverifiedLinks(s setting) {
 	for i, link := range m.Links {
-		if at := s.field("link").index(i).field("tls"); link.logsIn() && !given(at, link.TLS) && isOffLoopback(link.To) && !m.Insecure {
-			at.errorf("must be set, since whoever answers at %s would be a fully trusted router; "+
-				"on a network that you trust, write insecure = true in [mesh]", link.To)
+		tls, servers := s.field("link").index(i).field("tls"), link.servers()
+		if far := slices.IndexFunc(servers, isOffLoopback); far >= 0 && link.logsIn() && !given(tls, link.TLS) && !m.Insecure {
+			tls.errorf("must be set, since whoever answers at %s would be a fully trusted router; "+
+				"on a network that you trust, write insecure = true in [mesh]", servers[far])
 		}
 	}
 }

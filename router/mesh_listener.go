@@ -27,7 +27,7 @@ func (m *meshNode) answer(conn net.Conn, call *core.Call) {
 		return
 	}
 	m.accepting.Go(func() {
-		answer := admission.Answer{Cost: call.Cost, EdgesOnly: call.EdgesOnly}
+		answer := admission.Answer{Cost: call.Cost, EdgesOnly: call.EdgesOnly, Failover: call.Failover}
 		if conn, peer, err := m.terms.Load().gate.Answer(m.ctx, conn, &call.Open, answer); err == nil { // else the gate has logged it
 			m.addAccepted(conn, peer, core.LinkOrigin{Call: call})
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/Azure/go-amqp"
@@ -13,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/certtest"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // configOf is for a router with no mesh port. The text follows "[mesh]"; the first listener is for clients.
@@ -56,12 +57,10 @@ func (r *meshRouter) meshConnections() (links []core.ConnectionInfo) {
 // awaitRefusal waits until the router's first link has failed with the given words.
 func (r *meshRouter) awaitRefusal(words string) {
 	r.m.t.Helper()
-	r.m.await(r.id+" is refused", func() bool { return r.MeshLinks()[0].Err != nil })
-	status := r.MeshLinks()[0]
-	var refusal *admission.RefusalError
-	assert.ErrorAs(r.m.t, status.Err, &refusal)
-	assert.ErrorContains(r.m.t, status.Err, words)
-	assert.False(r.m.t, status.Connected)
+	r.m.await(r.id+" is refused: "+words, func() bool {
+		status := r.MeshLinks()[0]
+		return !status.Connected && isRefusal(status.Err) && strings.Contains(status.Err.Error(), words)
+	})
 }
 
 const (
@@ -158,6 +157,7 @@ func TestLoginAtAMeshPortIsExplained(t *testing.T) {
 	m := newTestMesh(t)
 	a := m.start("A", steady)
 	m.run("B", openLinkTo, a.MeshAddr()).awaitRefusal("takes no login")
+	m.run("C", linkTo+asUserB, a.MeshAddr()).awaitRefusal("takes no login")
 }
 
 func tlsTable(name string, files certtest.Files) string {
@@ -262,4 +262,37 @@ func TestConfigOfLinksAtListeners(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 	effectiveConfig(t, "[mesh]\ninsecure = true\n"+exposed+"[[mesh.link]]\nto = 'b.example'\nauth = ['anonymous']")
+}
+
+func TestLinkFailsOverToTheListenersThatItsPeerNames(t *testing.T) {
+	m := newTestMesh(t)
+	standby := m.run("S", forRouters)
+	b := m.run("B", forRouters)
+	a := m.run("A", forRouters+"failover = ['amqp://%s', 'ws://127.0.0.1:1', 'amqp://%s']", b.door(), standby.door())
+	b.rerun(forRouters+openLinkTo, a.door())
+	b.awaitRoute("A", "A", 1)
+	b.rerun(forRouters+openLinkTo, a.door())
+	servers := []string{a.door().String(), b.door().String(), standby.door().String()}
+	assert.Equal(t, servers, b.MeshLinks()[0].Servers, "it cannot dial a WebSocket, and a reload forgets nothing")
+
+	a.rerun(forEdges) // it holds on to its port
+	b.awaitRoute("S", "S", 1)
+	m.await("B knows that its link is up", func() bool { return b.MeshLinks()[0].Container == "S" })
+	assert.Equal(t, servers, b.MeshLinks()[0].Servers, "the stand-by names none")
+	assert.Equal(t, standby.door().String(), b.MeshLinks()[0].Server)
+}
+
+func TestLinkTriesItsConfiguredStandBys(t *testing.T) {
+	m := newTestMesh(t)
+	a := m.run("A", forEdges)
+	hanging := m.proxy(a.door())
+	hanging.blackHole()
+	m.run("E", asEdge+openLinkTo+"failover = ['%s']", hanging.Addr(), a.door()).awaitRoute("A", "A", 1)
+}
+
+func TestLinkFollowsOnlyTheStandBysThatItCouldBeConfiguredWith(t *testing.T) {
+	named := []wire.Server{{Host: "127.0.0.1", Port: 1}, {Host: "b.example", Port: 2}, {Scheme: "amqps", Host: "127.0.0.1", Port: 3}}
+	assert.Equal(t, []string{"127.0.0.1:1"}, MeshLinkConfig{}.followable(named, false))
+	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2"}, MeshLinkConfig{}.followable(named, true))
+	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2", "127.0.0.1:3"}, MeshLinkConfig{TLS: "t"}.followable(named, false))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
-	"github.com/signalbox-router/signalbox/internal/doorway"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
 )
 
@@ -15,21 +14,22 @@ type meshTerms struct {
 	gate         *admission.Gate
 	join         []string
 	links        []meshdial.Fixed
-	names        []string                   // of each
-	logins       map[string]*doorway.Dialer // by the Login of a link
+	names        []string              // of each
+	logins       map[string]*meshLogin // by the Login of a link
 	core         core.MeshTerms
 	ruleDigest   string
+	insecure     bool
 	loopbackOnly bool // it has neither credentials nor insecure = true
 }
 
 func (m *meshNode) newTerms(config Config) (*meshTerms, error) {
 	mesh := config.Mesh
-	terms := &meshTerms{join: mesh.Join, loopbackOnly: mesh.SecretFile == "" && mesh.TLS == "" && !mesh.Insecure}
+	terms := &meshTerms{join: mesh.Join, insecure: mesh.Insecure, loopbackOnly: mesh.SecretFile == "" && mesh.TLS == "" && !mesh.Insecure}
 	terms.core = core.MeshTerms{TrustEdges: mesh.TrustEdges, RoutesLevel: slog.LevelDebug}
 	if mesh.Topology == TopologyExplicit {
 		terms.core.RoutesLevel = slog.LevelInfo // whoever lays out a topology wants to see it take effect
 	}
-	if err := terms.addLinks(config, m.newDialer); err != nil {
+	if err := m.addLinks(terms, config); err != nil {
 		return nil, err
 	}
 	gate := config.admissionConfig(m.boot)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -151,8 +152,12 @@ func (h *handshake) turnClientAway() error {
 	refusal := refusef(reasonClientAtMeshPort)
 	// A stranger does not learn our id.
 	open := &wire.Open{ContainerID: "signalbox-mesh-port", MaxFrameSize: maxFrameSize}
-	if h.write(wire.HeaderAMQP, wire.FrameAMQP) != nil || h.read(wire.FrameAMQP, wire.CodeOpen, &wire.Open{}) != nil {
+	var theirs wire.Open
+	if h.write(wire.HeaderAMQP, wire.FrameAMQP) != nil || h.read(wire.FrameAMQP, wire.CodeOpen, &theirs) != nil {
 		return refusal
+	}
+	if record.IsRouter(&theirs) {
+		refusal = refusef(reasonLoginAtMeshPort)
 	}
 	return h.refuse(refusal, "", wire.FrameAMQP, open, verdict(refusal))
 }
@@ -203,7 +208,7 @@ func (h *handshake) acceptOpen(claimed part) (Peer, error) {
 	if err := h.read(wire.FrameAMQP, wire.CodeOpen, &open); err != nil {
 		return Peer{}, err
 	}
-	return h.answerOpen(&open, 0, wire.HeaderAMQP, func(isEdge bool) *RefusalError {
+	return h.answerOpen(&open, h.hello(0), wire.HeaderAMQP, func(isEdge bool) *RefusalError {
 		if isEdge != (claimed == diallingEdge) {
 			return garbled("the role in the open is not the one that was proved")
 		}
@@ -212,8 +217,7 @@ func (h *handshake) acceptOpen(claimed part) (Peer, error) {
 }
 
 // answerOpen exchanges verdicts with a dialler. The header, if any, goes ahead of our open.
-func (h *handshake) answerOpen(open *wire.Open, cost int, header string, checkRole func(isEdge bool) *RefusalError) (Peer, error) {
-	own := h.hello(cost)
+func (h *handshake) answerOpen(open *wire.Open, own *hello, header string, checkRole func(isEdge bool) *RefusalError) (Peer, error) {
 	theirs, version, refusal := parseHello(open, own.Identity)
 	peer := h.peer(theirs.Identity, version, &theirs, own)
 	if refusal == nil {

@@ -36,13 +36,16 @@ func (h *handshake) takeLeave() error {
 type Answer struct {
 	Cost      int // 0: the dialler's, else by the zones
 	EdgesOnly bool
+	Failover  []wire.Server // for the dialler to try once the link is lost
 }
 
 // Answer completes the handshake of a router whose open a listener has read, and
 // to which it has sent the AMQP header. It returns what [Gate.Accept] does.
 func (g *Gate) Answer(ctx context.Context, conn net.Conn, open *wire.Open, answer Answer) (net.Conn, Peer, error) {
 	return g.serve(ctx, conn, func(h *handshake) (Peer, error) {
-		return h.answerOpen(open, answer.Cost, "", func(isEdge bool) *RefusalError {
+		own := h.hello(answer.Cost)
+		own.failover = answer.Failover[:min(len(answer.Failover), maxFailover)]
+		return h.answerOpen(open, own, "", func(isEdge bool) *RefusalError {
 			if answer.EdgesOnly && !isEdge {
 				return refusef(reasonInteriorAtEdges)
 			}

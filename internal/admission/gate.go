@@ -30,6 +30,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 const (
@@ -66,6 +68,7 @@ type Peer struct {
 	Cost     int
 	Explicit bool // the cost is from a [[mesh.link]] or a [[listener]]
 	Remote   string
+	Failover []wire.Server // that the listening end has named
 }
 
 // A Gate does one router's handshakes. It is safe for concurrent use.
@@ -161,7 +164,7 @@ func (h *handshake) hello(cost int) *hello {
 
 // peer works out the terms, which come out the same at both ends.
 func (h *handshake) peer(theirs Identity, version uint32, dialler, listener *hello) Peer {
-	return Peer{theirs, version, linkCost(dialler, listener), dialler.cost > 0 || listener.cost > 0, h.RemoteAddr().String()}
+	return Peer{theirs, version, linkCost(dialler, listener), dialler.cost > 0 || listener.cost > 0, h.RemoteAddr().String(), listener.failover}
 }
 
 // judge gives this end's verdict on a peer.

@@ -31,8 +31,8 @@ func TestBothEndsAgree(t *testing.T) {
 			l := newGate(t, "L", Config{Self: Identity{Zone: tt.zone, Versions: Versions{2, 5}}, CrossZoneCost: 99})
 			dialled, accepted := meet(t, d, l, Request{Cost: tt.cost})
 			require.NoError(t, errors.Join(dialled.err, accepted.err))
-			assert.Equal(t, Peer{l.config.Self, 3, tt.wantCost, tt.cost > 0, accepted.conn.LocalAddr().String()}, dialled.peer)
-			assert.Equal(t, Peer{d.config.Self, 3, tt.wantCost, tt.cost > 0, dialled.conn.LocalAddr().String()}, accepted.peer)
+			assert.Equal(t, Peer{l.config.Self, 3, tt.wantCost, tt.cost > 0, accepted.conn.LocalAddr().String(), nil}, dialled.peer)
+			assert.Equal(t, Peer{d.config.Self, 3, tt.wantCost, tt.cost > 0, dialled.conn.LocalAddr().String(), nil}, accepted.peer)
 		})
 	}
 }

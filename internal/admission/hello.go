@@ -38,10 +38,14 @@ type Versions struct{ Oldest, Newest uint32 }
 type hello struct {
 	Identity
 
-	cost          int    // 0 unless its [[mesh.link]] or [[listener]] gives one
-	crossZoneCost int    // the dialler's is the one that counts
-	host          string // that the dialler has dialled, by which a listener chooses its vhost
+	cost          int           // 0 unless its [[mesh.link]] or [[listener]] gives one
+	crossZoneCost int           // the dialler's is the one that counts
+	host          string        // that the dialler has dialled, by which a listener chooses its vhost
+	failover      []wire.Server // a listener's
 }
+
+// maxFailover servers fit in a frame, however long their names.
+const maxFailover = 16
 
 const (
 	keyOldest        = "signalbox:oldest-version"
@@ -64,6 +68,9 @@ func (h *hello) Append(b []byte) []byte {
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyLinkTimeout), uint64(h.LinkTimeout.Milliseconds()))
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyCost), uint64(h.cost))
 	p = wire.AppendUlong(wire.AppendSymbol(p, keyCrossZoneCost), uint64(h.crossZoneCost))
+	if len(h.failover) > 0 {
+		p = wire.AppendServers(wire.AppendSymbol(p, wire.FailoverProperty), h.failover)
+	}
 	open := wire.Open{ContainerID: h.ID, Hostname: h.host, MaxFrameSize: maxFrameSize, Properties: wire.EndCompound(p, start)}
 	return open.Append(b)
 }
@@ -88,6 +95,7 @@ func parseHello(open *wire.Open, own Identity) (h hello, version uint32, _ *Refu
 		p.number(keyLinkTimeout, uint64(MinLinkTimeout.Milliseconds()), uint64(MaxLinkTimeout.Milliseconds())))
 	h.cost = int(p.number(keyCost, 0, MaxCost))
 	h.crossZoneCost = int(p.number(keyCrossZoneCost, 1, MaxCost))
+	h.failover = p.get(wire.FailoverProperty).Servers(maxFailover)
 	switch {
 	case h.ID == "", strings.ContainsAny(h.ID, "/? "), !isName(h.ID, MaxIDLength):
 		return h, 0, garbled("%.40q is not a router's id", h.ID)

@@ -62,7 +62,9 @@ const (
 	reasonListenerNoSecret = "the dialling router requires a secret, and the listening router has none for it; give both the same secret_file"
 	reasonEdgesOnly        = "the listening router has only an edge_secret_file, so it admits only edges with that secret; " +
 		"give interior routers a secret_file or tls"
-	reasonInteriorAtEdges  = `the listener's role is "edge", and the dialling router is an interior one; dial a listener whose role is "mesh"`
+	reasonInteriorAtEdges = `the listener's role is "edge", and the dialling router is an interior one; dial a listener whose role is "mesh"`
+	reasonLoginAtMeshPort = "that is the port of a [mesh], which takes no login; " +
+		"remove auth, tls and user from the [[mesh.link]], or dial a [[listener]] whose role is mesh or edge"
 	reasonClientAtMeshPort = "this port is for other routers, not for AMQP clients; connect to the port of a [[listener]]"
 	reasonRouterAtClient   = "that port is for AMQP clients, not for routers; dial the port that listen names in the other router's [mesh], " +
 		"or give the [[mesh.link]] an auth to log in at a [[listener]] whose role is mesh or edge"

@@ -60,10 +60,22 @@ type MeshTerms struct {
 func (c *Core) SetMeshTerms(terms MeshTerms, now time.Time) {
 	c.begin(now)
 	defer c.end()
-	c.mesh.trustsEdges = terms.TrustEdges
+	if c.mesh.trustsEdges != terms.TrustEdges {
+		c.mesh.trustsEdges = terms.TrustEdges
+		c.mesh.relistEdgesEvents()
+	}
 	c.mesh.overlay.LogRoutesAt(terms.RoutesLevel)
 	for _, l := range c.mesh.links.From(0) {
 		l.review()
+	}
+}
+
+// relistEdgesEvents starts or ends the subscriptions that edges' clients have to our events.
+func (m *meshState) relistEdgesEvents() {
+	for handler, entry := range m.overlay.Lookup(EventsAddress) {
+		if p := handler.(*peer); p.IsEdge() {
+			p.Listed(mesh.Change{Entry: entry, Removed: !m.trustsEdges})
+		}
 	}
 }
 

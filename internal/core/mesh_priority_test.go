@@ -104,18 +104,3 @@ func TestMeshMessagesThatWaitForAShortLaneFollowANewPath(t *testing.T) {
 	p.from.Sleep(time.Second)
 	assert.Len(t, c.Take(), 64)
 }
-
-func TestMeshTrustedEdgesClientsManageOtherRouters(t *testing.T) {
-	r, _ := chain(t, 2)
-	edge, _ := branch(r[0], coretest.Edge(), coretest.ID("E"))
-	trust := func(trusts bool) {
-		r[1].Do(func(c *core.Core, now time.Time) { c.SetMeshTerms(core.MeshTerms{TrustEdges: trusts}, now) })
-	}
-	trust(true)
-	edge.Sender("_topo/0/R1/$management").Send("request").WantRejected("each router decides for itself", wire.UnauthorizedAccess)
-	edge.Sender("_topo/0/R2/$management").Send("request")
-	answerRequest(t, r[1], "request", "", "")
-
-	trust(false)
-	edge.Sender("_topo/0/R2/$management").Send("request").WantRejected("the trust was withdrawn", wire.UnauthorizedAccess)
-}

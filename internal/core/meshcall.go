@@ -16,9 +16,12 @@ import (
 // A Call is a router that a listener has admitted. Its connection is closed as
 // far as the core goes: the peer has been sent the AMQP header, and awaits our open.
 type Call struct {
-	Open      wire.Open // its container id, hostname and properties
-	Cost      int       // the listener's
+	Open wire.Open // its container id, hostname and properties
+
+	// The listener's terms.
+	Cost      int
 	EdgesOnly bool
+	Failover  []wire.Server
 
 	conn *Conn
 }
@@ -53,7 +56,7 @@ func (c *Conn) divertRouter(open *wire.Open) *wire.Error {
 	}
 	switchboard.PutThrough(&Call{
 		Open: wire.Open{ContainerID: open.ContainerID, Hostname: open.Hostname, Properties: bytes.Clone(open.Properties)},
-		Cost: c.listener.Cost, EdgesOnly: c.listener.Role == RoleEdge, conn: c,
+		Cost: c.listener.Cost, EdgesOnly: c.listener.Role == RoleEdge, Failover: c.listener.Failover, conn: c,
 	})
 	c.log(slog.LevelDebug, "a router has logged in")
 	c.endpoint.InputEnded() // which closes it without a word

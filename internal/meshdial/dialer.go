@@ -56,6 +56,12 @@ type Attempt struct {
 	Claim func(id string) bool
 }
 
+// At returns the attempt as it would be at another address.
+func (a Attempt) At(address string) Attempt {
+	a.Address, a.Host = address, hostOf(address)
+	return a
+}
+
 // A Link is a connection to another router, after the handshake.
 type Link struct {
 	Down  <-chan struct{} // closed once the link is of no more use

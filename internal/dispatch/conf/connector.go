@@ -52,7 +52,7 @@ func (t *translator) addMeshLink(c router.ConnectorConfig, e *schema.Entity) {
 	mesh := t.config.Mesh
 	t.came(tomlfile.Key("mesh.link").Index(len(mesh.Links)), e)
 	mesh.Links = append(mesh.Links, router.MeshLinkConfig{
-		Name: c.Name, To: c.To, Cost: cost(e),
+		Name: c.Name, To: c.To, IPVersion: c.IPVersion, Cost: cost(e),
 		TLS: c.TLS, VerifyHostName: c.VerifyHostName, Auth: c.Auth, User: c.User, Password: c.Password, PasswordFile: c.PasswordFile,
 	})
 }
