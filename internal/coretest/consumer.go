@@ -14,6 +14,8 @@ import (
 type Consumer struct {
 	*Link
 	credit  allowance
+	Aborted int // messages that the router began and did not complete, as only a routed link may
+
 	partial *Received
 	arrived []*Received
 }
@@ -100,7 +102,12 @@ func (c *Consumer) noteTransfer(f Frame, t *wire.Transfer) {
 		p.police(c.credit.use(1), f, "a message needs link credit")
 		p.police(mode == wire.SendMixed || t.Settled == (mode == wire.SendSettled), f, "the settle mode binds")
 		m = &Received{Consumer: c, ID: t.DeliveryID.Value, Format: t.Format, Presettled: t.Settled, State: t.State}
+		m.Tag = string(f.Tag)
 		s.nextIncomingID++
+	}
+	if t.Aborted && s.routed {
+		c.partial, c.Aborted = nil, c.Aborted+1
+		return
 	}
 	p.police(t.DeliveryID.Or(m.ID) == m.ID && !t.Aborted, f, "a message that has begun is completed")
 	m.Bytes = append(m.Bytes, f.Payload...)
@@ -115,6 +122,7 @@ type Received struct {
 	Consumer   *Consumer
 	ID, Format uint32
 	Bytes      []byte
+	Tag        string
 	Frames     int
 	Presettled bool
 	State      *wire.State // of its first transfer

@@ -16,7 +16,8 @@ type Frame struct {
 	Channel uint16
 	Body    wire.Performative // nil in a heartbeat
 	Payload []byte
-	Size    int // of a frame that was decoded
+	Size    int    // of a frame that was decoded
+	Tag     []byte // of a transfer, unless its delivery id is to serve as that
 }
 
 // Bytes encodes the frame.
@@ -24,7 +25,11 @@ func (f Frame) Bytes() []byte {
 	if f.Header != "" {
 		return []byte(f.Header)
 	}
-	b := wire.AppendFrame(nil, f.Type, f.Channel, f.Body)
+	body := f.Body
+	if t, ok := body.(*wire.Transfer); ok && f.Tag != nil {
+		body = Raw(t.AppendTagged(nil, f.Tag))
+	}
+	b := wire.AppendFrame(nil, f.Type, f.Channel, body)
 	return wire.EndFrame(append(b, f.Payload...), 0, 0)
 }
 
@@ -102,7 +107,9 @@ func decodeFrame(b []byte) (Frame, error) {
 	if err := wire.Validate(fields); err != nil {
 		return f, err
 	}
-	f.Body, f.Payload = body, slices.Clip(payload)
+	if f.Body, f.Payload = body, slices.Clip(payload); code == wire.CodeTransfer {
+		f.Tag = wire.TransferTag(fields)
+	}
 	return f, body.Decode(fields)
 }
 

@@ -15,6 +15,7 @@ type Link struct {
 	Session *Session
 	Request *wire.Attach
 	Reply   *wire.Attach // nil until it arrives
+	Closed  bool         // by the router's detach
 
 	t    T
 	role role

@@ -30,6 +30,7 @@ type Peer struct {
 	byRouterChannel map[uint16]*Session
 	unanswered      []*Session
 	linksNamed      int
+	container       *Container // nil unless it is one
 }
 
 // An Ending records the router's close, end or detach.
@@ -123,6 +124,9 @@ func (p *Peer) noteSent(f Frame) {
 			p.open = body
 		}
 	case *wire.Begin:
+		if p.container != nil && body.RemoteChannel.Set {
+			return
+		}
 		s := newSession(p, f.Channel, body)
 		p.sessions[f.Channel], p.unanswered = s, append(p.unanswered, s)
 	case *wire.End:
@@ -172,6 +176,10 @@ func (p *Peer) noteReceived(f Frame) {
 	case *wire.Close:
 		p.Ending = Ending{true, body.Error}
 	case *wire.Begin:
+		if p.container != nil && !body.RemoteChannel.Set && s == nil {
+			p.container.noteBegin(f.Channel, body)
+			return
+		}
 		answers := len(p.unanswered) > 0 && body.RemoteChannel == wire.Some(uint32(p.unanswered[0].Channel))
 		if p.police(answers && s == nil, f, "a begin must answer ours, on a free channel") {
 			s, p.unanswered = p.unanswered[0], p.unanswered[1:]

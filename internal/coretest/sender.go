@@ -95,7 +95,7 @@ func (s *Sender) noteFlowSent(flow *wire.Flow) { s.count = flow.DeliveryCount.Or
 
 func (s *Sender) noteFlowReceived(f Frame, flow *wire.Flow) {
 	limit := flow.DeliveryCount.Value + flow.LinkCredit.Value
-	s.Peer.police(int32(limit-s.limit) >= 0, f, "credit is never lowered")
+	s.Peer.police(int32(limit-s.limit) >= 0 || s.Session.routed, f, "credit is never lowered")
 	s.limit, s.draining = limit, flow.Drain
 }
 

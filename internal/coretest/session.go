@@ -26,7 +26,9 @@ type Session struct {
 	nextIncomingID    uint32    // of a delivery
 	awaitConfirmation []*Received
 
-	heard map[deliveryKey]hearing // nil unless it is [Session.Relayed]
+	heard   map[deliveryKey]hearing // nil unless it is [Session.Relayed]
+	routed  bool                    // see [Session.Routed]
+	unbegun bool                    // the router has begun it, and we have not answered
 }
 
 // An allowance is a window or a credit that the peer has granted.
@@ -154,6 +156,10 @@ func (s *Session) noteReceived(f Frame) {
 		s.Ending = Ending{true, body.Error}
 		delete(p.byRouterChannel, f.Channel)
 	case *wire.Attach:
+		if s.routed {
+			s.noteRoutedAttach(f, body)
+			return
+		}
 		answers := len(s.unanswered) > 0 && s.unanswered[0].Request.Name == body.Name && s.unanswered[0].Request.Role != body.Role
 		if p.police(answers && s.byRouterHandle[body.Handle] == nil, f, "an attach must answer ours, with a free handle") {
 			l := s.unanswered[0]
@@ -161,7 +167,7 @@ func (s *Session) noteReceived(f Frame) {
 		}
 	case *wire.Detach:
 		if l := s.routerLink(f, body.Handle); l != nil {
-			l.Ending = Ending{true, body.Error}
+			l.Ending, l.Closed = Ending{true, body.Error}, body.Closed
 			delete(s.byRouterHandle, body.Handle)
 		}
 	case *wire.Flow:

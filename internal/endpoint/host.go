@@ -7,7 +7,8 @@
 // and touches no socket. All connections of one [Host] share one lock, which
 // the caller holds.
 //
-// Not supported: resuming links, and transactions.
+// The router can also attach links of its own (offer.go), and pass links on to a
+// third party (passage.go). Not supported: resuming links.
 package endpoint
 
 import (

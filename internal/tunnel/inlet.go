@@ -14,7 +14,7 @@ const (
 	deliveryCost = 128
 
 	// A sender gets its receiver's credit as far as messages of its typical size would fit the
-	// End's room, and none while maxBacklog bytes wait. Else it could only be held back by not reading its connection.
+	// End's room, and none while as much waits, or maxBacklog bytes. Else it could only be held back by not reading its connection.
 	leastTypical = 1 << 10
 	maxBacklog   = 1 << 20
 )
@@ -241,11 +241,11 @@ func (i *inlet) markDue() {
 
 // reviewCredit gives the senders that are due what credit there is room for.
 func (e *End) reviewCredit() {
-	if len(e.due) == 0 || e.out[record.OrderedLane].size >= maxBacklog {
-		return // the grant that lets the backlog go brings another flush
+	if len(e.due) == 0 {
+		return
 	}
 	room := e.site.Room()
-	if room <= 0 {
+	if e.out[record.OrderedLane].size >= min(maxBacklog, room) {
 		e.site.Await()
 		return
 	}
