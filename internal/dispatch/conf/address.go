@@ -68,7 +68,8 @@ func (t *translator) address(e *schema.Entity) error {
 	i := slices.IndexFunc(rules, func(r router.AddressRule) bool { return normal != "" && normalPattern(r) == normal })
 	switch {
 	case i < 0:
-		i, t.config.Addresses = len(rules), append(rules, rule)
+		i = len(rules)
+		t.config.Addresses = append(t.config.Addresses, rule)
 	case normal == everyAddress && rules[i].Name == "":
 		t.replaceDefault(&rules[i], rule, e)
 	default:

@@ -85,7 +85,8 @@ func Translate(options Options, sources ...Source) (Result, error) {
 				continue
 			}
 			t.warnOfOldNames(e)
-			if err := s.translate(&t, e); errors.As(err, new(skippedError)) {
+			err := s.translate(&t, e)
+			if _, skipped := errors.AsType[skippedError](err); skipped {
 				t.warnf(e, "", "%v; this section is skipped, as Dispatch skips it", err)
 			} else {
 				found.add(placed(e, err))

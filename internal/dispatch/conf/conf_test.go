@@ -104,7 +104,7 @@ func TestEverySectionIsTranslated(t *testing.T) {
 	require.Len(t, c.Listeners, 4)
 	assert.Equal(t, router.ListenerConfig{
 		Listen: ":5671", TLS: "main", RequireCertificate: true, Auth: []router.AuthMethod{router.AuthExternal}, MultiTenant: true,
-		LinkCapacity: 250, MaxFrameSize: 16384, MaxSessions: 32768, KeepTrace: router.KeepTraceNone,
+		LinkCapacity: 250, MaxFrameSize: 16384, MaxSessions: 32768, KeepTrace: router.KeepTraceNone, DuplicateLinkNames: true,
 		IdleTimeout: new(16 * time.Second), HandshakeTimeout: new(time.Duration(0)),
 	}, c.Listeners[0])
 	assert.Equal(t, 4, c.Listeners[1].IPVersion, "0.0.0.0 must not open the port on IPv6")

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
@@ -68,7 +67,7 @@ func (m Image) Translate(options Options) (Result, error) {
 		warnings = append(warnings, m.expand(&sources[i])...)
 	}
 	result, err := Translate(options, sources...)
-	result.Warnings = append(warnings, result.Warnings...)
+	result.Warnings = slices.Concat(warnings, result.Warnings)
 	return result, err
 }
 
@@ -144,7 +143,6 @@ func (m Image) expand(s *Source) (warnings []error) {
 }
 
 // Users returns those of the folder of passwords, if the environment names one.
-// Dispatch leaves rights to vhosts, so they may do everything, and so may all others.
 func (m Image) Users() ([]router.UserConfig, error) {
 	folder := m.get(passwordsVariable)
 	if folder == "" {
@@ -154,7 +152,7 @@ func (m Image) Users() ([]router.UserConfig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", passwordsVariable, err)
 	}
-	users := []router.UserConfig{unrestrictedUser(access.Anonymous), unrestrictedUser(access.Others)}
+	users := usersWithoutPasswords()
 	for _, file := range files {
 		user := unrestrictedUser(filepath.Base(file))
 		if realm := m.get(realmVariable); realm != "" && !strings.Contains(user.Name, "@") {
@@ -166,11 +164,6 @@ func (m Image) Users() ([]router.UserConfig, error) {
 		users = append(users, user)
 	}
 	return users, nil
-}
-
-func unrestrictedUser(name string) router.UserConfig {
-	all := []string{everyAddress}
-	return router.UserConfig{Name: name, Send: all, Receive: all, Manage: router.ManageWrite, MaxConnections: math.MaxInt32}
 }
 
 // hash returns the hash of the password in a file.

@@ -2,9 +2,11 @@ package conf
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
 	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/spell"
@@ -81,8 +83,8 @@ func (t *translator) takePasswords(l *router.ListenerConfig, e *schema.Entity, n
 			"or name a saslPlugin whose server has it", strings.Join(offered, " or "))
 	case isOnlyWay && t.offline:
 		t.warnf(e, "saslMechanisms", "the users are in Cyrus SASL, and cannot be converted; "+
-			`the router starts once you add a [[user]] for each, with the hash that "signalbox passwd" prints`)
-		t.lacksPasswords = true
+			`the router starts once you add a [[user]] for each, like the user "*" but with the password_hash that "signalbox passwd" prints`)
+		t.config.Users, t.config.Router.Manage, t.lacksPasswords = usersWithoutPasswords(), "", true
 	case isOnlyWay, t.cyrus.hasUsers:
 		return e.Errorf("saslMechanisms", "its users are in %s, which Signalbox cannot read; %s",
 			cmp.Or(t.cyrus.store, defaultCyrusStore), passwordAdvice)
@@ -101,11 +103,22 @@ func isExposed(l *router.ListenerConfig) bool {
 	return (l.TLS == "" || l.TLSOptional) && !isLoopback(l.Listen)
 }
 
+// usersWithoutPasswords keep for other clients the rights that they have while there is no user at all.
+func usersWithoutPasswords() []router.UserConfig {
+	return []router.UserConfig{unrestrictedUser(access.Anonymous), unrestrictedUser(access.Others)}
+}
+
+// unrestrictedUser may do everything, since Dispatch leaves rights to vhosts.
+func unrestrictedUser(name string) router.UserConfig {
+	all := []string{everyAddress}
+	return router.UserConfig{Name: name, Send: all, Receive: all, Manage: router.ManageWrite, MaxConnections: math.MaxInt32}
+}
+
 // withStandInUser returns the configuration as it will be once its owner has added the users that it lacks.
 func (t *translator) withStandInUser() router.Config {
 	config := *t.config
 	if t.lacksPasswords {
-		config.Router.Manage, config.Users = "", []router.UserConfig{{Name: "someone", PasswordHash: password.Masked}}
+		config.Users = append(usersWithoutPasswords(), router.UserConfig{Name: "someone", PasswordHash: password.Masked})
 	}
 	return config
 }

@@ -67,4 +67,8 @@ func TestAConversionThatLacksUsersDoesNotRunOpen(t *testing.T) {
 	c, _ := convert(t, "listener {|authenticatePeer: yes|}")
 	_, err := c.Effective()
 	assert.ErrorContains(t, err, "needs a [[user]]")
+
+	c.Users = append(c.Users, router.UserConfig{Name: "ann", PasswordHash: password.Masked})
+	_, err = c.Effective()
+	assert.NoError(t, err, "a user is all that it lacks")
 }

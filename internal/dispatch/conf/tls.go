@@ -39,11 +39,11 @@ func (t *translator) sslProfile(e *schema.Entity) (err error) {
 	} else if table.KeyPassword, table.KeyPasswordFile, err = t.secret(e, "password"); err != nil {
 		return err
 	}
-	if table.Ciphers, err = cipherSuites(e); err != nil {
-		return err
-	}
 	if table.Versions, err = protocols(e); err != nil {
 		t.unusableProfiles = append(t.unusableProfiles, name)
+		return err
+	}
+	if table.Ciphers, err = cipherSuites(e, table.Versions); err != nil {
 		return err
 	}
 	if t.config.TLS == nil {
@@ -66,8 +66,9 @@ func protocols(e *schema.Entity) ([]string, error) {
 	return versions, nil
 }
 
-func cipherSuites(e *schema.Entity) ([]string, error) {
-	if e.String("ciphers") == "" {
+// cipherSuites returns none for TLS 1.3 alone, which a cipher string has no say in.
+func cipherSuites(e *schema.Entity, versions []string) ([]string, error) {
+	if e.String("ciphers") == "" || slices.Equal(versions, []string{"1.3"}) {
 		return nil, nil
 	}
 	suites, err := ciphers.Select(e.String("ciphers"))
