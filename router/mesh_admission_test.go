@@ -110,6 +110,7 @@ func TestMeshPortTellsAClientWhereToGo(t *testing.T) {
 		}
 		assert.ErrorContains(t, err, "connect to the port of a [[listener]]")
 	}
+	a.awaitLog("not for AMQP clients")
 	assert.Equal(t, 1, a.logged("not for AMQP clients"))
 
 	stranger := dialAddr(t, a.MeshAddr())

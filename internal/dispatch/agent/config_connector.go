@@ -39,6 +39,7 @@ func meshLinkEntity(link router.MeshLinkConfig, own router.Role) entity {
 	if e["role"] = peerRoleNames[router.PeerMesh]; own == router.RoleEdge {
 		e["role"] = peerRoleNames[router.PeerEdge]
 	}
+	e["protocolFamily"] = orNull(addressFamilies[link.IPVersion])
 	e["cost"], e["stripAnnotations"] = cmp.Or(link.Cost, 1), "no"
 	e["sslProfile"], e["verifyHostname"] = orNull(link.TLS), valueOr(link.VerifyHostName, true)
 	e["saslMechanisms"], e["saslUsername"] = mechanismNames(link.Auth), orNull(link.User)

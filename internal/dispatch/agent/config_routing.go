@@ -15,17 +15,23 @@ import (
 // addressRules leaves out a rule "#" that has no name, since that is the router's defaultDistribution.
 func (a *agent) addressRules() (entries []entry) {
 	rules := a.router.Config().Addresses // as they were written, and in that order
-	var base router.AddressRule
-	baseAt := slices.IndexFunc(rules, func(r router.AddressRule) bool { return r.Pattern == "#" })
-	if baseAt >= 0 {
-		base = rules[baseAt]
-	}
+	base := baseRule(rules)
 	for i, rule := range rules {
-		if i != baseAt || rule.Name != "" {
+		if !isBase(rule) || rule.Name != "" {
 			entries = append(entries, entry{addressRuleEntity(rule, base), func(c *router.Config) { conf.RemoveAddress(c, i) }})
 		}
 	}
 	return entries
+}
+
+func isBase(rule router.AddressRule) bool { return rule.Pattern == "#" }
+
+// baseRule returns the rule that the others inherit from, which is zero if none is written.
+func baseRule(rules []router.AddressRule) router.AddressRule {
+	if i := slices.IndexFunc(rules, isBase); i >= 0 {
+		return rules[i]
+	}
+	return router.AddressRule{}
 }
 
 func addressRuleEntity(rule, base router.AddressRule) entity {

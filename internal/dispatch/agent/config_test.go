@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/internal/certtest"
+	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/router"
 )
 
@@ -106,11 +107,22 @@ func TestRulesAreShownAsWrittenWithWhatTheyInherit(t *testing.T) {
 
 func TestDeletingARuleForEveryAddressBringsTheDefaultBack(t *testing.T) {
 	t.Parallel()
-	g := startRig(t, "[router]\nvocabulary = 'dispatch'\n[[address]]\npattern = '#'\nsettlement = 'relay'")
-	rule := g.must(201, creating(addressType), props{"pattern": "#", "distribution": "unavailable"})
+	translated, err := conf.Translate(conf.Options{}, conf.Source{Name: "a.conf", Data: []byte("router {\ndefaultDistribution: unavailable\n}\n")})
+	require.NoError(t, err)
+	g := startRig(t, "[router]\nvocabulary = 'dispatch'")
+	require.NoError(t, g.router.Update(func(c *router.Config) error {
+		c.Router.Labels, c.Addresses = translated.Config.Router.Labels, translated.Config.Addresses
+		return nil
+	}))
+	session := g.connect(nil)
+	rule := g.must(201, creating(addressType), props{"pattern": "#"})
+	g.receiver(session, "a")
+
 	g.must(204, about("DELETE", addressType, rule), nil)
 	assert.Empty(t, g.query(addressType, nil))
-	g.receiver(g.connect(nil), "any")
+	assertHas(t, g.query("router", nil)[0], props{"defaultDistribution": "unavailable"})
+	_, err = session.NewReceiver(t.Context(), "b", nil)
+	assert.ErrorContains(t, err, string(amqp.ErrCondNotFound))
 	assert.Equal(t, router.SettlementRelay, g.router.Effective().Addresses[0].Settlement)
 }
 

@@ -35,6 +35,9 @@ func routerSettings(config *router.Config) entity {
 	}
 	e["identity"], e["mode"] = "1", "standalone"
 	e["linkRouteCount"], e["autoLinkCount"] = len(config.LinkRoutes), len(config.AutoLinks)
+	if base := baseRule(config.Addresses); base.Name == "" {
+		e["defaultDistribution"] = ruleDistribution(base, base)
+	}
 	e["hostName"], _ = os.Hostname()
 	if config.Mesh != nil {
 		e["mode"] = "interior"

@@ -16,6 +16,7 @@ const maxMessageSize = 64 << 20
 var labelled = []string{
 	"metadata", "area", "workerThreads", "helloIntervalSeconds", "raIntervalSeconds", "raIntervalFluxSeconds", "remoteLsMaxAgeSeconds",
 	"allowUnsettledMulticast", "allowResumableLinkRoute",
+	"defaultDistribution", // for when an address with the pattern "#" has taken its rule
 }
 
 func (t *translator) router(e *schema.Entity) error {
