@@ -78,6 +78,7 @@ func TestConfigOneMistakeInAConnectionGivesOneError(t *testing.T) {
 		connector + "user = 'a'\npassword_file = 'gone'":                   "connector.password_file: " + filepath.Join(folder, "gone"),
 		connector + "auth = 'plain'":                                       `"plain" needs user`,
 		connector + "auth = 'external'\ntls = 'c'" + dialTLS:               "a table with a cert_file",
+		connector + "user = 'a'\npassword = 'b'\nauth = 'anonymous'":       `has no use unless auth has "plain"`,
 		connector + "verify_host_name = true":                              "needs tls",
 		connector + "ip_version = 6":                                       "127.0.0.1 is not an IPv6 address",
 		connector + "name = 'a'\n" + connector + "name = 'a'":              `"a" is already used on line 3`,

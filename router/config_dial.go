@@ -86,6 +86,9 @@ func (k dialKeys) resolveAuth(table setting, hasCertificate bool) []AuthMethod {
 			s.index(i).errorf(`"external" needs tls, naming a table with a cert_file`)
 		}
 	}
+	if k.User != "" && len(effective) > 0 && !slices.Contains(effective, AuthPlain) && !slices.Contains(effective, "") {
+		table.field("user").errorf(`has no use unless auth has "plain"; add that, or leave the user and its password out`)
+	}
 	slices.Sort(effective)
 	return slices.Compact(effective)
 }
