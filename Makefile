@@ -65,4 +65,4 @@ soak-stored:
 	go test -count=1 -timeout 60m ./router -run '^TestStoredTasksSurvivePowerCuts$$' -power-cut-seeds 100
 
 clean:
-	rm -rf bin dist interop/node_modules
+	rm -rf bin dist interop/node_modules interop/rabbitmq

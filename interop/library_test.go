@@ -32,7 +32,13 @@ var (
 // need ends a test that cannot run for want of the library.
 func (l *library) need(t *testing.T) {
 	t.Helper()
-	switch err := l.missing(); {
+	requireInstalled(t, l.missing())
+}
+
+// requireInstalled ends a test if looking for a program that it needs has failed.
+func requireInstalled(t *testing.T, err error) {
+	t.Helper()
+	switch {
 	case err == nil:
 	case os.Getenv("CI") != "":
 		t.Fatalf("%v; nothing may be skipped when CI is set", err)
