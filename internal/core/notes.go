@@ -94,14 +94,16 @@ func (p *peer) onResult(n *record.Note) error {
 // arrived concludes a delivery that was sent to another router.
 func (d *delivery) arrived(r result) {
 	d.target.flow.underWay--
-	if d.awaited {
+	switch {
+	case d.awaited && r.verdict == accepted && !d.followed:
+		d.settle(resultAccepted) // only a relayed message may end with another state
+	case d.awaited:
 		d.settle(r)
-		return
+	case r.verdict == released || r.verdict == modified || r.verdict == rejected:
+		d.conclude(resultAccepted) // a consumer had it, and has no say in a pre-settled message
+	default:
+		d.conclude(r)
 	}
-	if r.verdict == released || r.verdict == modified || r.verdict == rejected {
-		r = resultAccepted // a consumer had it, and has no say in a pre-settled message
-	}
-	d.conclude(r)
 }
 
 // returned takes back a delivery that was sent to another router, and that no consumer had.

@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -305,6 +306,17 @@ func TestStatesDoNotPileUpForASenderThatDoesNotRead(t *testing.T) {
 	updates := sent.TakeUpdates()
 	assert.Less(t, len(updates), flood)
 	assert.Equal(t, settles(wire.Accepted), updates[len(updates)-1])
+}
+
+func TestRelayedFatesOfAnOrdinaryMessageGiveItAnOutcome(t *testing.T) {
+	r := coretest.New(t, coretest.Interior())
+	x := newRogue(r, false)
+	x.list(entryOf(1, "far", record.Receiver{FirstCredit: 1}))
+	sent := r.Sender("far").Send("one")
+	x.notes(r, resultNote(1, record.FateUnsettled, wire.Released))
+	sent.WantUnsettled("its settlement is not relayed")
+	x.notes(r, resultNote(1, record.FateNoOutcome, inTransaction([]byte("t"))))
+	sent.WantAccepted("its sender expects an outcome")
 }
 
 // Whatever the clients say in whatever order, no router is left holding anything once they have gone.
