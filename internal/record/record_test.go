@@ -59,11 +59,11 @@ var (
 		{Flow: maxNumber, Size: MaxPayloadSize, Format: math.MaxUint32, Targets: []Target{{AnyTarget, false}, {maxNumber >> 1, true}}},
 		{TTL: time.Millisecond},
 		{Anonymous: 1},
-		{Relayed: true, SenderSettled: true, State: []byte("state"), Targets: []Target{{7, false}}},
-		{HasTrace: true, KeepsTrace: true},
 		{Mode: fanout.Mode{Bias: fanout.Spread}},
 		{Flow: 1, Size: 2, TTL: time.Millisecond, Task: []byte("task")},
 		{Task: make([]byte, MaxTaskSize)},
+		{Relayed: true, SenderSettled: true, State: []byte("state"), Targets: []Target{{7, false}}},
+		{HasTrace: true, KeepsTrace: true},
 	}
 	bulletins = []Bulletin{{payloads: []byte{}}, bulletinOf(1, 300, []byte("beat"), nil), bulletinOf(1, maxNumber, make([]byte, MaxBulletinPayload))}
 	prefixes  = []Prefix{{StopsSize: 1}, {2, 3, 4, 5, true}, {MaxStopsSize, MaxPayloadSize, math.MaxUint64, math.MaxUint16, false}}
@@ -181,6 +181,8 @@ func TestEncodingOfVersion1(t *testing.T) {
 		"0b 00 00 0171":                       (&Note{Kind: NoteQueue, Data: []byte("q")}).Append(nil),
 		"01 ac02 01 0e 11":                    parcels[1].Append(nil),
 		"01 00 06 02 e807 03 02 07":           parcels[2].Append(nil),
+		"00 00 c0 01 05 7374617465 0e":        parcels[9].Append(nil),
+		"00 00 80 06 00":                      parcels[10].Append(nil),
 		"00 01 02 066f7264657273":             notes[1].Append(nil),
 		"09 01 00 0106":                       (&Note{NoteResult, 1, 0, []byte{byte(FateGone)}}).Append(nil),
 	} {
