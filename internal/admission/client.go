@@ -57,6 +57,3 @@ func namesHost(leaf *x509.Certificate, host string) bool {
 	name := leaf.Subject.CommonName
 	return strings.EqualFold(name, host) || (&x509.Certificate{DNSNames: []string{name}}).VerifyHostname(host) == nil
 }
-
-// IsMeshPort reports whether the SASL mechanisms that a server offers are those of a mesh's own port.
-func IsMeshPort(offered []string) bool { return slices.Contains(offered, Mechanism) }

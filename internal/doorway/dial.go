@@ -166,13 +166,13 @@ func (d *Dialer) logIn(conn net.Conn, host string) (mechanism string, err error)
 }
 
 func (d *Dialer) choose(offered []string) (string, error) {
+	if slices.Contains(offered, admission.Mechanism) { // its ANONYMOUS admits nobody
+		return "", refusef("that is the port of a [mesh], which takes no login; dial the port of a [[listener]]")
+	}
 	for _, mechanism := range [...]string{external, plain, anonymous} {
 		if slices.Contains(d.Mechanisms, mechanism) && slices.Contains(offered, mechanism) {
 			return mechanism, nil
 		}
-	}
-	if admission.IsMeshPort(offered) {
-		return "", refusef("that is the port of a [mesh], which takes no login; dial the port of a [[listener]]")
 	}
 	return "", refusef("the server offers the SASL mechanisms %.200q, and auth allows only %s",
 		strings.Join(offered, " "), strings.Join(d.Mechanisms, " and "))
