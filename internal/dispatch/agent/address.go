@@ -155,7 +155,10 @@ func describeNamed(c *core.Core, name string) (addressRow, bool) {
 	if !ok {
 		return addressRow{}, false
 	}
-	r := addressRow{Presence: p, distribution: distribution(p.Rule)}
+	r := addressRow{Presence: p, distribution: "closest"}
+	if !p.IsBuiltIn {
+		r.distribution = distribution(!p.Rule.Unavailable, p.Rule.Mode)
+	}
 	if c.IsEdge() {
 		r.Consumers += countIf(p.Senders > 0 && !p.IsEmpty())
 		r.Interiors = nil
@@ -184,16 +187,14 @@ func describeRoute(c *core.Core, pattern core.RoutePattern) (addressRow, bool) {
 	return r, ok
 }
 
-// distribution returns the one that comes closest to what a rule does.
-func distribution(rule *core.Rule) string {
+// distribution returns the one that comes nearest, since there are more modes than Dispatch has words for.
+func distribution(available bool, mode fanout.Mode) string {
 	switch {
-	case rule.Unavailable:
+	case !available:
 		return "unavailable"
-	case rule.Pattern.String() == "": // built in
-		return "closest"
-	case rule.Mode.Fanout != fanout.Single:
+	case mode.Fanout != fanout.Single:
 		return "multicast"
-	case rule.Mode.Bias == fanout.Closest || rule.Mode.Bias == fanout.DefaultBias:
+	case mode.Bias == fanout.Closest || mode.Bias == fanout.DefaultBias:
 		return "closest"
 	}
 	return "balanced"

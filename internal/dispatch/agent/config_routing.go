@@ -45,17 +45,10 @@ func addressRuleEntity(rule, base router.AddressRule) entity {
 	}
 }
 
-// ruleDistribution returns the one that comes nearest, since there are more biases than Dispatch has words for.
 func ruleDistribution(rule, base router.AddressRule) string {
-	switch {
-	case !valueOr(cmp.Or(rule.Available, base.Available), true):
-		return "unavailable"
-	case valueOr(cmp.Or(rule.Fanout, base.Fanout), fanout.Multiple) == fanout.Multiple:
-		return "multicast"
-	case valueOr(cmp.Or(rule.Bias, base.Bias), fanout.DefaultBias) == fanout.Closest:
-		return "closest"
-	}
-	return "balanced"
+	return distribution(valueOr(cmp.Or(rule.Available, base.Available), true), fanout.Mode{
+		Fanout: valueOr(cmp.Or(rule.Fanout, base.Fanout), fanout.Multiple), Bias: valueOr(cmp.Or(rule.Bias, base.Bias), fanout.DefaultBias),
+	})
 }
 
 func (a *agent) linkRoutes() (entries []entry) {

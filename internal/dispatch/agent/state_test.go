@@ -30,6 +30,7 @@ func TestDeliveriesAreCounted(t *testing.T) {
 
 	assertHas(t, g.query("router", nil)[0], props{
 		"name": "A", "mode": "standalone", "workerThreads": 2, "metadata": "rack 7", "nodeCount": 0, "linkCount": 4,
+		"defaultDistribution":  "multicast",
 		"presettledDeliveries": 1, "acceptedDeliveries": 1,
 		"deliveriesIngress": 2 + 2, "deliveriesEgress": 2 + 1, // with two requests, and one reply
 	})
