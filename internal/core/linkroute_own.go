@@ -46,7 +46,7 @@ func (c *Core) AddConnectionRoute(connection int64, route ConnectionRoute, now t
 		return route, fmt.Errorf("the connection has a link route named %q already", route.Name)
 	}
 	route.ID, route.Container = c.newID(), conn.container
-	c.routes.own[conn] = append(own, route)
+	c.routes.own[conn] = append(c.routes.own[conn], route)
 	c.reviewContainers()
 	return route, nil
 }

@@ -313,7 +313,8 @@ func (t *tunnelEnd) leaveSession() {
 	}
 	if s.tunnels--; s.tunnels == 0 {
 		s.End()
-		if sessions[t.conn] = slices.DeleteFunc(sessions[t.conn], func(other *containerSession) bool { return other == s }); len(sessions[t.conn]) == 0 {
+		sessions[t.conn] = slices.DeleteFunc(sessions[t.conn], func(other *containerSession) bool { return other == s })
+		if len(sessions[t.conn]) == 0 {
 			delete(sessions, t.conn)
 		}
 	}

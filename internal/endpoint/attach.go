@@ -85,7 +85,7 @@ func (s *session) attach(attach *wire.Attach, base link) {
 	reply := c.attachReply(attach, base.handle)
 	if refusal == nil {
 		l.base().state = attached
-		if name(l); l.base().passage != nil {
+		if holdName(l); l.base().passage != nil {
 			return
 		}
 		request.answer(l, reply)

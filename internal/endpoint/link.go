@@ -70,8 +70,8 @@ func (c *Conn) peerLinksOf(role wire.Role) *int32 {
 	return &c.peerLinks[1]
 }
 
-// name has a link hold its name.
-func name(l roleLink) {
+// holdName keeps other links from having a link's name.
+func holdName(l roleLink) {
 	b := l.base()
 	c := b.session.conn
 	if b.isNamed, c.named[b.name] = true, l; !b.isOurs {
@@ -79,7 +79,7 @@ func name(l roleLink) {
 	}
 }
 
-func (l *link) unname() {
+func (l *link) dropName() {
 	if c := l.session.conn; l.isNamed {
 		l.isNamed = false
 		if delete(c.named, l.name); !l.isOurs {
@@ -131,7 +131,7 @@ func (l *link) stop(cause *wire.Error) {
 // release is the second half: its handler is told.
 func release(l roleLink, cause *wire.Error) {
 	b := l.base()
-	if b.unname(); b.state == faulted || b.state == dropped {
+	if b.dropName(); b.state == faulted || b.state == dropped {
 		l.detached(cause)
 	}
 	b.state = released

@@ -95,7 +95,7 @@ func (s *Session) Offer(attach wire.Attach, offerer Offerer) (*Offer, *wire.Erro
 		return nil, refusal
 	}
 	s.handles.add(o)
-	name(o)
+	holdName(o)
 	c.handles++
 	return o, nil
 }
@@ -136,7 +136,7 @@ func (o *Offer) onAnswer(answer *wire.Attach) {
 	o.peerHandle = answer.Handle
 	if o.state != offered || o.hasNode && answer.Origin().IsNull() {
 		s.register(o) // for the detach that follows, and says why
-		o.unname()
+		o.dropName()
 		return
 	}
 	l := o.take(answer)
@@ -154,7 +154,7 @@ func (o *Offer) onAnswer(answer *wire.Attach) {
 		b.state = attached
 	} else {
 		b.state = released
-		b.unname()
+		b.dropName()
 		b.sendError(refusal)
 	}
 }
