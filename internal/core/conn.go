@@ -250,7 +250,7 @@ func (h *connHandler) Dismissed(cause *wire.Error) {
 }
 
 func (h *connHandler) Faulted(scope string, cause *wire.Error) {
-	(*Conn)(h).countFault(scope, cause)
+	(*Conn)(h).countFault(cause)
 	if w := (*Conn)(h).watcher(); w != nil && scope == "connection" {
 		w.Ending(cause) // its connector logs it, and only once
 	} else if cause != errShutdown {

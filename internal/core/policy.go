@@ -190,14 +190,10 @@ func (c *Conn) connectionDenial(cause error) *wire.Error {
 	return c.refusal(CauseConnectionDenied, wire.Errorf(wire.ResourceLimitExceeded, "%v", cause))
 }
 
-// countFault counts the limits of connections and sessions that were reached, a virtual host's or not.
-func (c *Conn) countFault(scope string, cause *wire.Error) {
-	switch {
-	case cause.Condition != wire.ResourceLimitExceeded:
-	case scope == "connection" && !c.open && c.requester != nil:
+// countFault counts a connection whose open was refused, by a virtual host or for a max_connections.
+func (c *Conn) countFault(cause *wire.Error) {
+	if !c.open && c.requester != nil && cause.Condition == wire.ResourceLimitExceeded {
 		c.count(func(n *policy.Counts) { n.ConnectionsDenied++ })
-	case scope == "session":
-		c.count(func(n *policy.Counts) { n.SessionsDenied++ })
 	}
 }
 

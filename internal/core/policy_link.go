@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -199,7 +200,12 @@ func (s *sender) permitMessage(head *wire.Head, format uint32, content content, 
 	return nil
 }
 
-// Oversize implements [endpoint.SizeLimiter].
+var _ endpoint.Limiter = (*connHandler)(nil)
+
+func (h *connHandler) SessionRefused() {
+	(*Conn)(h).count(func(n *policy.Counts) { n.SessionsDenied++ })
+}
+
 func (h *connHandler) Oversize(limit int) (rejection, closing *wire.Error) {
 	c := (*Conn)(h)
 	c.count(func(n *policy.Counts) { n.OversizeMessages++ })

@@ -55,7 +55,6 @@ const (
 	CauseRoutersOnly                         // a client's link on a listener for routers
 	CauseForbiddenNode                       // another router's, or the router's own
 	CauseConnectionDenied                    // by policy, like those that follow
-	CauseSessionDenied                       // beyond a limit
 	CauseLinkLimit                           // of senders or receivers
 	CauseLinkDenied                          // for its address, or its kind
 	CauseTargetDenied                        // of an anonymous message

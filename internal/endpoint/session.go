@@ -53,7 +53,7 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 	channel := c.channels.next()
 	switch {
 	case int(peerChannel) >= c.options.maxSessions():
-		c.Close(wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", peerChannel, c.options.maxSessions()))
+		c.refuseSession(peerChannel)
 	case c.sessions[peerChannel] != nil:
 		c.Close(wire.Errorf(wire.IllegalState, "channel %d already has a session", peerChannel))
 	case begin.RemoteChannel.Set:

@@ -55,7 +55,6 @@ func errors() map[core.Cause]*wire.Error {
 		core.CauseRoutersOnly:        say("qd:connection-role", "Link attach forbidden on inter-router connection"),
 		core.CauseForbiddenNode:      say("qd:no-route-to-dest", noRoute),
 		core.CauseConnectionDenied:   say(wire.ResourceLimitExceeded, "connection disallowed by local policy"),
-		core.CauseSessionDenied:      say(wire.ResourceLimitExceeded, "session disallowed by local policy"),
 		core.CauseLinkLimit:          say(wire.ResourceLimitExceeded, linkDenied),
 		core.CauseLinkDenied:         say(wire.UnauthorizedAccess, linkDenied),
 		core.CauseTargetDenied:       say(wire.UnauthorizedAccess, "policy violation on target"),
