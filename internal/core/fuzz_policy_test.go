@@ -17,9 +17,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// A policy is what a reload changes in a fuzzed router. Its methods are a naive
+// A regime is what a reload changes in a fuzzed router. Its methods are a naive
 // model of the router's decisions, so its patterns are whole addresses or "#".
-type policy struct {
+type regime struct {
 	users      []coretest.User
 	mechanisms []core.Mechanism
 	forbidden  linkopt.Set // on "turns" and "hasty"
@@ -29,7 +29,7 @@ var (
 	anyAddress   = []string{"#"}
 	anyMechanism = []core.Mechanism{core.External, core.Plain, core.Anonymous}
 
-	policies = []policy{
+	policies = []regime{
 		{mechanisms: anyMechanism},
 		{mechanisms: anyMechanism, users: []coretest.User{
 			{Name: "ann", Password: "one", Send: anyAddress, Receive: anyAddress, Manage: access.ManageRead},
@@ -46,7 +46,7 @@ var (
 	}
 )
 
-func (p *policy) user(name string) coretest.User {
+func (p *regime) user(name string) coretest.User {
 	if len(p.users) == 0 {
 		return coretest.User{Name: name, Send: anyAddress, Receive: anyAddress, Manage: access.ManageRead}
 	}
@@ -57,7 +57,7 @@ func (p *policy) user(name string) coretest.User {
 }
 
 // permits leaves out who may receive from a dynamic address, which goes by the connection.
-func (p *policy) permits(user string, role core.LinkRole, address string) bool {
+func (p *regime) permits(user string, role core.LinkRole, address string) bool {
 	u := p.user(user)
 	patterns := u.Receive
 	if role == core.RoleSender {
@@ -74,7 +74,7 @@ func (p *policy) permits(user string, role core.LinkRole, address string) bool {
 	return slices.Contains(patterns, address) || slices.Contains(patterns, "#")
 }
 
-func (c *crowd) policy() *policy { return c.policies[len(c.policies)-1] }
+func (c *crowd) policy() *regime { return c.policies[len(c.policies)-1] }
 
 // connect logs in, in any way, and goes on without waiting to hear whether it may.
 func (c *crowd) connect() (p *coretest.Peer) {
@@ -114,7 +114,7 @@ func (c *crowd) actAsOperator() {
 	}
 }
 
-func (c *crowd) reload(p *policy) {
+func (c *crowd) reload(p *regime) {
 	c.answerRequests() // that were admitted under the former policy
 	next := &c.router.Config
 	next.Rules = addr.Table[*core.Rule]{}
@@ -195,10 +195,10 @@ func (c *crowd) wantCountersToRise() {
 func (c *crowd) wantPermitted(l *crowdConsumer, m *coretest.Received) {
 	address, _ := linkopt.Split(l.Address())
 	address = addr.Normalize(address)
-	wantAny := func(since int, what string, permits func(*policy) bool) {
+	wantAny := func(since int, what string, permits func(*regime) bool) {
 		require.True(c.t, slices.ContainsFunc(c.policies[since:], permits), "%q arrived on %q, but its %s is not permitted", m.Body(), address, what)
 	}
-	wantAny(l.since, "receiver", func(p *policy) bool { return p.permits(c.users[l.Peer], core.RoleConsumer, address) })
+	wantAny(l.since, "receiver", func(p *regime) bool { return p.permits(c.users[l.Peer], core.RoleConsumer, address) })
 	if address == core.EventsAddress {
 		require.Contains(c.t, m.Body(), `"event"`, "only routers send events")
 		return
@@ -207,9 +207,9 @@ func (c *crowd) wantPermitted(l *crowdConsumer, m *coretest.Received) {
 	var since int
 	_, err := fmt.Sscan(m.Body(), &sender, &since)
 	require.NoError(c.t, err)
-	wantAny(since, "sender", func(p *policy) bool { return p.permits(sender, core.RoleSender, address) })
+	wantAny(since, "sender", func(p *regime) bool { return p.permits(sender, core.RoleSender, address) })
 	if properties := m.Message().Properties; properties != nil && len(properties.UserID) > 0 {
-		wantAny(since, "user-id", func(p *policy) bool { return len(p.users) == 0 || string(properties.UserID) == sender })
+		wantAny(since, "user-id", func(p *regime) bool { return len(p.users) == 0 || string(properties.UserID) == sender })
 	}
 }
 

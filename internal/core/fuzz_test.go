@@ -21,7 +21,7 @@ import (
 const fuzzMemoryLimit = 256 << 10
 
 // fuzzedOptions put a router's limits within a short input's reach.
-func fuzzedOptions(p *policy) []coretest.Option {
+func fuzzedOptions(p *regime) []coretest.Option {
 	rule := func(pattern string, bias fanout.Bias, edit func(*core.Rule)) coretest.Option {
 		return coretest.Rule(pattern, func(r *core.Rule) {
 			r.Mode, r.ForbiddenOptions = fanout.Mode{Fanout: fanout.Single, Bias: bias}, p.forbidden
@@ -126,7 +126,7 @@ type crowd struct {
 
 	users     map[*coretest.Peer]string // that each claims to be
 	logins    []coretest.Login          // that have no answer yet
-	policies  []*policy                 // in the order of their loading
+	policies  []*regime                 // in the order of their loading
 	drainedBy time.Time                 // zero before a drain
 	counters  map[string][]uint64       // as they were last seen, by rule
 }
@@ -134,7 +134,7 @@ type crowd struct {
 func newCrowd(t *testing.T, script []byte) *crowd {
 	t.Helper()
 	c := &crowd{t: t, script: script, users: map[*coretest.Peer]string{}, counters: map[string][]uint64{}}
-	c.policies = []*policy{&policies[c.number(len(policies))]}
+	c.policies = []*regime{&policies[c.number(len(policies))]}
 	c.router = coretest.New(t, fuzzedOptions(c.policies[0])...)
 	return c
 }

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -261,4 +262,36 @@ func TestDuplicateLinkNamesKeepBothLinks(t *testing.T) {
 	s.Sender("a", name).Send("third")
 	second.Send("second")
 	consumer.WantMessages("no link has ended another", "first", "third", "second")
+}
+
+func TestConnectorHasTheGroupForConnectors(t *testing.T) {
+	dial := func(vhost string) *coretest.Peer {
+		v := vhostOf("brokers", groupOn(t, "*"))
+		v.Connectors, v.MaxConnections = groupOn(t, "a"), 0
+		r := coretest.New(t, enforcing(v, vhostOf("clients", groupOn(t, "*"))), func(c *coretest.Config) { c.Outgoing, c.Vhost = true, vhost })
+		p := r.Arrive(core.Arrival{Prelude: &core.Prelude{Mechanism: core.Anonymous}})
+		p.Open()
+		return p
+	}
+	s := dial("brokers").Begin()
+	s.Sender("a").WantAttached("its group permits it, and it needs no seat")
+	s.Sender("b").WantRefused("the groups of users do not count", wire.UnauthorizedAccess)
+	dial("").Begin().Sender("b").WantAttached("a connector that names no virtual host has none")
+	dial("clients").WantClosed("there is no group for connectors", wire.ResourceLimitExceeded)
+}
+
+func TestDeniedAbilitiesTravelWithARequest(t *testing.T) {
+	g := groupOn(t, "*")
+	g.Abilities = policy.LinkRoutes
+	w := coretest.NewWorld(t)
+	a, b := w.NewRouter(coretest.Interior(), coretest.ID("A"), enforcing(vhostOf("main", g))), w.NewRouter(coretest.Interior(), coretest.ID("B"))
+	w.Join(a, b)
+	w.Converge()
+	a.As("ann").Sender("_topo/0/B/$management").Send("request")
+	b.Do(func(c *core.Core, now time.Time) {
+		request, ok := c.NextRequest()
+		require.True(t, ok)
+		assert.Equal(t, core.Requester{User: "ann", Denied: policy.CloseConnections}, request.From)
+		c.Answer(request, "", nil, now)
+	})
 }
