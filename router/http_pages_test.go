@@ -36,7 +36,7 @@ func TestOnePortTakesHTTPWebSocketAndAMQP(t *testing.T) {
 	newClient(t, dialSocket(t, r)).sync()
 	ws, _, err := websocket.Dial(patiently(t), b.base.String(), &websocket.DialOptions{Subprotocols: []string{"binary"}})
 	require.NoError(t, err)
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }() // the client may have closed it
 	newClient(t, websocket.NetConn(t.Context(), ws, websocket.MessageBinary)).sync()
 
 	assert.Equal(t, "OK\n", b.get(http.StatusOK, "/healthz"))

@@ -118,7 +118,7 @@ func TestRoutedLinkEndsWithTheRouterAtItsOtherEnd(t *testing.T) {
 }
 
 func TestDrainWaitsForRoutedOutcomes(t *testing.T) {
-	onEveryPath(t, func(t *testing.T, w *routedWorld) {
+	onEveryPath(t, func(_ *testing.T, w *routedWorld) {
 		client, broker := w.consumer(w.session(), "q.a")
 		client.Credit(1)
 		sent := broker.Send("one")

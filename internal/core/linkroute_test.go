@@ -14,8 +14,8 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-func routesTo(container, prefix string, edits ...func(*core.LinkRoute)) []core.LinkRoute {
-	out := core.LinkRoute{Peering: core.Peering{Container: container}, Match: prefix, IsPrefix: true}
+func routesFor(prefix string, edits ...func(*core.LinkRoute)) []core.LinkRoute {
+	out := core.LinkRoute{Peering: core.Peering{Container: "broker"}, Match: prefix, IsPrefix: true}
 	for _, edit := range edits {
 		edit(&out)
 	}
@@ -26,7 +26,7 @@ func routesTo(container, prefix string, edits ...func(*core.LinkRoute)) []core.L
 
 // brokerRoutes lead the prefix "q" and transactions to the container "broker".
 func brokerRoutes() coretest.Option {
-	return coretest.LinkRoutes(append(routesTo("broker", "q"), routesTo("broker", core.CoordinatorAddress)[0])...)
+	return coretest.LinkRoutes(append(routesFor("q"), routesFor(core.CoordinatorAddress)[0])...)
 }
 
 // A routedWorld has a broker at its far router, and clients at its near one.
@@ -202,7 +202,7 @@ func TestRoutedDetachIsAnsweredByTheOtherParty(t *testing.T) {
 }
 
 func TestRoutedClientNeedNotWaitForASilentContainer(t *testing.T) {
-	onEveryPath(t, func(t *testing.T, w *routedWorld) {
+	onEveryPath(t, func(_ *testing.T, w *routedWorld) {
 		client := w.session().Sender("q.a")
 		client.Detach()
 		client.WantRefused("it gave up", "")
@@ -232,7 +232,7 @@ func TestRoutedMessageThatIsCutShortIsAborted(t *testing.T) {
 }
 
 func TestRoutedMessagesThatCouldHarmTheContainerAreRejected(t *testing.T) {
-	onEveryPath(t, func(t *testing.T, w *routedWorld) {
+	onEveryPath(t, func(_ *testing.T, w *routedWorld) {
 		client, broker := w.sender(w.near.Connect().Begin(), "q.a")
 		broker.Credit(1)
 		client.SendMessage(coretest.Message{Raw: []byte{}}).WantRejected("it is empty", wire.DecodeError)
@@ -322,13 +322,13 @@ func TestRoutedLinksTakeContainersInTurnUnlessTheyMayTransact(t *testing.T) {
 		}
 		return []int{len(w.broker.TakeOffers()), len(second.TakeOffers())}
 	}
-	assert.Equal(t, []int{2, 2}, spread(coretest.LinkRoutes(routesTo("broker", "q")...)))
+	assert.Equal(t, []int{2, 2}, spread(coretest.LinkRoutes(routesFor("q")...)))
 	assert.Equal(t, []int{4, 0}, spread())
 }
 
 func TestRoutedLinkPrefersTheNearestContainer(t *testing.T) {
 	w := coretest.NewWorld(t)
-	routers, _ := w.Chain(3, coretest.LinkRoutes(routesTo("broker", "q")...))
+	routers, _ := w.Chain(3, coretest.LinkRoutes(routesFor("q")...))
 	brokers := []*coretest.Container{routers[0].Container("broker"), routers[1].Container("broker"), routers[2].Container("broker")}
 	for _, nearest := range brokers {
 		w.Converge()
@@ -344,7 +344,7 @@ func TestRoutedLinkPrefersTheNearestContainer(t *testing.T) {
 }
 
 func TestExternalPrefixesAreUndoneInTheAnswer(t *testing.T) {
-	routes := routesTo("broker", "q", func(r *core.LinkRoute) { r.RemovePrefix, r.AddPrefix = "q.", "/queues/" })
+	routes := routesFor("q", func(r *core.LinkRoute) { r.RemovePrefix, r.AddPrefix = "q.", "/queues/" })
 	onEveryPath(t, func(t *testing.T, w *routedWorld) {
 		client, broker := w.sender(w.session(), "q.a")
 		assert.Equal(t, []string{"q.a", "/queues/a"}, []string{client.Address(), (&coretest.Offer{Link: broker.Link}).Asked().Address})
@@ -358,7 +358,7 @@ func TestExternalPrefixesAreUndoneInTheAnswer(t *testing.T) {
 }
 
 func TestRoutedLinksOfATenantCarryItsName(t *testing.T) {
-	w := newRoutedWorld(t, nil, coretest.LinkRoutes(routesTo("broker", "acme/q")...))
+	w := newRoutedWorld(t, nil, coretest.LinkRoutes(routesFor("acme/q")...))
 	w.near.Config.MultiTenant = true
 	client := w.near.Connect(func(o *wire.Open) { o.Hostname = "acme" }).Begin().Routed().Sender("/q.a")
 	offer := w.broker.WantOffer("the route matches the full name")
@@ -380,7 +380,7 @@ func TestRoutedLinkNamesStayApartAtTheContainer(t *testing.T) {
 }
 
 func TestRouteMayRefuseResumableLinks(t *testing.T) {
-	routes := routesTo("broker", "q", func(r *core.LinkRoute) { r.RefusesResumable = true })
+	routes := routesFor("q", func(r *core.LinkRoute) { r.RefusesResumable = true })
 	onEveryPath(t, func(_ *testing.T, w *routedWorld) {
 		w.session().Consumer("q.a", lastingSource).WantRefused("it would outlast its connection", wire.NotAllowed)
 		client, _ := w.consumer(w.session(), "q.a")
@@ -430,7 +430,7 @@ func TestRoutedLinksNeedRightsAndTheirOwnUserID(t *testing.T) {
 func TestReloadChangesRoutesForNewLinksOnly(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, w *routedWorld) {
 		old, _ := w.sender(w.session(), "q.a")
-		require.NoError(t, w.far.Reload(coretest.LinkRoutes(routesTo("broker", "r")...)))
+		require.NoError(t, w.far.Reload(coretest.LinkRoutes(routesFor("r")...)))
 		w.Converge()
 		old.WantAttached("it was routed before")
 		w.near.Sender("q.a").WantAttached("it is an ordinary address now")

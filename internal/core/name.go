@@ -47,8 +47,7 @@ func (c *Conn) qualify(name []byte) []byte {
 	if name = c.core.respell(name); c.tenant == "" || !isMobile(string(name)) {
 		return name
 	}
-	c.core.name = append(append(append(c.core.name[:0], c.tenant...), '/'), name...)
-	return c.core.name
+	return c.core.spell(name, c.tenant, "/")
 }
 
 // respell is qualify for no tenant.
@@ -56,13 +55,21 @@ func (c *Core) respell(name []byte) []byte {
 	if len(name) == 0 || name[0] != '_' {
 		return name
 	}
-	b := append(c.name[:0], routerPrefix...)
 	if rest, ok := bytes.CutPrefix(name, []byte(edgePrefix)); ok && bytes.IndexByte(rest, '/') > 0 {
-		c.name = append(b, rest...)
-	} else if rest, ok := bytes.CutPrefix(name, []byte(localPrefix)); ok {
-		c.name = append(append(append(b, c.settings.ID...), '/'), rest...)
-	} else {
-		return name
+		return c.spell(rest, routerPrefix)
 	}
+	if rest, ok := bytes.CutPrefix(name, []byte(localPrefix)); ok {
+		return c.spell(rest, routerPrefix, c.settings.ID, "/")
+	}
+	return name
+}
+
+// spell returns a name behind some prefixes, in scratch.
+func (c *Core) spell(name []byte, prefixes ...string) []byte {
+	c.name = c.name[:0]
+	for _, prefix := range prefixes {
+		c.name = append(c.name, prefix...)
+	}
+	c.name = append(c.name, name...)
 	return c.name
 }

@@ -117,7 +117,7 @@ func TestRelayedOutcomeStandsWhateverFollows(t *testing.T) {
 }
 
 func TestRelayedMessageFailsIfItsConsumerLeavesWithoutAnOutcome(t *testing.T) {
-	overEachWay(t, func(t *testing.T, p relayPair) {
+	overEachWay(t, func(_ *testing.T, p relayPair) {
 		sent, got := p.send()
 		waiting := p.s.Send("two")
 		got.Give(says(wire.Received))

@@ -32,8 +32,9 @@ func (s Stage) Of(name string) string {
 		return name
 	case Fallback:
 		return name + fallbackSuffix
+	default:
+		return name + phaseSuffix + strconv.Itoa(int(s))
 	}
-	return name + phaseSuffix + strconv.Itoa(int(s))
 }
 
 // SplitStage undoes [Stage.Of].

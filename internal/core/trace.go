@@ -31,7 +31,8 @@ func (t *trace) read(v *Vocabulary, annotations wire.Value, check bool) *wire.Er
 		if len(name) == 0 {
 			continue
 		}
-		valid, want := false, "a string"
+		var valid bool
+		want := "a string"
 		switch string(name) {
 		case v.IngressAnnotation:
 			t.ingress, valid = value, isText(value)

@@ -34,8 +34,8 @@ func unshare(v reflect.Value) {
 		}
 		v.Set(entries)
 	case reflect.Struct:
-		for i := range v.NumField() {
-			unshare(v.Field(i))
+		for _, field := range v.Fields() {
+			unshare(field)
 		}
 	default:
 	}

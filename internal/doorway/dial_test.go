@@ -73,7 +73,7 @@ func TestDialerSaysWhatToMend(t *testing.T) {
 		serve(acceptPeer(t, l))
 		_, err := result()
 		assert.ErrorContains(t, err, want)
-		assert.IsType(t, &admission.RefusalError{}, err)
+		assert.ErrorAs(t, err, new(*admission.RefusalError))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -37,7 +38,7 @@ func readFrame(conn net.Conn, want wire.FrameType) (handshakeFrame, error) {
 		if fault != nil {
 			return handshakeFrame{}, fault
 		}
-		whole = append(whole, make([]byte, h.Size-len(whole))...)
+		whole = slices.Grow(whole, h.Size-len(whole))[:h.Size]
 		if _, err := io.ReadFull(conn, whole[wire.FrameHeaderSize:]); err != nil {
 			return handshakeFrame{}, err
 		}

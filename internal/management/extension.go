@@ -41,16 +41,16 @@ type Action struct {
 	Changes bool   // so it needs the right to write
 	Success int32  // the status code
 	// Perform appends the body of the reply to b.
-	Perform func(b []byte) ([]byte, *Failure)
+	Perform func(b []byte) ([]byte, *StatusError)
 }
 
-// A Failure is the answer to a request that was not carried out.
-type Failure struct {
+// A StatusError is the answer to a request that was not carried out.
+type StatusError struct {
 	Code        int32 // as in HTTP
 	Description string
 }
 
-func (f *Failure) Error() string { return f.Description }
+func (f *StatusError) Error() string { return f.Description }
 
 type extensionKey struct{}
 

@@ -135,7 +135,7 @@ func (e *End) onAttach(s *record.Signal) error {
 	var refusal *wire.Error
 	if l.escort, refusal = e.site.Admit(l, s.Number, &attach); refusal != nil {
 		l.signalDetach(endpoint.Parting{Closed: true, Error: refusal}, record.SignalLost)
-		return nil
+		return nil //nolint:nilerr // a refusal is an answer, and no fault of the tunnel
 	}
 	e.links.Append(l.id, l)
 	if l.offer, refusal = l.Session.Offer(attach, (*offerer)(l)); refusal != nil {

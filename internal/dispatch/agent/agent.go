@@ -106,7 +106,7 @@ func (a *agent) Claim(call management.Call) (management.Action, bool) {
 	}
 	return management.Action{
 		Name: r.operation, Changes: op.changes, Success: op.success,
-		Perform: func(b []byte) ([]byte, *management.Failure) {
+		Perform: func(b []byte) ([]byte, *management.StatusError) {
 			b, err := op.perform(b, r)
 			return b, asFailure(err)
 		},

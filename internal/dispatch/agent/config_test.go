@@ -29,8 +29,8 @@ const (
 
 func creating(typeName string) props { return props{"operation": "CREATE", "type": typeName} }
 
-func about(operation, typeName string, e props) props {
-	return props{"operation": operation, "type": typeName, "identity": e["identity"]}
+func deleting(typeName string, e props) props {
+	return props{"operation": "DELETE", "type": typeName, "identity": e["identity"]}
 }
 
 func (g *rig) refused(code int, cause string, properties, body props) {
@@ -69,9 +69,9 @@ func TestWhatIsCreatedReadsBackAndCanBeDeleted(t *testing.T) {
 		assert.Equal(t, created, g.must(200, props{"operation": "READ", "type": typeName, "name": "new"}, nil))
 		g.refused(400, "Name conflicts with an existing entity", creating(typeName), attributes)
 
-		g.must(204, about("DELETE", typeName, created), nil)
+		g.must(204, deleting(typeName, created), nil)
 		assert.Equal(t, before, g.query(typeName, nil))
-		g.refused(404, "", about("DELETE", typeName, created), nil)
+		g.refused(404, "", deleting(typeName, created), nil)
 	}
 }
 
@@ -89,7 +89,7 @@ func TestCreatedRuleAppliesUntilItIsDeleted(t *testing.T) {
 	assert.ErrorContains(t, err, string(amqp.ErrCondNotFound))
 	g.refused(400, "has the pattern", creating(addressType), props{"pattern": "closed/#"})
 
-	g.must(204, about("DELETE", addressType, rule), nil)
+	g.must(204, deleting(addressType, rule), nil)
 	g.receiver(session, "closed.1")
 }
 
@@ -118,7 +118,7 @@ func TestDeletingARuleForEveryAddressBringsTheDefaultBack(t *testing.T) {
 	rule := g.must(201, creating(addressType), props{"pattern": "#"})
 	g.receiver(session, "a")
 
-	g.must(204, about("DELETE", addressType, rule), nil)
+	g.must(204, deleting(addressType, rule), nil)
 	assert.Empty(t, g.query(addressType, nil))
 	assertHas(t, g.query("router", nil)[0], props{"defaultDistribution": "unavailable"})
 	_, err = session.NewReceiver(t.Context(), "b", nil)
@@ -132,7 +132,7 @@ func TestIdentitiesOutlastDeletionsAndReloads(t *testing.T) {
 	links := g.query(autoLinkType, nil)
 	assert.Equal(t, []any{"autoLink/0", "autoLink/1", "autoLink/2"}, column(links, "name"))
 
-	g.must(204, about("DELETE", autoLinkType, links[0]), nil)
+	g.must(204, deleting(autoLinkType, links[0]), nil)
 	assert.Equal(t, links[1:], g.query(autoLinkType, nil), "not even its twin takes its identity")
 
 	config := g.router.Config()
@@ -160,7 +160,7 @@ func TestConnectorReportsItsConnectionAndWhatDependsOnIt(t *testing.T) {
 	assert.Contains(t, g.await("connector", props{"connectionStatus": "SUCCESS"})["connectionMsg"], "container_id=broker")
 	awaitStatus("active")
 
-	g.must(204, about("DELETE", "connector", connector), nil)
+	g.must(204, deleting("connector", connector), nil)
 	awaitStatus("inactive")
 }
 
@@ -169,7 +169,7 @@ func TestDeletedListenerKeepsItsConnections(t *testing.T) {
 	g := startRig(t, managed)
 	listener := g.query("listener", nil)[0]
 	assertHas(t, listener, props{"identity": "listener/127.0.0.1:0", "name": "listener/127.0.0.1:0"})
-	g.must(204, about("DELETE", "listener", listener), nil)
+	g.must(204, deleting("listener", listener), nil)
 	assert.Empty(t, g.router.Addrs())
 	assert.Empty(t, g.query("listener", nil), "this request came by it")
 }
@@ -181,7 +181,7 @@ func TestRefusedChangeLeavesTheConfiguration(t *testing.T) {
 	g.must(201, creating("listener"), props{"host": "127.0.0.1", "port": "0", "sslProfile": "own"})
 	before := g.router.Config()
 
-	g.refused(400, `"own"`, about("DELETE", "sslProfile", profile), nil)
+	g.refused(400, `"own"`, deleting("sslProfile", profile), nil)
 	g.refused(400, "cannot listen", creating("listener"), props{"host": "127.0.0.1", "port": portOf(t, g.router.Addrs()[0])})
 	g.refused(400, "standalone", creating("listener"), props{"host": "127.0.0.1", "port": "0", "role": "inter-router"})
 	g.refused(400, "at most 9", creating(autoLinkType), props{"address": "a", "direction": "in", "phase": 10})

@@ -22,7 +22,7 @@ var connectionColumns = map[string]func(*connection) any{
 	"role":       func(c *connection) any { return roleNames[c.Kind] },
 	"dir":        func(c *connection) any { return direction(!c.Dialled) },
 	"container":  func(c *connection) any { return c.Container },
-	"properties": func(c *connection) any { return propertiesOf(c) },
+	"properties": propertiesOf,
 	"tenant":     func(c *connection) any { return orNull(strings.TrimPrefix(c.Tenant+"/", "/")) },
 	"active":     func(c *connection) any { return !c.Standby },
 

@@ -17,16 +17,16 @@ var (
 
 // failuref returns an error with a status code. Any other error is answered as a bad request.
 func failuref(code int32, format string, args ...any) error {
-	return &management.Failure{Code: code, Description: fmt.Sprintf(format, args...)}
+	return &management.StatusError{Code: code, Description: fmt.Sprintf(format, args...)}
 }
 
 func badRequest(format string, args ...any) error {
 	return failuref(http.StatusBadRequest, format, args...)
 }
 
-func asFailure(err error) *management.Failure {
-	if failure, ok := errors.AsType[*management.Failure](err); ok || err == nil {
+func asFailure(err error) *management.StatusError {
+	if failure, ok := errors.AsType[*management.StatusError](err); ok || err == nil {
 		return failure
 	}
-	return &management.Failure{Code: http.StatusBadRequest, Description: err.Error()}
+	return &management.StatusError{Code: http.StatusBadRequest, Description: err.Error()}
 }
