@@ -4,6 +4,7 @@ package interop
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -73,7 +74,7 @@ func rabbitDefinitions(queues []string) string {
 // sparePorts returns free ports below those that the system hands out, so that they stay free while the broker is down.
 func sparePorts(t *testing.T, n int) (ports []string) {
 	t.Helper()
-	for port := 20000 + 3*(os.Getpid()%3000); len(ports) < n; port++ {
+	for port := 20000 + rand.N(10000); len(ports) < n; port++ {
 		require.Less(t, port, 32768, "no port is free")
 		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
 			l.Close()

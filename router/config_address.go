@@ -41,6 +41,7 @@ func builtInRule() AddressRule {
 		SendPhase:       new(0),
 		ReceivePhase:    new(0),
 		Fallback:        new(false),
+		HeaderPriority:  new(false),
 		StallTimeout:    new(time.Duration(0)),
 		ClientOptions:   slices.Sorted(slices.Values(linkopt.Keys())),
 	}
@@ -98,6 +99,7 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 		SendPhase:       resolvePhase(s.field("send_phase"), r.SendPhase, *base.SendPhase),
 		ReceivePhase:    resolvePhase(s.field("receive_phase"), r.ReceivePhase, *base.ReceivePhase),
 		Fallback:        new(*cmp.Or(r.Fallback, base.Fallback)),
+		HeaderPriority:  new(*cmp.Or(r.HeaderPriority, base.HeaderPriority)),
 	}
 	if priority := cmp.Or(r.Priority, base.Priority); priority != nil {
 		effective.Priority = new(amount(s.field("priority"), *priority, maxPriority))

@@ -53,8 +53,11 @@ type AddressRule struct {
 	// Selectors says what a receiver that asks for a selector meets.
 	Selectors SelectorPolicy `toml:"selectors"`
 
-	// Priority, from 0 to 9, is that of the messages between routers. By default each has its own.
+	// Priority, from 0 to 9, is that of the messages between routers. By default all are equal, at 4.
 	Priority *int `toml:"priority"`
+
+	// HeaderPriority lets each message's header give its priority, where there is no Priority.
+	HeaderPriority *bool `toml:"header_priority"`
 
 	// Available is true by default. If it is false, links and messages for the addresses are refused.
 	Available *bool `toml:"available"`

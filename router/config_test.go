@@ -42,7 +42,7 @@ func TestConfigDefaults(t *testing.T) {
 			Pattern: "#", Fanout: new(fanout.Multiple), Bias: new(fanout.DefaultBias), LBModeBySubject: map[string]fanout.Mode{},
 			NoConsumer: "wait", Linger: new(30 * time.Second), Undelivered: "reject", SlowConsumer: "wait",
 			StallTimeout: new(time.Duration(0)), MaxBehind: 1000, Settlement: "outcome", Selectors: "refuse",
-			Available: new(true), SendPhase: new(0), ReceivePhase: new(0), Fallback: new(false),
+			Available: new(true), SendPhase: new(0), ReceivePhase: new(0), Fallback: new(false), HeaderPriority: new(false),
 			ClientOptions: []string{
 				"accept-time", "activation", "complete-time", "confirm-start", "fallback", "group", "heartbeat", "lb-mode",
 				"name", "queue", "scheduler-weight", "tap", "tasks", "undelivered", "waypoint", "weight",
@@ -146,6 +146,7 @@ max_behind = 7
 settlement = "Relay"
 selectors = "ignore"
 priority = 9
+header_priority = true
 available = false
 send_phase = 2
 receive_phase = 3
@@ -166,6 +167,7 @@ max_behind = 1000
 settlement = "outcome"
 selectors = "refuse"
 priority = 0
+header_priority = false
 available = true
 send_phase = 0
 receive_phase = 0
@@ -177,7 +179,7 @@ fallback = false
 		NoConsumer: NoConsumerFail, Linger: new(time.Minute), Undelivered: UndeliveredRelease, SlowConsumer: SlowConsumerDrop,
 		StallTimeout: new(5 * time.Second), ClientOptions: []string{"lb-mode", "tap"},
 		MaxBehind: 7, Settlement: SettlementRelay, Selectors: SelectorsIgnore, Priority: new(9),
-		Available: new(false), SendPhase: new(2), ReceivePhase: new(3), Fallback: new(true),
+		Available: new(false), SendPhase: new(2), ReceivePhase: new(3), Fallback: new(true), HeaderPriority: new(true),
 	}
 	overriding := builtInRule()
 	overriding.Pattern, overriding.Linger, overriding.ClientOptions = "a", new(time.Duration(0)), []string{}

@@ -81,6 +81,7 @@ func (r AddressRule) coreSettings() *core.Rule {
 		RelaysSettlement:    r.Settlement == SettlementRelay,
 		IgnoresSelectors:    r.Selectors == SelectorsIgnore,
 		Priority:            priority,
+		HeedsHeaderPriority: *r.HeaderPriority,
 		Unavailable:         !*r.Available,
 		SendPhase:           core.Stage(*r.SendPhase),
 		ReceivePhase:        core.Stage(*r.ReceivePhase),

@@ -49,6 +49,7 @@ slow_consumer = "wait"
 max_behind = 1000
 settlement = "outcome"
 selectors = "refuse"
+header_priority = false
 available = true
 send_phase = 0
 receive_phase = 0

@@ -144,7 +144,7 @@ func TestFailedAutoLinkIsTriedAgain(t *testing.T) {
 		broker.WantSilence("it is too early")
 		r.Sleep(time.Nanosecond)
 		broker.wantAttach("the wait is over")
-		assert.NotEqual(t, shared, broker.channel, "its next failure must not end the session of the others")
+		assert.Equal(t, shared, broker.channel, "its failure harms no other link")
 	}
 	broker.take()
 	wantAutoLink(t, r, core.LinkActive, "")
@@ -153,6 +153,45 @@ func TestFailedAutoLinkIsTriedAgain(t *testing.T) {
 	wantAutoLink(t, r, core.LinkFailed, "the container detached it")
 	r.Sleep(2 * time.Second)
 	broker.wantAttach("the wait is short again after a success")
+	require.NoError(t, r.Reload(withAutoLinks()))
+}
+
+func TestAutoLinkThatEndsItsSessionGetsOneOfItsOwn(t *testing.T) {
+	bad, later := toBroker, toBroker
+	bad.External, later.External = "missing", "later"
+	r := coretest.New(t, withAutoLinks(toBroker, bad, later))
+	broker := connectAs(t, r, "broker")
+	broker.wantAttach("its container has connected")
+	first := *broker
+	broker.wantAttach("the bad link is next")
+	broker.wantAttach("the last is behind it")
+	first.take()
+	broker.Write(broker.channel, &wire.End{Error: wire.Errorf(wire.NotFound, "no such queue")})
+	coretest.Want[*wire.End](broker.Peer, "the router answers")
+
+	r.Sleep(2 * time.Second)
+	channels := map[string]uint16{}
+	for range 3 {
+		address := broker.wantAttach("all are tried again")
+		channels[address] = broker.channel
+	}
+	assert.Equal(t, channels["queue"], channels["later"], "a broker allows few sessions")
+	assert.NotEqual(t, channels["queue"], channels["missing"], "its next failure must not end the others")
+	require.NoError(t, r.Reload(withAutoLinks()))
+}
+
+func TestBrokerKeepsAMessageThatIsTooLargeForOneConsumer(t *testing.T) {
+	r := coretest.New(t, withAutoLinks(fromBroker))
+	broker := connectAs(t, r, "broker")
+	broker.wantAttach("its container has connected")
+	broker.take()
+	r.Consumer("jobs?waypoint=2", func(a *wire.Attach, _ *wire.Terminus) { a.MaxMessageSize = 10 }).Credit(1)
+	coretest.Want[*wire.Flow](broker.Peer, "there is a consumer")
+	broker.WriteFrames(coretest.Frame{
+		Channel: broker.channel, Body: &wire.Transfer{Handle: broker.attach.Handle, DeliveryID: wire.Some(uint32(0))},
+		Payload: coretest.Message{Size: 100}.Bytes(),
+	})
+	assert.Equal(t, wire.CodeModified, coretest.Want[*wire.Disposition](broker.Peer, "the consumer cannot take it").State.Kind)
 	require.NoError(t, r.Reload(withAutoLinks()))
 }
 

@@ -48,18 +48,24 @@ func sendMany(s *coretest.Sender, n int, m coretest.Message) {
 	}
 }
 
+var byHeader = coretest.Rule("#", func(r *core.Rule) { r.HeedsHeaderPriority = true })
+
 func TestMeshHigherPriorityOvertakesOnASlowLink(t *testing.T) {
 	plain := coretest.Message{Size: bulkSize}
-	byRule := coretest.Rule("alarms", func(r *core.Rule) { r.Priority = new(uint8(9)) })
+	byRule := func(c *coretest.Config) {
+		byHeader(c)
+		coretest.Rule("alarms", func(r *core.Rule) { r.Priority, r.HeedsHeaderPriority = new(uint8(9)), true })(c)
+	}
 	for name, c := range map[string]struct {
 		option       coretest.Option
 		bulk, urgent coretest.Message
 		overtakes    bool
 	}{
-		"by its header":              {asIs, plain, withPriority(5, ""), true},
-		"by the other's header":      {asIs, withPriority(3, ""), plain, true},
-		"by the rule, if it has one": {byRule, withPriority(8, ""), withPriority(0, ""), true},
-		"but not an equal":           {asIs, plain, withPriority(4, ""), false},
+		"by its header":                         {byHeader, plain, withPriority(5, ""), true},
+		"by the other's header":                 {byHeader, withPriority(3, ""), plain, true},
+		"by the rule, if it has one":            {byRule, withPriority(8, ""), withPriority(0, ""), true},
+		"but not unless the rule heeds headers": {asIs, plain, withPriority(9, ""), false},
+		"but not an equal":                      {byHeader, plain, withPriority(4, ""), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newSlowPair(t, c.option)
@@ -84,7 +90,7 @@ func TestMeshHigherPriorityOvertakesOnASlowLink(t *testing.T) {
 }
 
 func TestMeshPriorityKeepsTheOrderOfOneAddress(t *testing.T) {
-	p := newSlowPair(t, asIs)
+	p := newSlowPair(t, byHeader)
 	s, c := p.open("orders", withPriority(9, ""))
 	p.slowDown()
 	for i := 1; i <= 30; i++ {
@@ -95,7 +101,7 @@ func TestMeshPriorityKeepsTheOrderOfOneAddress(t *testing.T) {
 }
 
 func TestMeshMessagesThatWaitForAShortLaneFollowANewPath(t *testing.T) {
-	r, cables := triangle(t)
+	r, cables := triangle(t, byHeader)
 	p := slowPair{r[0], r[1], cables[0]}
 	s, c := p.open("orders", withPriority(9, ""))
 	p.slowDown()

@@ -191,6 +191,9 @@ func (s *sender) adopt(m *message, r endpoint.Receipt) {
 
 // settle gives the sender m's outcome, and makes it forget m.
 func (s *sender) settle(m *message, r result) {
+	if s.isAuto && r.verdict == refused && r.state.Error.Condition == wire.MessageSizeExceeded {
+		r = result{modified, deliveryFailed} // a broker would discard it, though another consumer may take it
+	}
 	s.counts.add(r.verdict, m.presettled)
 	if metrics := m.address.metrics; !m.presettled {
 		metrics.add(r.verdict, false)
@@ -265,9 +268,11 @@ func (s *sender) onTimer() {
 // priorityOf returns a message's priority between routers, as its distance from the default.
 func (r *Rule) priorityOf(head *wire.Head) int8 {
 	const highest = 9
-	priority := head.Priority.Or(wire.DefaultPriority)
-	if r.Priority != nil {
-		priority = uint32(*r.Priority)
+	switch {
+	case r.Priority != nil:
+		return int8(*r.Priority) - wire.DefaultPriority
+	case r.HeedsHeaderPriority:
+		return int8(min(head.Priority.Or(wire.DefaultPriority), highest)) - wire.DefaultPriority
 	}
-	return int8(min(priority, highest)) - wire.DefaultPriority
+	return 0
 }

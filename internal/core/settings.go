@@ -55,7 +55,8 @@ type Rule struct {
 	MaxBehind           int           // deliveries of a slow consumer, before the oldest are dropped; 0 for the usual number
 	RelaysSettlement    bool          // settlement = "relay"
 	IgnoresSelectors    bool          // selectors = "ignore"
-	Priority            *uint8        // between routers, in place of the messages' own; nil for theirs
+	Priority            *uint8        // between routers; nil for the default
+	HeedsHeaderPriority bool          // where there is no Priority
 
 	// Only of mobile addresses.
 	Unavailable             bool

@@ -26,11 +26,14 @@ type tether struct {
 	lastError string
 	isCut     bool
 
-	// session is its own, from its first failure on: some brokers refuse a link by
-	// ending the session, which must not take the others down at every attempt.
-	session *endpoint.Session
-	leave   func(endpoint.Parting) // nil unless it is attaching or active
-	linkID  int64
+	// Some brokers refuse a link by ending its session. One that seems to have caused
+	// that gets a session of its own, so as not to take the others down at every attempt.
+	isSuspect bool
+	own       *endpoint.Session
+	offeredOn *endpoint.Session
+
+	leave  func(endpoint.Parting) // nil unless the link is attached, or on its way
+	linkID int64
 }
 
 func newTether(rule *autoLink, conn *Conn) *tether {
@@ -62,25 +65,18 @@ func (t *tether) onTimer() {
 		t.Refused(refusal)
 		return
 	}
-	t.state, t.leave = LinkAttaching, offer.Withdraw
+	t.state, t.offeredOn, t.leave = LinkAttaching, session, offer.Withdraw
 }
 
 func (t *tether) findSession() (_ *endpoint.Session, refusal *wire.Error) {
-	if t.state == LinkFailed {
-		if refusal = t.conn.keepSession(&t.session); refusal == nil {
-			return t.session, nil
-		}
+	session := &t.conn.autoSession
+	if t.isSuspect && (t.own != nil && !t.own.Ended() || t.conn.endpoint.SpareChannels() > keptChannels) {
+		session = &t.own
 	}
-	refusal = t.conn.keepSession(&t.conn.autoSession)
-	return t.conn.autoSession, refusal
-}
-
-// keepSession begins a session, unless the given one still lasts.
-func (c *Conn) keepSession(s **endpoint.Session) (refusal *wire.Error) {
-	if *s == nil || (*s).Ended() {
-		*s, refusal = c.endpoint.Begin()
+	if *session == nil || (*session).Ended() {
+		*session, refusal = t.conn.endpoint.Begin()
 	}
-	return refusal
+	return *session, refusal
 }
 
 // cut ends the tether for good.
@@ -90,8 +86,8 @@ func (t *tether) cut() {
 	if t.leave != nil {
 		t.leave(endpoint.Parting{Closed: true})
 	}
-	if t.session != nil {
-		t.session.End()
+	if t.own != nil {
+		t.own.End()
 	}
 }
 
@@ -100,6 +96,10 @@ func (t *tether) Refused(cause *wire.Error) {
 	c := t.conn.core
 	if t.leave, t.linkID = nil, 0; t.isCut || t.conn.endpoint.IsClosed() {
 		return
+	}
+	// Of the links that an ended session had not answered, the first is told first.
+	if shared := t.conn.autoSession; t.state == LinkAttaching && t.offeredOn == shared && shared.Ended() {
+		t.isSuspect, t.conn.autoSession = true, nil
 	}
 	wait, reason := autoLinkRetry, "the container detached it"
 	if cause != nil {

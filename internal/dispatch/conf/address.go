@@ -23,13 +23,14 @@ const (
 // defaultRule has every address deliver as Dispatch does. The other rules inherit from it.
 func defaultRule(distribution string) router.AddressRule {
 	rule := router.AddressRule{
-		Pattern:      everyAddress,
-		Linger:       new(time.Duration(0)),
-		Undelivered:  router.UndeliveredRelease,
-		SlowConsumer: router.SlowConsumerDrop,
-		MaxBehind:    defaultLinkCapacity,
-		Settlement:   router.SettlementRelay,
-		Selectors:    router.SelectorsIgnore,
+		Pattern:        everyAddress,
+		Linger:         new(time.Duration(0)),
+		Undelivered:    router.UndeliveredRelease,
+		SlowConsumer:   router.SlowConsumerDrop,
+		MaxBehind:      defaultLinkCapacity,
+		Settlement:     router.SettlementRelay,
+		Selectors:      router.SelectorsIgnore,
+		HeaderPriority: new(true),
 	}
 	distribute(&rule, distribution)
 	return rule
