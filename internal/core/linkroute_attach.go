@@ -3,6 +3,7 @@ package core
 import (
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
@@ -53,7 +54,11 @@ func (c *Conn) route(session *endpoint.Session, at *attachment) (*routedLink, *w
 	case core.IsDraining():
 		return nil, errShutdown
 	}
-	if refusal := c.mayRoute(name, at.sends); refusal != nil {
+	l := &routedLink{clientLink: clientLink{conn: c}, name: name, sends: at.sends, hasAddress: at.name != ""}
+	if spelled, _ := linkopt.Split(at.Node.Address); l.hasAddress {
+		l.options = at.Node.Address[len(spelled):]
+	}
+	if refusal := l.checkRights(); refusal != nil {
 		return nil, refusal
 	}
 	if group.refusesResumable && wire.IsResumable(*at.Attach.Node()) {
@@ -67,7 +72,8 @@ func (c *Conn) route(session *endpoint.Session, at *attachment) (*routedLink, *w
 	if refusal != nil {
 		return nil, refusal
 	}
-	return &routedLink{clientLink: clientLink{conn: c}, end: end, exit: x.id, name: name, sends: at.sends, hasAddress: at.name != ""}, nil
+	l.end, l.exit = end, x.id
+	return l, nil
 }
 
 // routedName returns the name by which a link's route is looked up, if it has one.
@@ -84,6 +90,25 @@ func (c *Conn) routedName(at *attachment) string {
 		return at.name
 	}
 	return ""
+}
+
+// checkRights returns why a client may not have its half. The address must be permitted with its options
+// as well as without: they mean nothing here, but a broker may read further destinations from them.
+func (l *routedLink) checkRights() *wire.Error {
+	names := []string{l.name}
+	if l.options != "" {
+		names = append(names, l.name+l.options)
+	}
+	for _, name := range names {
+		refusal := l.conn.mayRoute(name, l.sends)
+		if refusal == nil && l.hasAddress {
+			refusal = l.conn.reviewUse(l.sends, name)
+		}
+		if refusal != nil {
+			return refusal
+		}
+	}
+	return nil
 }
 
 func (c *Conn) mayRoute(name string, sends bool) *wire.Error {
@@ -137,13 +162,18 @@ func (c *Conn) passedOn(at *attachment, l *routedLink) *wire.Attach {
 	attach.Name += "@" + c.container // many clients share the container's connection
 	if c.tenant != "" {
 		l.spelling = spelling{added: c.tenant + "/", ours: at.Node.Address}
-		if at.name != "" {
-			spelled, _ := linkopt.Split(at.Node.Address)
-			l.spelling.theirs = at.name + at.Node.Address[len(spelled):]
-			*attach.Node() = wire.Readdress(*attach.Node(), l.spelling.theirs)
-		}
+	}
+	if l.hasAddress && (c.tenant != "" || isURL(at.Node.Address)) {
+		l.spelling.ours, l.spelling.theirs = at.Node.Address, l.name+l.options
+		*attach.Node() = wire.Readdress(*attach.Node(), l.spelling.theirs)
 	}
 	return &attach
+}
+
+// isURL reports whether an address may have a host part, which no check has seen and so no container may.
+// One that only starts with "/" keeps that, since RabbitMQ's addresses need it.
+func isURL(address string) bool {
+	return strings.HasPrefix(address, "amqp:/") || strings.HasPrefix(address, "amqps:/")
 }
 
 // Admit implements [tunnel.Site]. The client's router has checked its rights. This one sees to it that the route covers the link.

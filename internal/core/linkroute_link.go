@@ -17,6 +17,7 @@ type routedLink struct {
 	link       *tunnel.Link
 	exit       int64  // of the client's half: the entry that it chose
 	name       string // by which it was routed
+	options    string // of the client's half: its address from the "?" on
 	sends      bool   // its party does
 	hasAddress bool   // of the client's half: it is neither dynamic nor to a coordinator
 	spelling   spelling
@@ -36,11 +37,17 @@ type spelling struct {
 
 func respelling(address, remove, add string) spelling {
 	s := spelling{removed: remove, added: add, ours: address}
-	if address != "" {
-		s.theirs = add + strings.TrimPrefix(address, remove)
+	if address == "" {
+		return s
 	}
+	if !strings.HasPrefix(address, remove) && strings.HasPrefix(address, "/"+remove) {
+		address = address[1:] // the route has matched it without
+	}
+	s.theirs = add + strings.TrimPrefix(address, remove)
 	return s
 }
+
+func (s *spelling) changes() bool { return s.added != "" || s.removed != "" || s.ours != s.theirs }
 
 // undo returns what a client must call an address of the container's.
 func (s *spelling) undo(address string) string {
@@ -75,7 +82,7 @@ func (l *routedLink) Ended() {
 
 func (l *routedLink) Answered(answer *wire.Attach) {
 	var node wire.Terminus
-	if s := &l.spelling; s.added+s.removed != "" && node.Decode(*answer.Origin()) == nil && node.Address != "" {
+	if s := &l.spelling; s.changes() && node.Decode(*answer.Origin()) == nil && node.Address != "" {
 		*answer.Origin() = wire.Readdress(*answer.Origin(), s.undo(node.Address))
 	}
 }
@@ -162,11 +169,7 @@ func (l *routedLink) review() {
 	if !l.end.isClient {
 		return
 	}
-	refusal := l.conn.mayRoute(l.name, l.sends)
-	if refusal == nil && l.hasAddress {
-		refusal = l.conn.reviewUse(l.sends, l.name)
-	}
-	if refusal != nil {
+	if refusal := l.checkRights(); refusal != nil {
 		l.link.Detach(refusal)
 	}
 }
