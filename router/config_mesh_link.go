@@ -102,6 +102,7 @@ func (c Config) checkRouterListeners(root setting) {
 	}
 }
 
+// admitsAnybody knows that a peer which may skip TLS is asked for no certificate.
 func (l ListenerConfig) admitsAnybody() bool {
-	return slices.Contains(l.Auth, AuthAnonymous) && !l.RequireCertificate
+	return slices.Contains(l.Auth, AuthAnonymous) && (!l.RequireCertificate || l.TLSOptional)
 }

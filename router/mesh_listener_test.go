@@ -296,3 +296,11 @@ func TestLinkFollowsOnlyTheStandBysThatItCouldBeConfiguredWith(t *testing.T) {
 	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2"}, MeshLinkConfig{}.followable(named, true))
 	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2", "127.0.0.1:3"}, MeshLinkConfig{TLS: "t"}.followable(named, false))
 }
+
+func TestCertificateGuardsARoutersListenerOnlyIfTLSCannotBeSkipped(t *testing.T) {
+	listener := "[mesh]\n" + tlsTable("t", certtest.NewAuthority(t).IssueServer()) +
+		"[[listener]]\nlisten = ':1'\nrole = 'mesh'\nauth = ['anonymous']\ntls = 't'\nrequire_certificate = true\n"
+	effectiveConfig(t, listener)
+	_, err := ParseConfig("r.toml", []byte(listener+"tls_optional = true"))
+	assert.ErrorContains(t, err, "could then link as a router")
+}
