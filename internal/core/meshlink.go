@@ -96,6 +96,7 @@ func (l *MeshLink) Status() endpoint.Status { return l.link.Status() }
 // Release forgets a link whose socket is closed.
 func (l *MeshLink) Release() {
 	l.released = true
+	l.origin.Call.leaveVhost()
 	l.core.mesh.links.Remove(l.id)
 	l.core.timers.Disarm(&l.timer)
 	l.link.Release()

@@ -43,7 +43,7 @@ func (call *Call) review() *wire.Error {
 	if c.listener.Role != role {
 		return wire.Errorf(wire.NotAllowed, "the listener's role has changed")
 	}
-	return c.mayLink(call.Open.Hostname)
+	return call.admit(call.takeSeat)
 }
 
 // connectionInfo describes a link that is up.

@@ -59,8 +59,8 @@ func (l *Ledger) Follow(p *Policy) {
 	})
 }
 
-// Take gives a connection its seat, or returns the limit that forbids it.
-func (a *Account) Take(s *Seat, v *Vhost, g *Group) error {
+// CheckRoom returns the limit that forbids a connection its seat, if one does.
+func (a *Account) CheckRoom(s *Seat, v *Vhost, g *Group) error {
 	switch host := s.Remote.Addr(); {
 	case len(a.seats) >= v.MaxConnections:
 		return fmt.Errorf("the virtual host %q has reached its max_connections of %d", v.Name, v.MaxConnections)
@@ -68,6 +68,14 @@ func (a *Account) Take(s *Seat, v *Vhost, g *Group) error {
 		return fmt.Errorf("the user %.200q has reached the max_connections_per_user of %d in the virtual host %q", s.User, g.MaxConnectionsPerUser, v.Name)
 	case a.byHost[host] >= g.MaxConnectionsPerHost:
 		return fmt.Errorf("%v has reached the max_connections_per_host of %d in the virtual host %q", host, g.MaxConnectionsPerHost, v.Name)
+	}
+	return nil
+}
+
+// Take gives a connection its seat, or returns the limit that forbids it.
+func (a *Account) Take(s *Seat, v *Vhost, g *Group) error {
+	if err := a.CheckRoom(s, v, g); err != nil {
+		return err
 	}
 	a.seats[s] = struct{}{}
 	a.byUser[s.User]++
