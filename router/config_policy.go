@@ -52,7 +52,7 @@ func (c *Config) ImportVirtualHosts(read func(dir string) ([]VirtualHostConfig, 
 	})
 	p := *c.Policy
 	p.imported = p.ImportDir
-	c.Policy, c.VirtualHosts = &p, append(kept, found...)
+	c.Policy, c.VirtualHosts = &p, slices.Concat(kept, found)
 	return nil
 }
 

@@ -151,7 +151,7 @@ type mistakes tomlfile.Errors
 
 // add takes nil, one error, or several that are joined.
 func (m *mistakes) add(err error) {
-	if several, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost error can be taken apart without losing words
+	if several, ok := err.(interface{ Unwrap() []error }); ok { // only the outermost error can be taken apart without losing words
 		for _, err := range several.Unwrap() {
 			m.add(err)
 		}

@@ -46,9 +46,9 @@ const jsonSample = `# A router.
 `
 
 // outline returns one line for each attribute of a file.
-func outline(t *testing.T, name, text string) (lines []string) {
+func outline(t *testing.T, text string) (lines []string) {
 	t.Helper()
-	entities, err := Read(Source{Name: name, Data: []byte(text)})
+	entities, err := Read(Source{Name: "f", Data: []byte(text)})
 	require.NoError(t, err)
 	for _, e := range entities {
 		for _, f := range e.Fields() {
@@ -67,12 +67,12 @@ func TestReadPlain(t *testing.T) {
 		`8 linkRoute 11 dir=in`,
 		`13 listener 18 port=5`,
 		`13 listener 14 openProperties=map[a:map[b:[1 2.5 #}]]]`,
-	}, outline(t, "f", plainSample))
+	}, outline(t, plainSample))
 }
 
 func TestReadJSON(t *testing.T) {
 	assert.Equal(t, []string{"3 router 3 id=A#", "3 router 3 workerThreads=2", "5 listener 6 port=5672", "5 listener 7 http=true"},
-		outline(t, "f", jsonSample))
+		outline(t, jsonSample))
 }
 
 func TestHowAFileIsSavedDoesNotMatter(t *testing.T) {
@@ -88,7 +88,7 @@ func TestHowAFileIsSavedDoesNotMatter(t *testing.T) {
 			"no last line": strings.TrimSpace(text),
 			"UTF-16":       string(wide),
 		} {
-			assert.Equal(t, outline(t, "f", text), outline(t, "f", saved), how)
+			assert.Equal(t, outline(t, text), outline(t, saved), how)
 			assert.True(t, Source{Data: []byte(saved)}.IsDispatch(), how)
 		}
 	}

@@ -23,15 +23,15 @@ func (t *translator) secret(e *schema.Entity, attribute string) (password router
 	case form == "literal" && e.Type == schema.SSLProfile:
 		text = strings.TrimLeft(rest, " ")
 	case form == "env":
-		name, ok := strings.TrimSpace(rest), false
+		name, lookUp := strings.TrimSpace(rest), os.LookupEnv
 		if t.offline {
-			text, ok = tomlfile.Variable(name)
-		} else {
-			text, ok = os.LookupEnv(name)
+			lookUp = tomlfile.Variable
 		}
+		value, ok := lookUp(name)
 		if !ok {
 			return "", "", e.Errorf(attribute, "the environment variable %s is not set", spell.Quote(name))
 		}
+		text = value
 	}
 	return router.Secret(text), "", nil
 }
