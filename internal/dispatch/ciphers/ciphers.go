@@ -13,9 +13,13 @@ import (
 //
 // It is an error if none is left, since an empty list would mean the default ones.
 func Select(cipherString string) ([]string, error) {
+	level, err := SecurityLevel(cipherString)
+	if err != nil {
+		return nil, err
+	}
 	suites := known()
-	for _, rule := range strings.FieldsFunc(cipherString, func(r rune) bool { return strings.ContainsRune(":, ", r) }) {
-		rule, _, _ = strings.Cut(rule, "@") // strength only sorts, and package tls has its own order
+	for _, rule := range rules(cipherString) {
+		rule, _, _ = strings.Cut(rule, "@")
 		if rule == "" || rule[0] == '+' {
 			continue
 		}
@@ -29,7 +33,7 @@ func Select(cipherString string) ([]string, error) {
 	}
 	var names []string
 	for _, s := range suites {
-		if s.selected {
+		if s.selected && s.meets(level) {
 			names = append(names, s.name)
 		}
 	}
@@ -37,6 +41,26 @@ func Select(cipherString string) ([]string, error) {
 		return nil, fmt.Errorf("%q allows none of the cipher suites that the router has; allow one such as ECDHE-RSA-AES128-GCM-SHA256", cipherString)
 	}
 	return names, nil
+}
+
+// SecurityLevel returns the last @SECLEVEL of a cipher string, or 0. [Select] applies
+// what it says of suites, but it also sets the least sizes of keys and signatures.
+func SecurityLevel(cipherString string) (level int, err error) {
+	for _, rule := range rules(cipherString) {
+		for _, command := range strings.Split(rule, "@")[1:] {
+			switch digit, isLevel := strings.CutPrefix(command, "SECLEVEL="); {
+			case isLevel && len(digit) == 1 && "0" <= digit && digit <= "5":
+				level = int(digit[0] - '0')
+			case command != "" && command != "STRENGTH": // which only sorts, and package tls has its own order
+				return 0, fmt.Errorf("%q is neither @STRENGTH nor one of @SECLEVEL=0 to @SECLEVEL=5", "@"+command)
+			}
+		}
+	}
+	return level, nil
+}
+
+func rules(cipherString string) []string {
+	return strings.FieldsFunc(cipherString, func(r rune) bool { return strings.ContainsRune(":;, ", r) })
 }
 
 type suite struct {
@@ -47,6 +71,12 @@ type suite struct {
 
 func (s *suite) hasAll(words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(s.words, word) })
+}
+
+// meets follows OpenSSL 3: level 3 needs forward secrecy, and level 4 more bits than AES-128 and SHA-1 have.
+func (s *suite) meets(level int) bool {
+	is := func(word string) bool { return slices.Contains(s.words, word) }
+	return (level < 3 || !is("kRSA")) && (level < 4 || !is("AES128") && !is("SHA1"))
 }
 
 // known leaves out RC4 and 3DES, as OpenSSL's usual builds do.

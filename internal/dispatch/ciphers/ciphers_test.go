@@ -17,15 +17,24 @@ func TestSelect(t *testing.T) {
 		"ECDH+AESGCM+aRSA:DH+AES:!aNULL:+AES128:@STRENGTH":  {rsa128, rsa256},
 		"ECDH+AESGCM+aRSA:-AES128:-AES256:ECDH+AESGCM+aRSA": {rsa128, rsa256},
 		"!AES128:ECDH+AESGCM+aRSA":                          {rsa256},
+		"ECDH+AESGCM+aRSA;!AES128":                          {rsa256},
+		"AES256-SHA:@SECLEVEL=2":                            {"TLS_RSA_WITH_AES_256_CBC_SHA"},
+		"AESGCM+aRSA@SECLEVEL=3":                            {rsa128, rsa256},
+		"@SECLEVEL=4:AES+aRSA":                              {rsa256},
+		"@SECLEVEL=5:AESGCM+aRSA:@SECLEVEL=3":               {rsa128, rsa256},
 		"HIGH:!AES:!aRSA":                                   {chacha},
 	} {
 		got, err := Select(cipherString)
 		assert.NoError(t, err, cipherString)
 		assert.ElementsMatch(t, want, got, cipherString)
 	}
-	for _, cipherString := range []string{"", "RC4:3DES", "ALL:!HIGH", "Blah", "!", "@"} {
+	for _, cipherString := range []string{"", "RC4:3DES", "ALL:!HIGH", "Blah", "!", "@", "kRSA:@SECLEVEL=3"} {
 		_, err := Select(cipherString)
 		assert.ErrorContains(t, err, "allows none", cipherString)
+	}
+	for _, cipherString := range []string{"ALL:@SECLEVEL=6", "ALL:@SECLEVEL=", "ALL@SECLEVEL=33", "ALL:@FAST"} {
+		_, err := Select(cipherString)
+		assert.ErrorContains(t, err, "is neither @STRENGTH nor", cipherString)
 	}
 }
 

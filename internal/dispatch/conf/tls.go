@@ -43,7 +43,7 @@ func (t *translator) sslProfile(e *schema.Entity) (err error) {
 		t.unusableProfiles = append(t.unusableProfiles, name)
 		return err
 	}
-	if table.Ciphers, err = cipherSuites(e, table.Versions); err != nil {
+	if table.Ciphers, err = t.cipherSuites(e, table.Versions); err != nil {
 		return err
 	}
 	if t.config.TLS == nil {
@@ -67,7 +67,14 @@ func protocols(e *schema.Entity) ([]string, error) {
 }
 
 // cipherSuites returns none for TLS 1.3 alone, which a cipher string has no say in.
-func cipherSuites(e *schema.Entity, versions []string) ([]string, error) {
+func (t *translator) cipherSuites(e *schema.Entity, versions []string) ([]string, error) {
+	switch level, err := ciphers.SecurityLevel(e.String("ciphers")); {
+	case err != nil:
+		return nil, e.Errorf("ciphers", "%v", err)
+	case level > 1:
+		t.warnf(e, "ciphers", "@SECLEVEL=%d limits only the cipher suites before TLS 1.3, and not the sizes of keys and signatures; "+
+			"trust only authorities whose certificates are strong enough", level)
+	}
 	if e.String("ciphers") == "" || slices.Equal(versions, []string{"1.3"}) {
 		return nil, nil
 	}
