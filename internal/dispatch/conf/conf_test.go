@@ -99,7 +99,7 @@ func TestEverySectionIsTranslated(t *testing.T) {
 	assert.Equal(t, router.LogWarn, c.Log.Level)
 	assert.Equal(t, []string{"organization", "common_name", "sha256"}, c.TLS["main"].Identity)
 	assert.Equal(t, []string{"1.2", "1.3"}, c.TLS["main"].Versions)
-	assert.Equal(t, router.AuthServiceConfig{To: "auth.example:5671", TLS: "main"}, c.AuthServices["the auth"])
+	assert.Equal(t, router.AuthServiceConfig{To: "auth.example:5671", TLS: "main", VerifyHostName: new(false)}, c.AuthServices["the auth"])
 
 	require.Len(t, c.Listeners, 4)
 	assert.Equal(t, router.ListenerConfig{

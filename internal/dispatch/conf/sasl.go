@@ -42,6 +42,9 @@ func (t *translator) authenticate(l *router.ListenerConfig, e *schema.Entity) er
 	named, mustAuthenticate := mechanismsOf(e.String("saslMechanisms")), e.Bool("authenticatePeer")
 	if t.config.TLS[l.TLS].CAFile != "" {
 		l.RequireCertificate = slices.Contains(named, external) || l.HTTP != nil && mustAuthenticate
+	} else if l.TLS != "" && slices.Contains(named, external) {
+		return e.Errorf("saslMechanisms", "EXTERNAL needs a caCertFile in the sslProfile %s, to verify clients against; "+
+			"add one, or take EXTERNAL out to admit clients without a certificate", spell.Quote(l.TLS))
 	}
 	if e.String("saslPlugin") != "" {
 		return t.delegate(l, e, named)
@@ -49,10 +52,11 @@ func (t *translator) authenticate(l *router.ListenerConfig, e *schema.Entity) er
 	if l.RequireCertificate && t.cyrus.mechanisms.allow(external) {
 		l.Auth = append(l.Auth, router.AuthExternal)
 	}
-	if !mustAuthenticate || slices.Equal(named, mechanisms{anonymous}) {
+	switch {
+	case !mustAuthenticate: // a client may skip SASL, so mech_list cannot keep it out
 		l.Auth = append(l.Auth, router.AuthAnonymous)
-	}
-	if mustAuthenticate && slices.Equal(named, mechanisms{anonymous}) {
+	case slices.Equal(named, mechanisms{anonymous}) && t.cyrus.mechanisms.allow(anonymous):
+		l.Auth = append(l.Auth, router.AuthAnonymous)
 		t.warnf(e, "authenticatePeer", "admits anyone, since the only one of the saslMechanisms is ANONYMOUS")
 	}
 	if err := t.takePasswords(l, e, named); err != nil {
@@ -131,6 +135,10 @@ func (t *translator) delegate(l *router.ListenerConfig, e *schema.Entity, named 
 	}
 	if len(named) > 0 {
 		l.AuthServiceMechanisms = slices.DeleteFunc(slices.Clone(named), func(name string) bool { return name == external })
+		if len(l.AuthServiceMechanisms) == 0 {
+			return e.Errorf("saslMechanisms", "EXTERNAL cannot be relayed to a saslPlugin, which would not see the client's certificate; "+
+				"name a mechanism of that server, such as PLAIN, or take saslPlugin out to admit clients by their certificates")
+		}
 	}
 	if slices.Contains(named, external) {
 		t.warnf(e, "saslMechanisms", "EXTERNAL is not offered, since the saslPlugin would not see the client's certificate")
@@ -157,6 +165,9 @@ func (t *translator) authService(e *schema.Entity) (err error) {
 	}
 	if service.TLS, err = t.profileOf(e); err != nil {
 		return err
+	}
+	if t.config.TLS[service.TLS].CAFile != "" {
+		service.VerifyHostName = new(false) // Dispatch verifies only the chain, so the certificate may well name another host
 	}
 	service.Insecure = service.TLS == "" && !isLoopback(service.To)
 	if t.config.AuthServices == nil {

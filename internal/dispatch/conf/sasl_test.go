@@ -44,6 +44,7 @@ func TestWhomAListenerAdmits(t *testing.T) {
 		{why: "PLAIN is weaker than asked for", listener: "saslMechanisms: SCRAM-SHA-1|", options: someone, says: "does not have SCRAM-SHA-1"},
 		{why: "ANONYMOUS does not authenticate", listener: must + "saslMechanisms: ANONYMOUS PLAIN|", options: someone, auth: "[plain]"},
 		{why: "unless it is all there is", listener: must + "saslMechanisms: ANONYMOUS|", auth: "[anonymous]", says: "admits anyone"},
+		{why: "and Cyrus has it", listener: must + "saslMechanisms: ANONYMOUS|", cyrus: "mech_list: PLAIN", auth: "[nobody]", says: "admits nobody"},
 		{why: "certificates", listener: must + tls + "saslMechanisms: EXTERNAL|", cyrus: withDB, auth: "[external]"},
 		{why: "they need an authority", listener: must + "saslMechanisms: EXTERNAL|", auth: "[nobody]", says: "admits nobody"},
 		{why: "Cyrus forbids them", listener: must + tls + "saslMechanisms: EXTERNAL|", cyrus: "mech_list: PLAIN", auth: "[nobody]", says: "admits nobody"},
@@ -71,4 +72,25 @@ func TestAConversionThatLacksUsersDoesNotRunOpen(t *testing.T) {
 	c.Users = append(c.Users, router.UserConfig{Name: "ann", PasswordHash: password.Masked})
 	_, err = c.Effective()
 	assert.NoError(t, err, "a user is all that it lacks")
+}
+
+func TestExternalIsRefusedWhereItCannotWork(t *testing.T) {
+	const (
+		others = "sslProfile {|name: bare|certFile: a|privateKeyFile: b|}|authServicePlugin {|name: auth|port: 1|}"
+		noCA   = `f:2: listener.saslMechanisms: EXTERNAL needs a caCertFile in the sslProfile "bare"`
+	)
+	for listener, want := range map[string]string{
+		"EXTERNAL|sslProfile: bare":                       noCA,
+		"EXTERNAL|sslProfile: bare|authenticatePeer: yes": noCA,
+		"ANONYMOUS EXTERNAL|sslProfile: bare":             noCA,
+		"EXTERNAL|saslPlugin: auth":                       "f:2: listener.saslMechanisms: EXTERNAL cannot be relayed",
+	} {
+		_, err := Translate(Options{Offline: true}, lines("listener {|saslMechanisms: "+listener+"|}|"+others))
+		assert.ErrorContains(t, err, want, listener)
+	}
+}
+
+func TestAuthServiceKeepsItsHostNameCheckWithoutAnAuthorityOfItsOwn(t *testing.T) {
+	c, _ := convert(t, "sslProfile {|name: bare|}|authServicePlugin {|name: auth|host: auth.example|sslProfile: bare|}")
+	assert.Nil(t, c.AuthServices["auth"].VerifyHostName, "any public certificate would pass otherwise")
 }
