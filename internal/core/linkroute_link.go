@@ -3,8 +3,10 @@ package core
 import (
 	"strings"
 
+	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/policy"
 	"github.com/signalbox-router/signalbox/internal/tunnel"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -35,6 +37,8 @@ type spelling struct {
 	ours, theirs   string // the link's own address
 }
 
+// respelling leaves the prefix on if no name would remain. The container would take
+// that link for an anonymous one, whose messages go anywhere under the router's login.
 func respelling(address, remove, add string) spelling {
 	s := spelling{removed: remove, added: add, ours: address}
 	if address == "" {
@@ -43,7 +47,11 @@ func respelling(address, remove, add string) spelling {
 	if !strings.HasPrefix(address, remove) && strings.HasPrefix(address, "/"+remove) {
 		address = address[1:] // the route has matched it without
 	}
-	s.theirs = add + strings.TrimPrefix(address, remove)
+	rest := strings.TrimPrefix(address, remove)
+	if name, _ := linkopt.Split(rest); addr.Normalize(name) == "" {
+		rest = address
+	}
+	s.theirs = add + rest
 	return s
 }
 

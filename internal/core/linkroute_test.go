@@ -357,6 +357,15 @@ func TestExternalPrefixesAreUndoneInTheAnswer(t *testing.T) {
 	}, coretest.LinkRoutes(routes...))
 }
 
+func TestRemovingAPrefixNeverMakesALinkAnonymous(t *testing.T) {
+	w := newRoutedWorld(t, nil, coretest.LinkRoutes(routesFor("q", func(r *core.LinkRoute) { r.RemovePrefix = "q." })...))
+	for address, want := range map[string]string{"q.": "q.", "q.?x=1": "q.?x=1", "/q.": "q.", "q.a?x=1": "a?x=1"} {
+		client, broker := w.sender(w.session(), address)
+		assert.Equal(t, want, (&coretest.Offer{Link: broker.Link}).Asked().Address)
+		assert.Equal(t, address, client.Address())
+	}
+}
+
 func TestRoutedLinksOfATenantCarryItsName(t *testing.T) {
 	w := newRoutedWorld(t, nil, coretest.LinkRoutes(routesFor("acme/q")...))
 	w.near.Config.MultiTenant = true
