@@ -132,6 +132,30 @@ func TestInboundAutoLinkReleasesWhatNoConsumerHad(t *testing.T) {
 	require.NoError(t, r.Reload(withAutoLinks()))
 }
 
+func TestAutoLinkGivesItsContainerNoIllTypedState(t *testing.T) {
+	r := coretest.New(t, withAutoLinks(fromBroker), coretest.Rule("jobs", func(r *core.Rule) { r.ReceivePhase, r.RelaysSettlement = 1, true }))
+	broker := connectAs(t, r, "broker")
+	broker.wantAttach("its container has connected")
+	broker.take()
+	consumer := relayedSession(r).Consumer("jobs").Credit(3)
+	coretest.Want[*wire.Flow](broker.Peer, "there is a consumer")
+	b, start := wire.BeginMap(nil)
+	numbered := wire.EndCompound(wire.AppendNull(wire.AppendUlong(b, 1)), start)
+	for id, tt := range []struct{ given, want *wire.State }{
+		{wire.Rejected(errorKeyedBy(wire.AppendString)), wire.Rejected(errorKeyedBy(wire.AppendSymbol))},
+		{&wire.State{Kind: wire.CodeModified, Annotations: numbered}, &wire.State{Kind: wire.CodeModified}},
+		{noTransaction, failed},
+	} {
+		broker.WriteFrames(coretest.Frame{
+			Channel: broker.channel, Body: &wire.Transfer{Handle: broker.attach.Handle, DeliveryID: wire.Some(uint32(id))},
+			Payload: coretest.Message{Body: "one"}.Bytes(),
+		})
+		consumer.WantAny("it has credit").Give(settles(tt.given))
+		assert.Equal(t, tt.want, coretest.Want[*wire.Disposition](broker.Peer, "the consumer has settled").State)
+	}
+	require.NoError(t, r.Reload(withAutoLinks()))
+}
+
 func TestFailedAutoLinkIsTriedAgain(t *testing.T) {
 	r := coretest.New(t, withAutoLinks(toBroker))
 	broker := connectAs(t, r, "broker")

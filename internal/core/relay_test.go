@@ -25,9 +25,9 @@ var (
 	failed   = &wire.State{Kind: wire.CodeModified, DeliveryFailed: true}
 )
 
-// inTransaction returns a transactional state (§4.5.8), which the router has no code for.
+// inTransaction returns a transactional state (§4.5.8).
 func inTransaction(id []byte) *wire.State {
-	const code = 0x34
+	const code = wire.CodeTransactional
 	return &wire.State{Kind: code, Encoded: wire.Value(coretest.Composite(code, wire.AppendBinary(nil, id)))}
 }
 

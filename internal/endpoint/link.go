@@ -168,6 +168,9 @@ func (l *link) sendError(cause *wire.Error) {
 
 func (l *link) sendDetach(p Parting) {
 	if s := l.session; !s.ended && (l.passage == nil || l.prepareDetach()) {
+		if s.isOurs {
+			p.Error = p.Error.Conformed()
+		}
 		s.send(&wire.Detach{Handle: l.handle, Closed: p.Closed, Error: p.Error.Within(s.conn.errorRoom())})
 	}
 }

@@ -20,7 +20,7 @@ func (c *Conn) Begin() (*Session, *wire.Error) {
 	case channel > c.channelMax:
 		return nil, wire.Errorf(wire.ResourceLimitExceeded, "the channel-max of %d leaves no channel for another session", c.channelMax)
 	}
-	s := &session{conn: c, channel: uint16(channel), unanswered: true, handleMax: math.MaxUint32, links: map[uint32]roleLink{}}
+	s := &session{conn: c, channel: uint16(channel), isOurs: true, unanswered: true, handleMax: math.MaxUint32, links: map[uint32]roleLink{}}
 	c.channels.add(s)
 	s.sendBegin(wire.Optional{})
 	return (*Session)(s), nil

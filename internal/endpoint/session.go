@@ -21,6 +21,7 @@ type session struct {
 	conn                 *Conn
 	channel, peerChannel uint16
 	handleMax            uint32
+	isOurs               bool // the router began it
 	unanswered           bool // we began it, and the peer's begin has not come
 	ended                bool // by us; frames are discarded until the peer's end
 

@@ -155,6 +155,9 @@ func (s *session) sendDisposition(d *wire.Disposition) {
 	if c.out.size() >= outboxExcess {
 		frameSize = wire.MinMaxFrameSize
 	}
+	if s.isOurs {
+		conformDisposition(d)
+	}
 	d.State = d.State.Within(frameSize - wire.MaxDispositionOverhead)
 	b, start := wire.BeginFrame(c.host.scratch[:0], wire.FrameAMQP, s.channel)
 	c.host.scratch = wire.EndFrame(d.Append(b), start, 0)

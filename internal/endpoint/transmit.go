@@ -102,6 +102,9 @@ const MaxTransferState = wire.MinMaxFrameSize - wire.MaxTaggedOverhead - 1
 // SendAs is the general form of [Outbound.SendShared].
 func (l *Outbound) SendAs(d Delivery, o Outgoing, wantOutcome bool) {
 	l.beginTransmission(d, o.Body, o.Format, wantOutcome)
+	if o.State != nil && l.session.isOurs {
+		o.State = conformTransfer(o.State)
+	}
 	m := &l.session.sending
 	m.head, m.transfer.State = o.Head, o.State
 	for o.Skip > 0 {

@@ -132,8 +132,8 @@ func (e *End) onAttach(s *record.Signal) error {
 	}
 	e.lastLink = s.Link
 	l := &Link{end: e, id: s.Link, lasting: isLasting(&attach)}
-	var refusal *wire.Error
-	if l.escort, refusal = e.site.Admit(l, s.Number, &attach); refusal != nil {
+	refusal := l.admit(s.Number, &attach)
+	if refusal != nil {
 		l.signalDetach(endpoint.Parting{Closed: true, Error: refusal}, record.SignalLost)
 		return nil //nolint:nilerr // a refusal is an answer, and no fault of the tunnel
 	}
@@ -142,6 +142,28 @@ func (e *End) onAttach(s *record.Signal) error {
 		(*offerer)(l).Refused(refusal)
 	}
 	return nil
+}
+
+// admit refuses an attach over which a strict container would close the connection that all its clients share.
+func (l *Link) admit(route int64, attach *wire.Attach) (refusal *wire.Error) {
+	if err := attach.Conform(); err != nil {
+		return wire.Errorf(wire.InvalidField, "%v", err)
+	}
+	l.escort, refusal = l.end.site.Admit(l, route, attach)
+	return refusal
+}
+
+// conform returns a state as the link's party may get it. If that is a container
+// and the state is ill-typed, it detaches the link and reports false.
+func (l *Link) conform(state *wire.State) (_ *wire.State, ok bool) {
+	if state == nil || l.end.isClient {
+		return state, true
+	}
+	state, err := state.Conformed()
+	if err != nil {
+		l.Detach(wire.Errorf(wire.InvalidField, "the state of a delivery: %v", err))
+	}
+	return state, err == nil
 }
 
 // offerer is a Link until the container has answered.
@@ -192,7 +214,10 @@ func (l *Link) onSignal(s *record.Signal) error {
 	case s.Kind == record.SignalAttach:
 		return l.onAnswer(s.Data)
 	}
-	return l.side.onSignal(s, state)
+	if state, ok := l.conform(state); ok {
+		return l.side.onSignal(s, state)
+	}
+	return nil
 }
 
 // onAnswer gives the client the container's attach.
@@ -283,8 +308,11 @@ func (l *Link) forget() {
 	l.escort.Ended()
 }
 
-// Detach ends a link at the client's End, and tells both parties why.
+// Detach ends a link that its party has attached, and tells both parties why.
 func (l *Link) Detach(cause *wire.Error) {
+	if o, ok := l.side.(*outlet); ok {
+		o.abort()
+	}
 	l.signalDetach(endpoint.Parting{Closed: !l.lasting, Error: cause}, record.SignalLost)
 	l.side.party().Detach(cause)
 }

@@ -74,6 +74,10 @@ func (o *outlet) onTransfer(s *record.Signal, streamed *int) (done bool, err err
 			return false, err
 		}
 	}
+	var ok bool
+	if piece.State, ok = o.conform(piece.State); !ok {
+		return true, nil
+	}
 	if !o.link.FitsTransfer(piece.State) {
 		o.Detach(wire.Errorf(wire.FrameSizeTooSmall, "the state of a transfer does not fit the receiver's frames"))
 		return true, nil

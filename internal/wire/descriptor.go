@@ -31,6 +31,9 @@ const (
 	CodeTarget      Code = 0x29
 	CodeCoordinator Code = 0x30
 
+	CodeDeclared      Code = 0x33
+	CodeTransactional Code = 0x34
+
 	CodeSASLMechanisms Code = 0x40
 	CodeSASLInit       Code = 0x41
 	CodeSASLChallenge  Code = 0x42
@@ -75,6 +78,9 @@ var symbolicCodes = map[string]Code{
 	"amqp:source:list":      CodeSource,
 	"amqp:target:list":      CodeTarget,
 	"amqp:coordinator:list": CodeCoordinator,
+
+	"amqp:declared:list":            CodeDeclared,
+	"amqp:transactional-state:list": CodeTransactional,
 
 	"amqp:sasl-mechanisms:list": CodeSASLMechanisms,
 	"amqp:sasl-init:list":       CodeSASLInit,

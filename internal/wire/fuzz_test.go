@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/Azure/go-amqp"
@@ -89,6 +91,9 @@ func FuzzValidate(f *testing.F) {
 	for _, value := range valuesOfEveryType() {
 		f.Add(marshal(f, &amqp.Message{Value: value}))
 	}
+	for _, tt := range symbolFields {
+		f.Add([]byte(tt.encoded))
+	}
 	f.Fuzz(func(t *testing.T, b []byte) {
 		v, _, err := Cut(b)
 		if err != nil {
@@ -113,7 +118,10 @@ func readAll(v Value, depth int) error {
 	v.Int()
 	v.Timestamp()
 	v.Binary()
-	_, _ = v.Texts()
+	texts, err := v.Texts()
+	if symbols := slices.Collect(v.Symbols()); err == nil && Validate(v) == nil && !slices.Contains(texts, "") && !slices.Equal(texts, symbols) {
+		return fmt.Errorf("the texts are %q, but the symbols %q", texts, symbols)
+	}
 	if _, inner, ok := v.Described(); ok {
 		return readAll(inner, depth+1)
 	}

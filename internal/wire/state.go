@@ -58,7 +58,27 @@ func (s *State) Within(n int) *State {
 	}
 	short := *s
 	short.Error, short.Annotations, short.Encoded = s.Error.Within(n-stateOverhead), nil, nil
+	if s.Kind == CodeTransactional {
+		short.Encoded = transactionalWithin(s.Encoded, n-short.Size())
+	}
 	return &short
+}
+
+// transactionalWithin shortens a transactional state's outcome, since the state is not valid without its txn-id.
+// It returns an absent value if that is not enough.
+func transactionalWithin(encoded Value, n int) Value {
+	_, list, _ := encoded.Described()
+	f := list.List()
+	b, start := BeginComposite(nil, CodeTransactional)
+	b = AppendValue(b, f.Next())
+	outcome := f.state()
+	if f.err != nil || !outcome.IsOutcome() {
+		return nil
+	}
+	if b = EndComposite(appendState(b, outcome.Within(n-len(b))), start); len(b) > n {
+		return nil
+	}
+	return b
 }
 
 // Abridged is [State.Within] for a state that is kept: what it cuts off can be freed.
