@@ -36,7 +36,7 @@ func TestFailuresSayWhy(t *testing.T) {
 	}{
 		{props{}, nil, 400, `no application property "operation"`},
 		{props{"operation": "qeury"}, nil, 501, `"QUERY"`},
-		{props{"operation": "QUERY", "type": "connecton"}, nil, 400, `"connection"`},
+		{props{"operation": "QUERY", "type": "connectiom"}, nil, 400, `"connection"`},
 		{props{"operation": "QUERY", "type": "connection", "count": "many"}, nil, 400, `"count" must be an integer`},
 		{props{"operation": "QUERY", "type": "connection"}, props{"attributeNames": 1}, 400, "list of"},
 		{props{"operation": "QUERY", "type": "router.node"}, props{"attributeNames": []any{"nextHopp"}}, 404, `"nextHop"`},
