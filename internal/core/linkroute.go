@@ -17,6 +17,7 @@ import (
 //
 //	linkroute_attach.go   chooses its container
 //	linkroute_tunnel.go   finds it a tunnel to that, which package tunnel runs
+//	linkroute_session.go  finds that tunnel a session at the container
 //	linkroute_link.go     lists it, counts for it, and respells its address
 
 // A LinkRoute passes the links of some addresses on to a container.

@@ -2,7 +2,7 @@ package core
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/idlist"
@@ -15,8 +15,9 @@ const (
 	// tunnelOverhead is what each end of a tunnel is charged while it lasts.
 	tunnelOverhead = 1 << 10
 
-	// keptChannels of a container's connection are left for its own sessions, and those of auto links.
-	keptChannels = 4
+	// clientHoldUpLimit is how long a routed link may hold up a client's own connection. A stalled
+	// message of another client may be the cause, and that must be aborted first.
+	clientHoldUpLimit = 2 * holdUpLimit
 )
 
 // A tunnelEnd is one end of a tunnel, as the core keeps it. It implements [tunnel.Site].
@@ -153,8 +154,12 @@ func (t *tunnelEnd) Wake() {
 
 func (t *tunnelEnd) flush() {
 	t.woken = false
-	t.Flush()
+	if t.Flush(); t.session != nil && t.IsWaiting() {
+		t.session.watch()
+	}
 }
+
+func (t *tunnelEnd) Now() time.Duration { return t.core.now() }
 
 func (t *tunnelEnd) CanSend() bool {
 	p := t.peer
@@ -252,7 +257,14 @@ func (t *tunnelEnd) retry() { t.Wake() }
 
 func (t *tunnelEnd) watch() {
 	t.watching, t.taken = true, 0
-	t.core.timers.Arm(&t.timer, t, t.core.now()+holdUpLimit)
+	t.core.timers.Arm(&t.timer, t, t.core.now()+t.patience())
+}
+
+func (t *tunnelEnd) patience() time.Duration {
+	if t.isClient {
+		return clientHoldUpLimit
+	}
+	return holdUpLimit
 }
 
 // onTimer detaches a link that holds up others: one client that takes nothing must not stop a broker's whole connection.
@@ -261,61 +273,8 @@ func (t *tunnelEnd) onTimer() {
 	case !t.IsPaused():
 	case t.taken < socketBuffers && t.conn.endpoint.Links() > 1:
 		t.Evict(wire.Errorf(wire.ResourceLimitExceeded,
-			"the routed link's receiver takes too little, and the link held up its connection for %v", holdUpLimit))
+			"the routed link's receiver takes too little, and the link held up its connection for %v", t.patience()))
 	default:
 		t.watch()
-	}
-}
-
-// A containerSession is one that the router has begun for routed links.
-type containerSession struct {
-	*endpoint.Session
-	tunnels int // more than one only if the connection has run out of channels
-}
-
-// containerSession returns the session for the tunnel's next link.
-func (t *tunnelEnd) containerSession() (*endpoint.Session, *wire.Error) {
-	if t.session != nil && !t.session.Ended() {
-		return t.session.Session, nil
-	}
-	t.leaveSession()
-	sessions := t.core.routes.sessions
-	var chosen *containerSession
-	if t.conn.endpoint.SpareChannels() <= keptChannels {
-		chosen = leastUsed(sessions[t.conn])
-	}
-	if chosen == nil {
-		session, refusal := t.conn.endpoint.Begin()
-		if refusal != nil {
-			return nil, refusal
-		}
-		chosen = &containerSession{Session: session}
-		sessions[t.conn] = append(sessions[t.conn], chosen)
-	}
-	t.session = chosen
-	chosen.tunnels++
-	return chosen.Session, nil
-}
-
-func leastUsed(sessions []*containerSession) (least *containerSession) {
-	for _, s := range sessions {
-		if !s.Ended() && (least == nil || s.tunnels < least.tunnels) {
-			least = s
-		}
-	}
-	return least
-}
-
-func (t *tunnelEnd) leaveSession() {
-	s, sessions := t.session, t.core.routes.sessions
-	if t.session = nil; s == nil {
-		return
-	}
-	if s.tunnels--; s.tunnels == 0 {
-		s.End()
-		sessions[t.conn] = slices.DeleteFunc(sessions[t.conn], func(other *containerSession) bool { return other == s })
-		if len(sessions[t.conn]) == 0 {
-			delete(sessions, t.conn)
-		}
 	}
 }

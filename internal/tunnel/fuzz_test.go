@@ -3,6 +3,7 @@ package tunnel
 import (
 	"math"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -55,6 +56,7 @@ type rigSite struct{ *rig }
 func (s rigSite) Charge(n int)         { s.charged += n }
 func (rigSite) Admits(int, bool) bool  { return true }
 func (rigSite) Room() int              { return 1 << 20 }
+func (rigSite) Now() time.Duration     { return 0 }
 func (rigSite) Await()                 {}
 func (rigSite) CanSend() bool          { return true }
 func (rigSite) Send(record.TunnelNote) {}

@@ -181,10 +181,10 @@ func (e *End) receive(lane record.Lane, signals []byte) error {
 
 // act acts on the signals that wait, as far as the connection takes them.
 func (e *End) act() {
-	if e.acting {
+	if e.acting || e.isActedOn() {
 		return
 	}
-	e.acting = true
+	e.acting, e.waitedUntil = true, e.site.Now()
 	defer func() { e.acting = false }()
 	for lane := range record.Lanes {
 		for in := &e.in[lane]; !in.isEmpty(); in.offset = 0 {

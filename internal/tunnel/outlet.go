@@ -18,6 +18,7 @@ type outlet struct {
 	position int64
 	limit    int64 // as last signalled
 	drain    bool  // likewise
+	progress progress
 
 	unsettled idlist.List[*departure] // by number
 }
@@ -89,6 +90,9 @@ func (o *outlet) onTransfer(s *record.Signal, streamed *int) (done bool, err err
 			o.stopFollowing(o.position)
 		}
 		n := o.link.Stream(&piece)
+		if o.link.IsStreaming() {
+			o.progress.add(n, first, o.end.site.Now())
+		}
 		if piece.Bytes, *streamed = piece.Bytes[n:], *streamed+n; len(piece.Bytes) == 0 {
 			return true, nil
 		}

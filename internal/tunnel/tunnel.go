@@ -9,6 +9,7 @@
 //	inlet.go   the side of a link that takes messages from its sender, and gives that credit
 //	outlet.go  the side that hands them to its receiver
 //	lane.go    signals that wait, to be sent or to be acted on
+//	stall.go   messages whose senders have stopped halfway
 //
 // Three rules make it safe:
 //
@@ -24,6 +25,7 @@ package tunnel
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/idlist"
@@ -35,6 +37,8 @@ import (
 type Site interface {
 	Account
 
+	// Now returns the time of the batch.
+	Now() time.Duration
 	// Wake asks for an [End.Flush] at the end of the batch.
 	Wake()
 	// CanSend reports whether signals may be sent now. After a no, the End is flushed when they may.
@@ -95,6 +99,8 @@ type End struct {
 	in  [record.Lanes]inLane
 
 	unchecked int // bytes in out, of signals that nobody could hold back
+
+	waitedUntil time.Duration // for its connection to take signals
 
 	due       []*inlet // whose credit is to be reviewed
 	paused    *inlet   // whose connection is not read
