@@ -22,6 +22,8 @@ func TestForwardingAllocatesNothing(t *testing.T) {
 		"traced":                        {traced: true, annotation: "none"},
 		"traced, 64 KiB":                {traced: true, size: 64 << 10},
 		"single acks":                   {singleAcks: true},
+		"routed":                        {routed: true},
+		"routed, 64 KiB":                {routed: true, size: 64 << 10},
 		"pre-settled":                   {presettled: true},
 		"8 copies":                      {conns: 8},
 		"8 copies, pre-settled":         {conns: 8, presettled: true},

@@ -33,6 +33,12 @@ func BenchmarkForward(b *testing.B) {
 	benchmarkWorkload(b, "64KiB", workload{size: 64 << 10})
 }
 
+func BenchmarkRouted(b *testing.B) {
+	benchmarkWorkload(b, "1-to-1", workload{routed: true})
+	benchmarkWorkload(b, "pre-settled", workload{routed: true, presettled: true})
+	benchmarkWorkload(b, "64KiB", workload{routed: true, size: 64 << 10})
+}
+
 func BenchmarkAddresses(b *testing.B) {
 	for _, n := range []int{10, 1000} {
 		benchmarkWorkload(b, fmt.Sprint(n), workload{addresses: n})

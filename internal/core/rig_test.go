@@ -37,6 +37,7 @@ type workload struct {
 	lateCredit bool // each batch waits in the router first
 	user       bool // the clients have authenticated, have patterns, and give their user-id
 	relayed    bool // settlement is
+	routed     bool // the one consumer is a container, to which a link route leads
 	traced     bool // the consumers get each message's trace
 
 	member string // link options that make the consumers members of a queue
@@ -105,12 +106,20 @@ func newRig(tb testing.TB, w workload) *rig {
 		settings.Users, settings.ChecksUserID = access.NewUsers(user), true
 	}
 
+	if w.routed {
+		settings.LinkRoutes = []core.LinkRoute{{Peering: core.Peering{Container: "rig"}, Match: "#", Inbound: true}}
+	}
+
 	r := &rig{workload: w, now: time.Unix(1e9, 0)}
 	r.core = core.New(settings, rand.Reader, r.now)
-	for range w.conns {
-		r.consumers = append(r.consumers, r.connectConsumers())
+	if w.routed {
+		r.connectRouted()
+	} else {
+		for range w.conns {
+			r.consumers = append(r.consumers, r.connectConsumers())
+		}
+		r.sender = r.connectSenders()
 	}
-	r.sender = r.connectSenders()
 	r.prepare()
 	for range 3 * max(len(r.batches), w.links/rigBatch, 1) {
 		r.step()
@@ -123,14 +132,29 @@ const rigUser = "rig"
 func rigAddress(i int) string { return fmt.Sprintf("orders.%d", i) }
 
 func (r *rig) connect() *rigConn {
+	c := r.open(core.RoleClient)
+	r.perform(c, &wire.Begin{IncomingWindow: math.MaxUint32, HandleMax: math.MaxUint32})
+	return c
+}
+
+func (r *rig) open(role core.Role) *rigConn {
 	c := &rigConn{rig: r}
-	c.Conn = r.core.Accept(c, &core.Listener{Traced: r.traced, KeepsTraceOut: r.traced,
+	c.Conn = r.core.Accept(c, &core.Listener{Role: role, Traced: r.traced, KeepsTraceOut: r.traced,
 		Options: endpoint.Options{MaxFrameSize: 128 << 10}, LinkCapacity: 1000, Mechanisms: []core.Mechanism{core.External},
 	}, core.Arrival{Remote: "rig", CertificateName: rigUser}, r.now)
 	r.feed(c, []byte(wire.HeaderAMQP))
 	r.perform(c, &wire.Open{ContainerID: "rig", MaxFrameSize: rigFrameSize})
-	r.perform(c, &wire.Begin{IncomingWindow: math.MaxUint32, HandleMax: math.MaxUint32})
 	return c
+}
+
+// connectRouted connects a container and a sender, and has the first take the link of the second.
+func (r *rig) connectRouted() {
+	c := r.open(core.RoleContainer)
+	r.consumers, r.sender = []*rigConn{c}, r.connectSenders()
+	target := wire.Terminus{Kind: wire.CodeTarget, Address: rigAddress(0)}
+	r.perform(c, &wire.Begin{RemoteChannel: wire.Some(0), IncomingWindow: math.MaxUint32, HandleMax: math.MaxUint32})
+	r.perform(c, &wire.Attach{Name: "0@rig", Role: wire.Receiver, SenderSettleMode: wire.SendMixed, Target: target.Encode()})
+	r.grant(c, 0, 0, math.MaxInt32)
 }
 
 func (r *rig) connectConsumers() *rigConn {
@@ -260,6 +284,10 @@ func (r *rig) feed(c *rigConn, b []byte) {
 // verify checks that every message went all the way.
 func (r *rig) verify(tb testing.TB) {
 	tb.Helper()
+	if r.routed {
+		r.verifyRouted(tb)
+		return
+	}
 	var got core.Counts
 	for _, a := range r.core.Addresses(core.Page{Limit: r.addresses}, nil) {
 		got.In, got.Out, got.Accepted, got.Lost = got.In+a.In, got.Out+a.Out, got.Accepted+a.Accepted, got.Lost+a.Lost
@@ -270,4 +298,15 @@ func (r *rig) verify(tb testing.TB) {
 	}
 	require.Equal(tb, want, got)
 	require.Zero(tb, r.core.Router().MemoryUsed)
+}
+
+func (r *rig) verifyRouted(tb testing.TB) {
+	tb.Helper()
+	sent, accepted := uint64(r.sent), uint64(r.sent)
+	if r.presettled {
+		accepted = 0
+	}
+	links := r.core.Links(core.Page{Limit: 2}, nil)
+	require.Len(tb, links, 2)
+	require.Equal(tb, []core.Counts{{In: sent, Accepted: accepted}, {Out: sent, Accepted: accepted}}, []core.Counts{links[0].Counts, links[1].Counts})
 }

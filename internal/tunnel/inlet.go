@@ -213,7 +213,7 @@ func (a *arrival) Updated(state *wire.State, settled bool) {
 	}
 }
 
-func (i *inlet) onSignal(s *record.Signal, state *wire.State) error {
+func (i *inlet) onSignal(s record.Signal, state *wire.State) error {
 	switch s.Kind {
 	case record.SignalCredit:
 		i.limit, i.drain, i.news = s.Number, s.Has(record.SignalDrain), true

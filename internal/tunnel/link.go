@@ -47,7 +47,8 @@ type side interface {
 	party() party
 	// start follows the container's answer.
 	start()
-	onSignal(s *record.Signal, state *wire.State) error
+	// onSignal takes a copy, since an interface would move the original to the heap.
+	onSignal(s record.Signal, state *wire.State) error
 	isIdle() bool
 	unsettledCount() int
 }
@@ -215,7 +216,7 @@ func (l *Link) onSignal(s *record.Signal) error {
 		return l.onAnswer(s.Data)
 	}
 	if state, ok := l.conform(state); ok {
-		return l.side.onSignal(s, state)
+		return l.side.onSignal(*s, state)
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func (o *outlet) abort() {
 	}
 }
 
-func (o *outlet) onSignal(s *record.Signal, state *wire.State) error {
+func (o *outlet) onSignal(s record.Signal, state *wire.State) error {
 	switch s.Kind {
 	case record.SignalAdvance:
 		if n := s.Number - o.position; n > 0 && n <= math.MaxInt32 {
