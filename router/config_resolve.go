@@ -91,7 +91,7 @@ func (r Settings) resolve(s setting) Settings {
 		DrainTimeout:   duration(s.field("drain_timeout"), r.DrainTimeout, defaultDrainTimeout),
 		DataDir:        resolveFolder(s.field("data_dir"), r.DataDir),
 		Labels:         resolveLabels(s.field("labels"), r.Labels),
-		Manage:         word(s.field("manage"), r.Manage, "", ManageNone, ManageRead, ManageWrite),
+		Manage:         r.Manage.resolve(s.field("manage"), ""),
 		Vocabulary:     word(s.field("vocabulary"), r.Vocabulary, VocabularySignalbox, VocabularySignalbox, VocabularyDispatch),
 	}
 }

@@ -46,12 +46,17 @@ type UserConfig struct {
 // A ManageRight is what a user may do through management.
 type ManageRight string
 
-// The management rights.
+// The management rights. Each includes those before it.
 const (
-	ManageNone  ManageRight = "none"
-	ManageRead  ManageRight = "read"  // see the router's state and its events
-	ManageWrite ManageRight = "write" // also operate queues, reload and drain
+	ManageNone      ManageRight = "none"
+	ManageRead      ManageRight = "read"      // see the router's state, its events and its latest log records
+	ManageWrite     ManageRight = "write"     // also operate queues, reload, drain, and change routing and policy
+	ManageConfigure ManageRight = "configure" // also make the changes that open sockets or files as the router
 )
+
+func (m ManageRight) resolve(s setting, fallback ManageRight) ManageRight {
+	return word(s, m, fallback, ManageNone, ManageRead, ManageWrite, ManageConfigure)
+}
 
 // userFields is a UserConfig without the methods that mask it.
 type userFields UserConfig
@@ -93,7 +98,7 @@ func (u UserConfig) resolve(s setting) UserConfig {
 		PasswordHash:   u.resolvePasswordHash(s.field("password_hash")),
 		Send:           set(s.field("send"), u.Send, parsePermission),
 		Receive:        set(s.field("receive"), u.Receive, parsePermission),
-		Manage:         word(s.field("manage"), u.Manage, ManageNone, ManageNone, ManageRead, ManageWrite),
+		Manage:         u.Manage.resolve(s.field("manage"), ManageNone),
 		MaxConnections: count(s.field("max_connections"), u.MaxConnections, defaultUserMaxConnections, math.MaxInt32),
 	}
 }

@@ -137,7 +137,10 @@ func TestListenersTellRoutersWhyTheyAreRefused(t *testing.T) {
 		"a restricted user":       {forEdges + routerUser(t, "send = ['#']\nreceive = ['*']"), asEdge, asUserB, `needs send = ["#"] and receive = ["#"]`},
 		"a user who cannot write": {forRouters + routerUser(t, usesAll), "", asUserB, `needs manage = "write"`},
 		"a trusted edge likewise": {"trust_edges = true\n" + forEdges + routerUser(t, usesAll), asEdge, asUserB, `needs manage = "write"`},
-		"a restricted group":      {forEdges + vhost + "send = ['a*']", asEdge, "auth = ['anonymous']", "its policy does not allow every source and target"},
+		"a user below another": {
+			forRouters + routerUser(t, doesAll) + "[[user]]\nname = 'admin'\nmanage = 'configure'", "", asUserB, `needs manage = "configure"`,
+		},
+		"a restricted group": {forEdges + vhost + "send = ['a*']", asEdge, "auth = ['anonymous']", "its policy does not allow every source and target"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newTestMesh(t)
@@ -146,6 +149,11 @@ func TestListenersTellRoutersWhyTheyAreRefused(t *testing.T) {
 			assert.Empty(t, a.meshConnections())
 		})
 	}
+	t.Run("but not a user who may configure", func(t *testing.T) {
+		m := newTestMesh(t)
+		a := m.run("A", "%s", forRouters+routerUser(t, usesAll+"manage = 'configure'"))
+		m.run("B", linkTo+asUserB, a.door()).awaitRoute("A", "A", 1)
+	})
 	t.Run("but not an unrestricted group", func(t *testing.T) {
 		m := newTestMesh(t)
 		a := m.run("A", forEdges+vhost+"send = ['*']")

@@ -15,9 +15,11 @@ import (
 // This file turns an effective Config into what admits clients.
 
 var (
-	manageRights = map[ManageRight]access.Manage{ManageNone: access.ManageNone, ManageRead: access.ManageRead, ManageWrite: access.ManageWrite}
-	peerRoles    = map[PeerRole]core.Role{PeerContainer: core.RoleContainer, PeerMesh: core.RoleMesh, PeerEdge: core.RoleEdge}
-	mechanisms   = map[AuthMethod]core.Mechanism{AuthAnonymous: core.Anonymous, AuthPlain: core.Plain, AuthExternal: core.External}
+	manageRights = map[ManageRight]access.Manage{
+		ManageNone: access.ManageNone, ManageRead: access.ManageRead, ManageWrite: access.ManageWrite, ManageConfigure: access.ManageConfigure,
+	}
+	peerRoles  = map[PeerRole]core.Role{PeerContainer: core.RoleContainer, PeerMesh: core.RoleMesh, PeerEdge: core.RoleEdge}
+	mechanisms = map[AuthMethod]core.Mechanism{AuthAnonymous: core.Anonymous, AuthPlain: core.Plain, AuthExternal: core.External}
 )
 
 // accessUsers also returns a warning for each setting that is valid, but shuts a user out.

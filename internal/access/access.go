@@ -25,10 +25,11 @@ const (
 	ManageNone Manage = iota
 	ManageRead
 	ManageWrite
+	ManageConfigure
 )
 
 // String returns the right as the configuration spells it.
-func (m Manage) String() string { return [...]string{"none", "read", "write"}[m] }
+func (m Manage) String() string { return [...]string{"none", "read", "write", "configure"}[m] }
 
 // A User is a name and its rights. Once among [Users], it never changes.
 type User struct {
@@ -76,14 +77,15 @@ func matches(table *addr.Table[struct{}], address string) bool {
 
 // Users are all the users of a router. Nil is none. They never change, so they may be shared.
 type Users struct {
-	byName map[string]*User
+	byName  map[string]*User
+	highest Manage
 }
 
 // NewUsers takes users with distinct names.
 func NewUsers(users ...*User) *Users {
 	all := &Users{byName: make(map[string]*User, len(users))}
 	for _, u := range users {
-		all.byName[u.Name] = u
+		all.byName[u.Name], all.highest = u, max(all.highest, u.Manage)
 	}
 	return all
 }
@@ -100,6 +102,14 @@ func (us *Users) Find(name string) *User {
 		return u
 	}
 	return us.byName[Others]
+}
+
+// HighestManage returns the highest right to management that any user has.
+func (us *Users) HighestManage() Manage {
+	if us == nil {
+		return ManageNone
+	}
+	return us.highest
 }
 
 var (

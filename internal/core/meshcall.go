@@ -119,13 +119,14 @@ func (call *Call) leaveVhost() {
 // mayLink keeps a user from gaining rights by posing as a router. No address
 // is closed to one, and an interior router names the users of management requests.
 func (c *Conn) mayLink() *wire.Error {
+	needed := max(access.ManageWrite, c.core.settings.Users.HighestManage())
 	switch role, user := c.listener.Role, c.requester.User; {
 	case c.core.mesh == nil || role != RoleMesh && role != RoleEdge:
 		return errClientsOnly
 	case !c.rights.MayUseEveryAddress():
 		return c.core.denial(`the user %q may not link as a router: that needs send = ["#"] and receive = ["#"]`, user)
-	case c.core.HasUsers() && c.rights.Manage != access.ManageWrite && (role == RoleMesh || c.core.TrustsEdges()):
-		return c.core.denial(`the user %q may not link as a router whose clients can manage this one: that needs manage = "write"`, user)
+	case c.core.HasUsers() && c.rights.Manage < needed && (role == RoleMesh || c.core.TrustsEdges()):
+		return c.core.denial(`the user %q may not link as a router whose clients can manage this one: that needs manage = %q`, user, needed)
 	}
 	return nil
 }

@@ -78,8 +78,11 @@ func (c *Core) MayManage(r Requester) access.Manage {
 	return c.settings.Users.Rights(r.User).Manage
 }
 
-// HasUsers reports whether rights go by users, rather than by being on loopback.
+// HasUsers reports whether rights go by users.
 func (c *Core) HasUsers() bool { return !c.settings.Users.IsOpen() }
+
+// HasDefaultRights reports whether nothing grants any right to management, so that being on loopback decides.
+func (c *Core) HasDefaultRights() bool { return !c.HasUsers() && c.settings.Manage == nil }
 
 func (c *Core) mayRead(r *Requester, address string) *wire.Error {
 	if c.MayManage(*r) == access.ManageNone {

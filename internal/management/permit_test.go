@@ -33,6 +33,7 @@ func TestEachOperationNeedsItsRight(t *testing.T) {
 		"none, on loopback":     {operatorWith(access.ManageNone), true, false, false},
 		"read, on loopback":     {operatorWith(access.ManageRead), true, true, false},
 		"write":                 {operatorWith(access.ManageWrite), false, true, true},
+		"configure":             {operatorWith(access.ManageConfigure), false, true, true},
 		"no users":              {coretest.Users(), false, true, false},
 		"no users, on loopback": {coretest.Users(), true, true, true},
 	} {

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
 	"github.com/signalbox-router/signalbox/internal/spell"
@@ -104,7 +106,7 @@ func (s *section) list() []entity {
 
 func (a *agent) addEntry(r *request, s *section, given *schema.Entity) (entity, error) {
 	before := map[string]int{} // unnamed connectors to one server share an identity
-	err := a.edit(s.reachesOut, func(config *router.Config) error {
+	err := a.edit(r, s.reachesOut, func(config *router.Config) error {
 		for _, e := range s.identified() {
 			if name := given.String("name"); name == e.text("name") {
 				return badRequest("Name conflicts with an existing entity: %s", spell.Quote(name)) // tools match on the first words
@@ -128,7 +130,7 @@ func (a *agent) addEntry(r *request, s *section, given *schema.Entity) (entity, 
 
 func (a *agent) removeEntry(r *request, s *section, current entity) error {
 	identity := current.text("identity")
-	err := a.edit(s.reachesOut, func(config *router.Config) error {
+	err := a.edit(r, s.reachesOut, func(config *router.Config) error {
 		entries := s.identified()
 		i := slices.IndexFunc(entries, func(e entry) bool { return e.text("identity") == identity })
 		if i < 0 {
@@ -152,15 +154,28 @@ func (a *agent) logChange(r *request, s *section, e entity) {
 		"module", "AGENT", "operation", r.operation, "type", s.Section, "name", e.text("name"), "user", r.from.User)
 }
 
-// errNotGranted keeps whoever can merely connect from this machine from using the router's files and ports as their own.
-var errNotGranted = failuref(http.StatusForbidden, `this change opens sockets or files as the router, and being on its machine is not enough for that: `+
-	`set manage = "write" under [router], or log in as a user who has that right`)
+// mayConfigure keeps whoever merely operates the router from using its files and ports as their own.
+func (a *agent) mayConfigure(r *request) (refusal error) {
+	a.inspect(func(c *core.Core) {
+		const needs = `this change opens sockets or files as the router, which needs manage = "configure"`
+		switch right := c.MayManage(r.from); {
+		case right >= access.ManageConfigure:
+		case c.HasUsers():
+			refusal = failuref(http.StatusForbidden, "%s; the user %s has %q", needs, spell.Quote(r.from.User), right)
+		default:
+			refusal = failuref(http.StatusForbidden, "%s under [router], or a [[user]] who has that right", needs)
+		}
+	})
+	return refusal
+}
 
 // edit changes the configuration, which stays as the agent reads it while change runs.
-func (a *agent) edit(reachesOut bool, change func(*router.Config) error) error {
+func (a *agent) edit(r *request, reachesOut bool, change func(*router.Config) error) error {
 	return a.router.Update(func(config *router.Config) error {
-		if reachesOut && config.Router.Manage == "" && len(config.Users) == 0 {
-			return errNotGranted
+		if reachesOut {
+			if err := a.mayConfigure(r); err != nil {
+				return err
+			}
 		}
 		if config.Listeners == nil {
 			config.Listeners = make([]router.ListenerConfig, 1) // which is what nil means

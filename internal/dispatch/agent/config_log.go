@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"maps"
+	"net/http"
 
+	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/internal/dispatch/logline"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
@@ -53,7 +55,7 @@ func (m *logModules) entity(module string) entity {
 	return e
 }
 
-func (m *logModules) update(_ *request, current entity, changes map[string]any) (entity, error) {
+func (m *logModules) update(r *request, current entity, changes map[string]any) (entity, error) {
 	module, enables, output := current.text("module"), maps.Clone(m.enables), m.output
 	if enable, ok := changes["enable"]; ok {
 		enables[module], _ = enable.(string)
@@ -71,7 +73,7 @@ func (m *logModules) update(_ *request, current entity, changes map[string]any) 
 	default:
 		output = wanted
 	}
-	err = m.agent.edit(output != m.output, func(config *router.Config) error {
+	err = m.agent.edit(r, output != m.output, func(config *router.Config) error {
 		if config.Log.Level = level; output != m.output {
 			config.Log.Output, config.Log.File = conf.LogOutput(output)
 		}
@@ -121,8 +123,17 @@ func (a *agent) logStatsType() *entityType {
 	}}
 }
 
+// errLogIsLocal keeps the names of users, peers and files from strangers who may read only because nothing says otherwise.
+var errLogIsLocal = failuref(http.StatusForbidden,
+	`with no [[user]], the log is shown only on loopback: connect from the router's own machine, or set manage = "read" under [router]`)
+
 // recentLog answers GET-LOG. A record has no place in the source.
 func (a *agent) recentLog(r *request) (any, error) {
+	var byDefault bool
+	a.inspect(func(c *core.Core) { byDefault = c.HasDefaultRights() })
+	if byDefault && !r.from.Loopback {
+		return nil, errLogIsLocal
+	}
 	limit, err := r.number("limit", logbook.Capacity)
 	lines := []any{}
 	for _, record := range a.log.Latest(limit) {

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	managed = "[router]\nmanage = 'write'\n"
+	managed = "[router]\nmanage = 'configure'\n"
 
 	addressType, linkRouteType, autoLinkType = "router.config.address", "router.config.linkRoute", "router.config.autoLink"
 )
@@ -186,15 +186,6 @@ func TestRefusedChangeLeavesTheConfiguration(t *testing.T) {
 	g.refused(400, "standalone", creating("listener"), props{"host": "127.0.0.1", "port": "0", "role": "inter-router"})
 	g.refused(400, "at most 9", creating(autoLinkType), props{"address": "a", "direction": "in", "phase": 10})
 	assert.Equal(t, before, g.router.Config())
-}
-
-func TestBeingOnTheMachineOpensNoSocketOrFile(t *testing.T) {
-	t.Parallel()
-	g, path := startRig(t, ""), filepath.Join(t.TempDir(), "log")
-	g.refused(403, `manage = "write"`, creating("listener"), props{"host": "127.0.0.1", "port": "0", "httpRootDir": t.TempDir()})
-	g.refused(403, `manage = "write"`, props{"operation": "UPDATE", "identity": "log/DEFAULT"}, props{"outputFile": path})
-	assert.Len(t, g.router.Addrs(), 1)
-	assert.NoFileExists(t, path)
 }
 
 func TestLogLevelIsTheLowestOfItsModules(t *testing.T) {

@@ -181,7 +181,7 @@ func (v *vhosts) translate(given *schema.Entity) (router.VirtualHostConfig, erro
 // change gives edit all virtual hosts and the index of one, which only a CREATE may lack.
 func (v *vhosts) change(r *request, hostname string, edit func(all []router.VirtualHostConfig, i int) []router.VirtualHostConfig) error {
 	missing := false
-	err := v.edit(false, func(config *router.Config) error {
+	err := v.edit(r, false, func(config *router.Config) error {
 		i := slices.IndexFunc(config.VirtualHosts, func(vhost router.VirtualHostConfig) bool { return vhost.Name == hostname })
 		if missing = i < 0 && r.operation != "CREATE"; missing {
 			return errNotFound // since a reload

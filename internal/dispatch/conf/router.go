@@ -28,7 +28,7 @@ func (t *translator) router(e *schema.Entity) error {
 		DrainTimeout:   new(time.Duration(0)),
 	}
 	if len(t.config.Users) == 0 {
-		t.config.Router.Manage = router.ManageWrite
+		t.config.Router.Manage = router.ManageConfigure
 	}
 	t.config.Addresses = []router.AddressRule{defaultRule(e.String("defaultDistribution"))}
 	t.config.Log.Connections = true

@@ -115,7 +115,7 @@ func usersWithoutPasswords() []router.UserConfig {
 // unrestrictedUser may do everything, since Dispatch leaves rights to vhosts.
 func unrestrictedUser(name string) router.UserConfig {
 	all := []string{everyAddress}
-	return router.UserConfig{Name: name, Send: all, Receive: all, Manage: router.ManageWrite, MaxConnections: math.MaxInt32}
+	return router.UserConfig{Name: name, Send: all, Receive: all, Manage: router.ManageConfigure, MaxConnections: math.MaxInt32}
 }
 
 // withStandInUser returns the configuration as it will be once its owner has added the users that it lacks.

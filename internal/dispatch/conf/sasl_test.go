@@ -94,3 +94,14 @@ func TestAuthServiceKeepsItsHostNameCheckWithoutAnAuthorityOfItsOwn(t *testing.T
 	c, _ := convert(t, "sslProfile {|name: bare|}|authServicePlugin {|name: auth|host: auth.example|sslProfile: bare|}")
 	assert.Nil(t, c.AuthServices["auth"].VerifyHostName, "any public certificate would pass otherwise")
 }
+
+func TestEveryClientMayConfigureAsInDispatch(t *testing.T) {
+	c, _ := convert(t, "listener {|}")
+	assert.Equal(t, router.ManageConfigure, c.Router.Manage)
+
+	c, _ = convert(t, "listener {|authenticatePeer: yes|}")
+	require.NotEmpty(t, c.Users)
+	for _, u := range c.Users {
+		assert.Equal(t, router.ManageConfigure, u.Manage, u.Name)
+	}
+}

@@ -28,13 +28,15 @@ export async function signIn() {
   location.reload();
 }
 
+export const allowsWriting = (manage) => manage === 'write' || manage === 'configure';
+
 export const mayRead = () => session.data != null && session.data.manage !== 'none';
 
 /** Returns why this session cannot change anything, or null if it can. */
 export function whyReadOnly() {
   const { user, manage } = session.data;
   if (session.error) return 'The router does not answer.';
-  if (manage === 'write') return null;
+  if (allowsWriting(manage)) return null;
   if (user) return `Read-only: the user “${user}” does not have manage = "write".`;
   return 'Read-only: to make changes, sign in as a [[user]] with manage = "write", or use “signalbox queue”.';
 }

@@ -2,7 +2,7 @@
 
 import { queues, stuckIn } from '../data/queues.js';
 import { routes } from '../data/routers.js';
-import { heardAt, session, signIn, whileSignedIn } from '../data/session.js';
+import { allowsWriting, heardAt, session, signIn, whileSignedIn } from '../data/session.js';
 import { h } from '../lib/dom.js';
 import { number, timeOfDay } from '../lib/format.js';
 import { href, route } from '../lib/route.js';
@@ -40,7 +40,7 @@ function identity({ router, user, manage }) {
     name(router),
     user && h('span.muted', name(user)),
     manage === 'read' && h('span.muted.minor', 'read-only'),
-    !user && manage !== 'write' && signInButton());
+    !user && !allowsWriting(manage) && signInButton());
 }
 
 const signInButton = () =>
@@ -59,5 +59,5 @@ export function gate() {
   }
   if (session.error) return empty('The console cannot start', `${session.error.message}. Trying again…`);
   if (!session.data) return loading();
-  return empty('You may not see this router', 'The console needs a [[user]] with manage = "read" or "write".');
+  return empty('You may not see this router', 'The console needs a [[user]] with manage = "read" or more.');
 }
