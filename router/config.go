@@ -87,7 +87,7 @@ type Settings struct {
 	// it, and an ID that is not left to the default.
 	DataDir string `toml:"data_dir"`
 
-	// Labels are free text for tools, which management shows. They have no effect.
+	// Labels are free text for tools, which management shows. The router itself reads none.
 	Labels map[string]string `toml:"labels"`
 
 	// Manage is every client's right to management while there are no users. By

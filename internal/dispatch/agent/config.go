@@ -113,7 +113,9 @@ func (a *agent) addEntry(r *request, s *section, given *schema.Entity) (entity, 
 			}
 			before[e.text("identity")]++
 		}
-		return conf.Add(config, given)
+		var err error
+		r.warnings, err = conf.Add(config, given)
+		return err
 	})
 	if err != nil {
 		return nil, err

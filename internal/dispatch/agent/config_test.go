@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -73,6 +74,17 @@ func TestWhatIsCreatedReadsBackAndCanBeDeleted(t *testing.T) {
 		assert.Equal(t, before, g.query(typeName, nil))
 		g.refused(404, "", deleting(typeName, created), nil)
 	}
+}
+
+func TestCreateTellsOfItsWarnings(t *testing.T) {
+	t.Parallel()
+	const warning = "listener.authenticatePeer: admits anyone, since the only one of the saslMechanisms is ANONYMOUS"
+	g := startRig(t, managed+"[log]\nlevel = 'warn'")
+	created := g.must(201, creating("listener"), props{"host": "127.0.0.1", "port": "0", "name": "open", "authenticatePeer": true, "saslMechanisms": "ANONYMOUS"})
+	assert.Equal(t, []any{warning}, created["warnings"])
+	g.await("logStats", props{"identity": "logStats/DEFAULT", "warningCount": 1})
+	assert.Contains(t, fmt.Sprint(g.call(props{"operation": "GET-LOG"}, nil).body), warning)
+	assert.NotContains(t, g.must(201, creating(addressType), props{"prefix": "a"}), "warnings")
 }
 
 func portOf(t *testing.T, address net.Addr) string {

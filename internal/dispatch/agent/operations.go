@@ -10,6 +10,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
+// warningsAttribute is in no schema. Only the reply to a change has it, and tools may send it back.
+const warningsAttribute = "warnings"
+
 func (a *agent) read(r *request) (entity, error) {
 	t, e, err := a.target(r)
 	if err != nil {
@@ -28,6 +31,7 @@ func (a *agent) create(r *request) (entity, error) {
 		return nil, err
 	}
 	delete(attributes, "type")
+	delete(attributes, warningsAttribute)
 	delete(attributes, "identity") // the router chooses it, though tools send back what they have read
 	if name := r.text("name"); name != "" {
 		attributes["name"] = name
@@ -40,7 +44,21 @@ func (a *agent) create(r *request) (entity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.report(created.get), nil
+	return a.reportChange(r, t, created), nil
+}
+
+// reportChange logs the warnings of a change that was made, and adds them to its reply.
+func (a *agent) reportChange(r *request, t *entityType, changed entity) entity {
+	reply := t.report(changed.get)
+	var warnings []string
+	for _, warning := range r.warnings {
+		a.router.Logger().Warn(warning.Error(), "module", "AGENT", "name", changed.text("name"))
+		warnings = append(warnings, warning.Error())
+	}
+	if warnings != nil {
+		reply[warningsAttribute] = warnings
+	}
+	return reply
 }
 
 func (a *agent) typeToCreate(r *request) (*entityType, error) {
@@ -72,6 +90,7 @@ func (a *agent) update(r *request) (entity, error) {
 	if err != nil {
 		return nil, err
 	}
+	delete(attributes, warningsAttribute)
 	changes, err := t.changes(current, attributes)
 	if err != nil {
 		return nil, err
@@ -80,7 +99,7 @@ func (a *agent) update(r *request) (entity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.report(updated.get), nil
+	return a.reportChange(r, t, updated), nil
 }
 
 // changes checks the attributes of an UPDATE. Tools send back all that they have read,

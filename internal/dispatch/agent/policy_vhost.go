@@ -90,7 +90,7 @@ func optional[T any](p *T) any {
 }
 
 func (v *vhosts) create(r *request, given *schema.Entity) (entity, error) {
-	vhost, err := v.translate(given)
+	vhost, err := v.translate(r, given)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (v *vhosts) update(r *request, current entity, changes map[string]any) (ent
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := v.translate(given)
+	wanted, err := v.translate(r, given)
 	if err != nil {
 		return nil, err
 	}
@@ -167,14 +167,12 @@ func (v *vhosts) remove(r *request, current entity) error {
 	return err
 }
 
-func (v *vhosts) translate(given *schema.Entity) (router.VirtualHostConfig, error) {
+func (v *vhosts) translate(r *request, given *schema.Entity) (router.VirtualHostConfig, error) {
 	vhost, warnings, err := conf.Vhost(given)
 	if err != nil {
 		return vhost, errInvalidVhost(vhost.Name, err)
 	}
-	for _, warning := range warnings {
-		v.router.Logger().Warn(warning.Error(), "module", "POLICY")
-	}
+	r.warnings = warnings
 	return vhost, nil
 }
 

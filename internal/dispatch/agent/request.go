@@ -20,6 +20,8 @@ type request struct {
 	operation  string // in upper case
 	properties wire.Value
 	body       wire.Value
+
+	warnings []error // of a change that is being made
 }
 
 func newRequest(call management.Call) *request {

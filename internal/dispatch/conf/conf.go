@@ -163,17 +163,23 @@ func checkUnique(entities []*schema.Entity) error {
 
 // Add adds one entity to a configuration, as the operation CREATE does. The
 // caller validates the result, and discards the configuration after an error.
-func Add(config *router.Config, e *schema.Entity) error {
+func Add(config *router.Config, e *schema.Entity) (warnings []error, _ error) {
 	for _, s := range steps() {
 		if s.of == e.Type && s.of.Allows("CREATE") {
-			t := translator{config: config, refusesResumable: config.Router.Labels["allowResumableLinkRoute"] == "false"}
-			return s.translate(&t, e)
+			labels := config.Router.Labels
+			t := translator{
+				config:           config,
+				cyrus:            cyrus{mechanisms: mechanismsOf(labels[mechListLabel])},
+				refusesResumable: labels["allowResumableLinkRoute"] == "false",
+			}
+			err := s.translate(&t, e)
+			return t.warnings, err
 		}
 	}
 	if advice := refusedSections[e.Type.Section]; advice != "" {
-		return errors.New(advice)
+		return nil, errors.New(advice)
 	}
-	return errors.New("an entity of type " + e.Type.Name + " cannot be created")
+	return nil, errors.New("an entity of type " + e.Type.Name + " cannot be created")
 }
 
 func (t *translator) warnf(e *schema.Entity, attribute, format string, args ...any) {

@@ -228,7 +228,8 @@ func TestAddFailsWhereAFileWouldSkip(t *testing.T) {
 	add := func(typ *schema.Type, attributes map[string]any) error {
 		e, err := schema.New(typ, attributes)
 		require.NoError(t, err)
-		return Add(&c, e)
+		_, err = Add(&c, e)
+		return err
 	}
 	assert.ErrorContains(t, add(schema.Address, map[string]any{"prefix": "a"}), "already")
 	assert.ErrorContains(t, add(schema.Exchange, nil), "no exchanges")

@@ -20,6 +20,9 @@ const (
 	defaultCyrusStore  = "a Cyrus sasldb"
 )
 
+// mechListLabel is the router's label that keeps mech_list, for the listeners that are created later.
+const mechListLabel = "mech_list"
+
 // cyrus is what matters of the settings of Cyrus SASL. Its zero value is a Cyrus with none.
 type cyrus struct {
 	mechanisms mechanisms // mech_list
@@ -45,6 +48,9 @@ func (t *translator) readCyrus(e *schema.Entity) error {
 		}
 		t.cyrus = parseCyrus(string(data))
 		break
+	}
+	if len(t.cyrus.mechanisms) > 0 {
+		t.setLabel(mechListLabel, strings.Join(t.cyrus.mechanisms, " "))
 	}
 	return nil
 }

@@ -22,10 +22,14 @@ var labelled = []string{
 func (t *translator) router(e *schema.Entity) error {
 	t.config.Router = router.Settings{
 		ID:             e.String("id"),
-		Labels:         labels(e),
 		Vocabulary:     router.VocabularyDispatch,
 		MaxMessageSize: maxMessageSize,
 		DrainTimeout:   new(time.Duration(0)),
+	}
+	for _, name := range labelled {
+		if e.Has(name) {
+			t.setLabel(name, fmt.Sprint(e.Value(name)))
+		}
 	}
 	if len(t.config.Users) == 0 {
 		t.config.Router.Manage = router.ManageConfigure
@@ -48,17 +52,11 @@ func (t *translator) router(e *schema.Entity) error {
 	return t.readCyrus(e)
 }
 
-func labels(e *schema.Entity) map[string]string {
-	var labels map[string]string
-	for _, name := range labelled {
-		if e.Has(name) {
-			if labels == nil {
-				labels = make(map[string]string)
-			}
-			labels[name] = fmt.Sprint(e.Value(name))
-		}
+func (t *translator) setLabel(name, text string) {
+	if t.config.Router.Labels == nil {
+		t.config.Router.Labels = make(map[string]string)
 	}
-	return labels
+	t.config.Router.Labels[name] = text
 }
 
 func (t *translator) console(e *schema.Entity) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/internal/certtest"
+	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
 	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/router"
 )
@@ -103,5 +104,21 @@ func TestEveryClientMayConfigureAsInDispatch(t *testing.T) {
 	require.NotEmpty(t, c.Users)
 	for _, u := range c.Users {
 		assert.Equal(t, router.ManageConfigure, u.Manage, u.Name)
+	}
+}
+
+func TestMechListHoldsForAListenerThatIsAddedLater(t *testing.T) {
+	t.Chdir(t.TempDir())
+	listener, err := schema.New(schema.Listener, map[string]any{"authenticatePeer": true, "saslMechanisms": "PLAIN"})
+	require.NoError(t, err)
+	someone := Options{Users: []router.UserConfig{{Name: "someone", PasswordHash: password.Masked}}}
+	for list, want := range map[string]router.AuthMethod{"": router.AuthPlain, "external plain": router.AuthPlain, "EXTERNAL": router.AuthNobody} {
+		writeFile(t, ".", "qdrouterd.conf", "sasldb_path: absent\nmech_list: "+list)
+		result, err := Translate(someone, lines("router {|saslConfigDir: .|}"))
+		require.NoError(t, err)
+		warnings, err := Add(&result.Config, listener)
+		require.NoError(t, err)
+		assert.Equal(t, []router.AuthMethod{want}, result.Config.Listeners[0].Auth, list)
+		assert.Equal(t, want == router.AuthNobody, len(warnings) == 1, warnings)
 	}
 }
