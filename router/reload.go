@@ -142,7 +142,11 @@ func (r *Router) commit(kind changeKind, next *setup) (err error) {
 		}
 	}
 	settings, listeners := next.config.coreSettings(next.users), next.knownListeners()
-	r.engine.do(func(c *core.Core, now time.Time) { err = c.Reload(settings, listeners, now) })
+	apply := (*core.Core).Reload
+	if kind == byUpdate {
+		apply = (*core.Core).Update
+	}
+	r.engine.do(func(c *core.Core, now time.Time) { err = apply(c, settings, listeners, now) })
 	if err != nil {
 		if sink != nil {
 			sink.Close()

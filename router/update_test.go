@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/core"
 )
 
 func TestConfigIsACopyOfWhatWasGiven(t *testing.T) {
@@ -57,6 +59,20 @@ func TestFailedUpdateChangesNothing(t *testing.T) {
 	assert.ErrorContains(t, r.Update(func(c *Config) error { c.Addresses = []AddressRule{{}}; return nil }), "needs a prefix")
 	assert.ErrorContains(t, r.Update(func(c *Config) error { c.Router.ID = "another"; return nil }), "a restart is needed")
 	assert.Equal(t, withoutListener(), r.Config())
+}
+
+func TestOnlyAReloadMakesUpForARefusedOne(t *testing.T) {
+	t.Parallel()
+	r := newRouter(t, withoutListener())
+	lastWasRefused := func() (refused bool) {
+		r.engine.inspect(func(c *core.Core) { refused = c.Metrics().LastReloadRefused })
+		return refused
+	}
+	require.Error(t, r.Reread())
+	require.NoError(t, r.Update(func(*Config) error { return nil }))
+	assert.True(t, lastWasRefused(), "the file is as broken as it was")
+	require.NoError(t, r.Reload(withoutListener()))
+	assert.False(t, lastWasRefused())
 }
 
 func TestListenerThatAnUpdateRemovesKeepsItsConnectionsUntilAReload(t *testing.T) {

@@ -15,6 +15,15 @@ import (
 // After an error nothing has changed. Otherwise what is no longer permitted
 // is closed, by the time that [Core.IsReviewing] is false.
 func (c *Core) Reload(next Settings, listeners map[string]*Listener, now time.Time) error {
+	err := c.Update(next, listeners, now)
+	if err == nil {
+		c.lastReloadRefused = false
+	}
+	return err
+}
+
+// Update is [Core.Reload] for an edit of the running settings, which does not mend a source that was refused.
+func (c *Core) Update(next Settings, listeners map[string]*Listener, now time.Time) error {
 	c.begin(now)
 	defer c.end()
 	if err := c.checkReload(&next); err != nil {
@@ -31,7 +40,6 @@ func (c *Core) Reload(next Settings, listeners map[string]*Listener, now time.Ti
 	c.policy.ledger.Follow(s.Policy)
 	c.listeners = listeners
 	c.reloads++
-	c.lastReloadRefused = false
 	for _, q := range c.queues.all.From(0) {
 		q.address.followRule() // before a task can come that would have had the reload refused
 	}
