@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/addr"
@@ -24,6 +25,9 @@ type Explanation struct {
 
 	Routers []string // the others that have consumers or taps; each can tell more of its own
 
+	LinkRoutes []MatchingRoute // at most one for each direction
+	AutoLinks  []AutoLinkState // this router's, of all stages
+
 	// What holds traffic up.
 	WaitedFor   []LinkInfo // consumers that cannot take the messages that wait for them
 	HeldSenders []LinkInfo // without credit, or paused
@@ -40,6 +44,13 @@ type NextCopy struct {
 	Open  bool // it would wait for whichever link of the scope is ready first
 }
 
+// A MatchingRoute says where the links of one direction are passed on to, so that the address never sees them.
+type MatchingRoute struct {
+	RoutePattern
+	Containers int      // connections to this router
+	Routers    []string // the others in reach that have some
+}
+
 // Explain describes the address with the given name, in any spelling, or one [Stage] of it.
 func (c *Core) Explain(name string) (Explanation, error) {
 	name, stage := SplitStage(name)
@@ -49,9 +60,15 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	}
 	name = stage.Of(name)
 	defer c.end()
+	e := c.explainAddress(name)
+	e.LinkRoutes, e.AutoLinks = c.matchingRoutes(name), c.autoLinksOf(name)
+	return e, nil
+}
+
+func (c *Core) explainAddress(name string) Explanation {
 	a := c.find([]byte(name))
 	if a == nil {
-		return Explanation{AddressInfo: AddressInfo{Name: name, Rule: c.rule(name)}, Deleted: isDynamic(name)}, nil
+		return Explanation{AddressInfo: AddressInfo{Name: name, Rule: c.rule(name)}, Deleted: isDynamic(name)}
 	}
 	e := Explanation{
 		AddressInfo: a.info(), Builtin: a.isBuiltIn(), Deleted: a.isDeleted() && !a.hasConsumer(),
@@ -66,7 +83,42 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	for _, choice := range choices[:min(len(choices), maxExplained)] {
 		e.Next = append(e.Next, NextCopy{choice.Link.Value.way.info(), choice.Scope, choice.Bias, choice.Open})
 	}
-	return e, nil
+	return e
+}
+
+func (c *Core) matchingRoutes(name string) (routes []MatchingRoute) {
+	if _, stage := SplitStage(name); stage != 0 || !isMobile(name) {
+		return nil
+	}
+	index := c.routeIndex()
+	for _, inbound := range []bool{true, false} {
+		if g, ok := index.table(inbound).Lookup(name); ok {
+			written := slices.IndexFunc(index.patterns, func(p RoutePattern) bool { return index.byPattern[p] == g })
+			routes = append(routes, g.explain(index.patterns[written]))
+		}
+	}
+	return routes
+}
+
+func (g *routeGroup) explain(pattern RoutePattern) MatchingRoute {
+	route, containers := MatchingRoute{RoutePattern: pattern}, map[*Conn]bool{}
+	for _, x := range g.exits {
+		switch {
+		case x.peer == nil:
+			containers[x.conn] = true
+		case x.peer.Reachable() && len(route.Routers) < maxExplained && !slices.Contains(route.Routers, x.peer.ID()):
+			route.Routers = append(route.Routers, x.peer.ID())
+		}
+	}
+	route.Containers = len(containers)
+	slices.Sort(route.Routers)
+	return route
+}
+
+func (c *Core) autoLinksOf(staged string) []AutoLinkState {
+	name, _ := SplitStage(staged)
+	links := slices.DeleteFunc(c.AutoLinkStates(), func(l AutoLinkState) bool { return l.Address != name })
+	return links[:min(len(links), maxExplained)]
 }
 
 // isFull reports whether the address has no room for its own senders, or for other routers.

@@ -42,10 +42,16 @@ func (r *Report) Tell(others []*Report, missing map[string]error) (lines []strin
 		s.say("built in: the router itself answers the requests that are sent to %q", s.Address)
 	case home.Deleted:
 		s.say("gone: %q is a dynamic address whose link has detached, so messages to it are undelivered", s.Address)
+	case s.isOnlyRouted():
+		s.tellLinkRoutes()
+		s.tellGaps(missing)
+		heldUp = s.tellHoldUps()
 	default:
-		s.lines = slices.Clone(r.Rule)
+		s.tellLinkRoutes()
+		s.lines = append(s.lines, r.Rule...)
 		s.tellOtherRules()
 		s.tellLinks()
+		s.tellAutoLinks()
 		s.tellQueues()
 		s.tellGaps(missing)
 		s.tellNext()
@@ -159,7 +165,7 @@ func (s *story) tellGaps(missing map[string]error) {
 
 func (s *story) tellNext() {
 	s.tellNextTasks()
-	if s.Consumers == 0 && s.QueueCount == 0 {
+	if s.Consumers == 0 && s.QueueCount == 0 && (s.Senders > 0 || !s.routesSenders()) {
 		s.say("next message: %s", s.WithoutConsumer)
 	}
 	for _, next := range s.Next {

@@ -10,6 +10,7 @@ import (
 // tellHoldUps says what keeps messages from moving, causes before effects, and reports whether anything does.
 func (s *story) tellHoldUps() bool {
 	before := len(s.lines)
+	s.tellMissingContainers()
 	s.tellMissingConsumer()
 	s.tellAwaitedConsumers()
 	s.tellQueueHoldUps()
@@ -31,6 +32,10 @@ func (s *story) tellMissingConsumer() {
 	case s.Consumers > 0 || !s.NeedsConsumer:
 		return
 	case s.QueueCount > 0: // each speaks for itself
+	case len(s.LinkRoutes) > 0:
+		if s.Senders > 0 {
+			s.say("held up: there is no consumer (a routed receiver is not one), so senders that are not routed get no credit")
+		}
 	case s.Taps > 0:
 		s.say("held up: there is no consumer (a tap is not one), so senders get no credit")
 	default:

@@ -46,6 +46,9 @@ type Report struct {
 	LoneSenders   []link        `json:"lone_senders,omitzero"` // never have two tasks in flight
 	LedgerFailure string        `json:"ledger_failure,omitzero"`
 
+	LinkRoutes []linkRoute `json:"link_routes,omitzero"`
+	AutoLinks  []autoLink  `json:"auto_links,omitzero"`
+
 	// Other routers, by id.
 	Hosts       []string `json:"hosts,omitzero"` // have consumers, taps or a part in a queue, and can tell more of them
 	Unreachable []string `json:"unreachable,omitzero"`
@@ -111,6 +114,7 @@ func newReport(e *core.Explanation, routes []core.RouteInfo) *Report {
 		r.Rule, r.WithoutConsumer = eventsLines, "is not kept, since nobody listens"
 	}
 	r.noteRoutes(routes)
+	r.addContainers(e)
 	r.ConsumerLinks, r.TapLinks = r.links(e.ConsumerLinks), r.links(e.TapLinks)
 	r.WaitedFor, r.HeldSenders = r.links(e.WaitedFor), r.links(e.HeldSenders)
 	for _, next := range e.Next {
