@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/router/routertest"
 )
 
 func (r *testRouter) statJSON(view ...string) (objects []map[string]any) {
@@ -23,6 +25,16 @@ func TestStatLeavesItselfOut(t *testing.T) {
 	assert.Equal(t, "[]\n", startRouter(t, "").run("stat", "addresses", "--json").stdout)
 	assert.Equal(t, "[]\n", startRouter(t, "").run("stat", "links", "--json").stdout)
 	assert.Regexp(t, `^ID +CONTAINER +PEER +USER +AUTH +TLS +LINKS +UPTIME\n\d+ +app +127\.0\.0\.1:\d+ +\S+ +anonymous +no +0 +\S+s\n$`, startRouter(t, "").run("stat", "connections").stdout)
+}
+
+func TestStatLeavesItselfOutInDispatchsVocabulary(t *testing.T) {
+	t.Parallel()
+	const dispatch = "router.vocabulary = 'dispatch'\n"
+	for _, member := range routertest.StartMesh(t, dispatch, dispatch+`mesh = { role = "edge", join = ["A"] }`).Routers {
+		r := &testRouter{t: t, url: member.URL()}
+		assert.Subset(t, r.statJSON()[0], map[string]any{"connections": 0.0, "links": 0.0, "addresses": 0.0})
+		assert.Empty(t, r.statJSON("addresses"))
+	}
 }
 
 func TestStatTableIsAlignedAndEscaped(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/management"
 )
 
@@ -20,6 +21,7 @@ const LocalManagement = "$management"
 // The starts of the addresses that go on with a router's id.
 const (
 	routerPrefix  = "_topo/0/"
+	edgePrefix    = "_edge/"
 	dynamicPrefix = "$dynamic/"
 )
 
@@ -216,7 +218,16 @@ func (m *Manager) page(ctx context.Context, request map[string]any, gaps map[Que
 
 // isOwn reports whether e is the manager's connection, one of that one's links, or its reply address.
 func (m *Manager) isOwn(e Entity) bool {
-	return e.Get("container") == m.conn.container || e.Get("address") == m.replies.Address()
+	return e.Get("container") == m.conn.container || e.Get("address") == m.listedReplyAddress()
+}
+
+// listedReplyAddress returns the reply address as routers list it, which not every vocabulary tells the client.
+func (m *Manager) listedReplyAddress() string {
+	address := addr.Normalize(m.replies.Address())
+	if rest, ok := strings.CutPrefix(address, edgePrefix); ok {
+		return routerPrefix + rest
+	}
+	return address
 }
 
 // isIdleRoute reports whether e is an address that no client of its router uses, and that
@@ -231,7 +242,11 @@ func isIdleRoute(e Entity) bool {
 // discountOwn takes what isOwn hides out of the totals of the router that the manager is connected to.
 func (m *Manager) discountOwn(e Entity) {
 	// A dynamic address names its router, and only a router's id is a string.
-	if id, ok := e.Get("id").(string); !ok || !strings.HasPrefix(m.replies.Address(), dynamicPrefix+id+"/") {
+	id, ok := e.Get("id").(string)
+	if !ok {
+		return
+	}
+	if replies := m.listedReplyAddress(); !strings.HasPrefix(replies, dynamicPrefix+id+"/") && !strings.HasPrefix(replies, routerPrefix+id+"/") {
 		return
 	}
 	own := map[string]int64{"connections": 1, "links": 2, "addresses": 1}
