@@ -75,16 +75,26 @@ func TestStatThroughTheMesh(t *testing.T) {
 	}
 }
 
+const edgeRefusal = "an edge router's clients cannot manage other routers, unless those have trust_edges: " +
+	"ask at an interior router (amqp:unauthorized-access)\n"
+
+func TestTrustedEdgeAsksOtherRouters(t *testing.T) {
+	t.Parallel()
+	mesh := routertest.StartMesh(t, "mesh.trust_edges = true", `mesh = { role = "edge", join = ["A"] }`)
+	edge := &testRouter{t: t, url: mesh.Routers[1].URL()}
+	assert.Equal(t, []any{"A", "B"}, fieldOf(edge.statJSON("--all"), "id"))
+	assert.Equal(t, []any{"A"}, fieldOf(edge.statJSON("--router=A"), "id"))
+}
+
 func TestStatSaysWhomItCannotAsk(t *testing.T) {
 	t.Parallel()
 	mesh, a, _, _, edge := startChain(t)
 	assert.Equal(t, commandResult{1, "", `signalbox: router "A" knows of no router "shop-egde"; did you mean "shop-edge"?` + "\n"},
 		a.run("stat", "--router=shop-egde"))
-	for _, flag := range []string{"--all", "--router=A"} {
-		assert.Equal(t, commandResult{
-			1, "", `signalbox: "shop-edge" is an edge router, whose clients cannot manage other routers; name an interior router with --url` + "\n",
-		}, edge.run("stat", flag))
-	}
+	assert.Equal(t, commandResult{1, "", `signalbox: cannot ask router "A": ` + edgeRefusal}, edge.run("stat", "--router=A"))
+	all := edge.run("stat", "--all")
+	assert.Equal(t, 1, all.status)
+	assert.Contains(t, all.stderr, "the listing lacks 3 of 4 routers:\n"+`cannot ask router "A": `+edgeRefusal)
 	assert.Equal(t, []any{"shop-edge"}, fieldOf(edge.statJSON("--router=shop-edge"), "id"), "an edge answers for itself")
 
 	mesh.Partition(mesh.Routers[2])
@@ -111,7 +121,7 @@ func TestWhyAcrossTheMesh(t *testing.T) {
 	assert.Contains(t, story, `next message: goes to "us-1" on C`)
 	assert.Equal(t, 1, strings.Count(story, `held up: consumer "eu-1" on B has had no credit for `), story)
 	assert.Contains(t, a.run("why", "work", "--router=C").stdout, "fanout: single")
-	edge.awaitWhy("work", `: "shop-edge" is an edge router, whose clients cannot manage other routers`)
+	edge.awaitWhy("work", `not known: the credit and the hold-ups on B: cannot ask router "B": `+edgeRefusal)
 
 	mesh.Partition(mesh.Routers[2], mesh.Routers[3])
 	a.awaitWhy("work", "unreachable: A has no route to C and shop-edge")

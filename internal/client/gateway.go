@@ -13,7 +13,6 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/signalbox-router/signalbox/internal/core"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // This file is for a gateway inside the router, which passes on replies and
@@ -57,14 +56,12 @@ func (m *Manager) Perform(ctx context.Context, request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.patience)
 	defer cancel()
 	message, err := m.exchange(ctx, request)
-	switch remote := remoteError(err); {
+	switch {
 	case err == nil:
 	case isTimeout(ctx.Err()):
 		return Reply{}, unansweredError{fmt.Errorf("cannot %s: it did not answer within %v; a change may have been made all the same", m.action, m.patience)}
-	case remote != nil && remote.Condition == amqp.ErrCond(wire.UnauthorizedAccess):
-		return Reply{}, &statusError{int32(http.StatusForbidden), fmt.Sprintf("cannot %s: %s", m.action, Describe(remote))}
 	default:
-		return Reply{}, m.conn.explain(err, m.action)
+		return Reply{}, m.explain(err)
 	}
 	encoded, err := message.MarshalBinary()
 	if err != nil {
@@ -81,6 +78,9 @@ func Status(err error) (code int, description string) {
 		}
 		return http.StatusBadGateway, err.Error()
 	}
+	if _, ok := errors.AsType[forbiddenError](err); ok {
+		return http.StatusForbidden, err.Error()
+	}
 	if _, ok := errors.AsType[unansweredError](err); ok {
 		return http.StatusGatewayTimeout, err.Error()
 	}
@@ -90,11 +90,7 @@ func Status(err error) (code int, description string) {
 // AskWithStatus is [Mesh.Ask], and gives a [Status] to the reason why a router cannot be asked.
 func (m *Mesh) AskWithStatus(ctx context.Context, id string, use func(*Manager) error) error {
 	err := m.Ask(ctx, id, use)
-	switch _, known := m.reachable[id]; {
-	case err == nil || id == m.self:
-	case m.isEdge:
-		return &statusError{int32(http.StatusForbidden), quote(m.self) + " is an edge router, whose clients cannot manage other routers: ask an interior router"}
-	case !known:
+	if _, known := m.reachable[id]; err != nil && !known {
 		return &statusError{int32(http.StatusNotFound), err.Error()}
 	}
 	return err
@@ -105,7 +101,7 @@ func (m *Mesh) AskWithStatus(ctx context.Context, id string, use func(*Manager) 
 // Its replies all come to one address. A new one for each would add a row to that
 // router's addresses with each page of them, and a listing in pages of one would never end.
 func (m *Mesh) Perform(ctx context.Context, id string, request Request) (reply Reply, err error) {
-	if id == m.self || m.isEdge || !m.reachable[id] {
+	if id == m.self || !m.reachable[id] {
 		err = m.AskWithStatus(ctx, id, func(local *Manager) (err error) {
 			reply, err = local.Perform(ctx, request)
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/management"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // LocalManagement is the management address of the router at the other end of a connection.
@@ -77,7 +78,7 @@ func (m *Manager) call(ctx context.Context, properties map[string]any) (map[stri
 		if isTimeout(err) {
 			return nil, unansweredError{m.conn.explain(err, m.action)}
 		}
-		return nil, m.conn.explain(err, m.action)
+		return nil, m.explain(err)
 	}
 	if code := reply.ApplicationProperties["statusCode"]; code != int32(http.StatusOK) {
 		var err error = &statusError{code, fmt.Sprint(reply.ApplicationProperties["statusDescription"])}
@@ -105,6 +106,18 @@ func (e *statusError) Error() string {
 
 // An unansweredError says that a request may or may not have arrived.
 type unansweredError struct{ error }
+
+// A forbiddenError says that a router has rejected a request for want of a right.
+type forbiddenError struct{ error }
+
+// explain words the failure of an exchange.
+func (m *Manager) explain(err error) error {
+	explained := m.conn.explain(err, m.action)
+	if remote := remoteError(err); remote != nil && remote.Condition == amqp.ErrCond(wire.UnauthorizedAccess) {
+		return forbiddenError{explained}
+	}
+	return explained
+}
 
 func (m *Manager) exchange(ctx context.Context, properties map[string]any) (*amqp.Message, error) {
 	m.lastID++

@@ -23,7 +23,6 @@ const (
 type Mesh struct {
 	local     *Manager
 	self      string
-	isEdge    bool
 	ids       []string // sorted
 	reachable map[string]bool
 }
@@ -38,7 +37,7 @@ func (m *Manager) Mesh(ctx context.Context) (*Mesh, error) {
 		id, _ := route.Get("id").(string)
 		mesh.ids, mesh.reachable[id] = append(mesh.ids, id), route.Get("reachable") == true
 		if route.Get("self") == true {
-			m.router, mesh.self, mesh.isEdge = id, id, route.Get("role") == management.RoleEdge
+			m.router, mesh.self = id, id
 		}
 	}
 	return mesh, nil
@@ -49,8 +48,6 @@ func (m *Mesh) Ask(ctx context.Context, id string, use func(*Manager) error) err
 	switch reachable, known := m.reachable[id]; {
 	case id == m.self:
 		return use(m.local)
-	case m.isEdge:
-		return m.edgeError()
 	case !known:
 		return fmt.Errorf("router %s knows of no router %s; %s", quote(m.self), quote(id), m.hint(id))
 	case !reachable:
@@ -63,10 +60,6 @@ func (m *Mesh) Ask(ctx context.Context, id string, use func(*Manager) error) err
 	defer manager.Close(ctx)
 	manager.router, manager.action, manager.relayed = id, "ask router "+quote(id), true
 	return use(manager)
-}
-
-func (m *Mesh) edgeError() error {
-	return fmt.Errorf("%s is an edge router, whose clients cannot manage other routers; name an interior router with --url", quote(m.self))
 }
 
 func (m *Mesh) hint(id string) string {
@@ -126,9 +119,6 @@ func (c Census) All() iter.Seq2[Entity, error] {
 
 // QueryAll asks every router for its entities of a type.
 func (m *Mesh) QueryAll(ctx context.Context, entityType string) (Census, error) {
-	if m.isEdge {
-		return Census{}, m.edgeError()
-	}
 	listings, errs := askEach(ctx, m, m.ids, func(manager *Manager) (listing []Entity, _ error) {
 		for e, err := range manager.Query(ctx, entityType) {
 			if err != nil {

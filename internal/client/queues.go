@@ -116,7 +116,7 @@ func (m *Mesh) QueryQueues(ctx context.Context, at *Manager, q QueueQuery) (*Que
 	for i, answer := range answers {
 		if errs[i] == nil {
 			l.join(ids[i], answer, q.Type)
-		} else if !m.isEdge || len(l.Lacks) == 0 { // an edge has one reason for all
+		} else {
 			l.Lacks = append(l.Lacks, errs[i])
 		}
 	}

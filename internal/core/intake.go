@@ -149,7 +149,7 @@ func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
 		in.refuse(parcel, first, wire.Errorf(wire.MessageSizeExceeded,
 			"the message has %d bytes, which exceeds the max_message_size of a router on its way", parcel.Size))
 	case a == c.management && !p.mayManage():
-		in.refuse(parcel, first, c.denial("an edge router's clients cannot manage other routers"))
+		in.refuse(parcel, first, c.denial("an edge router's clients cannot manage other routers, unless those have trust_edges: ask at an interior router"))
 	case !in.hasRoomFor(parcel):
 		in.turnAway(parcel, first)
 	default:
