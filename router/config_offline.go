@@ -2,10 +2,10 @@ package router
 
 import "github.com/signalbox-router/signalbox/internal/tomlfile"
 
-// Validate returns the mistakes that [Config.Effective] would, except those in
-// the files that c names. It opens none of them, so it suits a configuration
+// ValidateOffline returns the mistakes that [Config.Effective] would, except those
+// in the files that c names. It opens none of them, so it suits a configuration
 // that is meant for another machine.
-func (c Config) Validate() error {
+func (c Config) ValidateOffline() error {
 	report := tomlfile.Report{Offline: true}
 	c.resolve(&report)
 	return report.Err()

@@ -9,18 +9,18 @@ import (
 	"github.com/signalbox-router/signalbox/internal/core"
 )
 
-// A ConnectorStatus says how a connector is doing.
+// A ConnectorStatus says how a connector, or a configured mesh link, is doing.
 type ConnectorStatus struct {
-	Name, To string // as in its effective [ConnectorConfig]
+	Name, To string // as in its effective [ConnectorConfig] or [MeshLinkConfig]
 
-	// Servers are those that it tries in turn: To, its Failover, and those that a server has named.
+	// Servers are those that it tries in turn: To, a connector's Failover, and those that a server has named.
 	Servers []string
 
-	// Connected says whether it has an open connection.
+	// Connected says whether a connector has an open connection, or a mesh link is up.
 	Connected bool
 	// Server is the one that it is connected to, or else the last that failed.
 	Server string
-	// Container is the container id of the server, while it is connected.
+	// Container is the container id of the server, or the id of the router at a mesh link's other end, while it is connected.
 	Container string
 	// Err is why the last attempt failed, or the last connection ended. It is nil while it is connected.
 	Err error

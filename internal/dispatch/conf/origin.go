@@ -62,7 +62,7 @@ var sources = map[string][]string{
 func (t *translator) validate() error {
 	var err error
 	if t.offline {
-		err = t.withStandInUser().Validate()
+		err = t.withStandInUser().ValidateOffline()
 	} else {
 		_, err = t.config.Effective()
 	}
