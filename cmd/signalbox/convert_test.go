@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// noCyrus is the attribute of a router that keeps the settings of this machine's Cyrus SASL out of a test.
+const noCyrus = "saslConfigDir: absent"
+
 // dispatchFile writes a qdrouterd.conf, with "|" for each line's end.
 func dispatchFile(t *testing.T, text string) string {
 	t.Helper()
@@ -30,11 +33,11 @@ func executeBriefly(t *testing.T, args ...string) (status int, stdout, stderr st
 }
 
 func TestAConvertedFileChecksAsItsOriginal(t *testing.T) {
-	original := dispatchFile(t, "router {|id: A|}|listener {|logMessage: all|}|address {|prefix: news|distribution: multicast|}")
+	original := dispatchFile(t, "router {|id: A|"+noCyrus+"|}|listener {|logMessage: all|}|address {|prefix: news|distribution: multicast|}")
 	status, toml, warnings := executeBriefly(t, "convert", original)
 	require.Equal(t, exitSuccess, status)
-	assert.Contains(t, warnings, "qdrouterd.conf:5: listener.logMessage: has no effect")
-	assert.True(t, strings.HasPrefix(toml, "# "+warnings), "the output keeps its warnings")
+	assert.Contains(t, warnings, "qdrouterd.conf:6: listener.logMessage: has no effect")
+	assert.True(t, strings.HasPrefix(strings.ReplaceAll(toml, "\n# ", "\n"), "# "+warnings), "the output keeps its warnings")
 
 	status, want, _ := executeBriefly(t, "check", original)
 	require.Equal(t, exitSuccess, status)

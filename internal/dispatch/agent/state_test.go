@@ -88,7 +88,7 @@ func TestManagerClosesAConnection(t *testing.T) {
 // startMeshRig starts a router that links to another, unless that is nil.
 func startMeshRig(t *testing.T, id string, isEdge bool, to *rig) *rig {
 	t.Helper()
-	toml := fmt.Sprintf("router = { id = %q }\n[mesh]\ninsecure = true\ntopology = \"explicit\"\n", id)
+	toml := fmt.Sprintf("router = { id = %q }\n[mesh]\ninsecure = true\nlink_timeout = \"1m\"\ntopology = \"explicit\"\n", id)
 	if isEdge {
 		toml += "role = \"edge\"\n"
 	} else {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -59,34 +60,38 @@ func (s *numbers) page(offset, count int) (keys []int64) {
 }
 
 func TestPagingByOffsetMissesNoRowThatStays(t *testing.T) {
-	const total, count = 5000, 500
-	s := newNumbers(total)
-	var listed []int64
-	for page := s.page(0, count); ; page = s.page(len(listed), count) {
-		if listed = append(listed, page...); len(page) < count {
-			break
+	synctest.Test(t, func(t *testing.T) { // a listing expires by the clock
+		const total, count = 5000, 500
+		s := newNumbers(total)
+		var listed []int64
+		for page := s.page(0, count); ; page = s.page(len(listed), count) {
+			if listed = append(listed, page...); len(page) < count {
+				break
+			}
+			// One that has been listed goes, as does a run of those that are next.
+			delete(s.present, page[0])
+			for i := range int64(2 * rowsPerLock) {
+				delete(s.present, page[count-1]+1+i)
+			}
 		}
-		// One that has been listed goes, as does a run of those that are next.
-		delete(s.present, page[0])
-		for i := range int64(2 * rowsPerLock) {
-			delete(s.present, page[count-1]+1+i)
+		assert.IsIncreasing(t, listed)
+		stayed := 0
+		for _, key := range listed {
+			stayed += countIf(s.present[key])
 		}
-	}
-	assert.IsIncreasing(t, listed)
-	stayed := 0
-	for _, key := range listed {
-		stayed += countIf(s.present[key])
-	}
-	assert.Len(t, s.present, stayed)
-	assert.LessOrEqual(t, s.worst, keysPerLock, "the core is never locked for long")
-	assert.Nil(t, s.listing, "nothing is kept after the last page")
+		assert.Len(t, s.present, stayed)
+		assert.LessOrEqual(t, s.worst, keysPerLock, "the core is never locked for long")
+		assert.Nil(t, s.listing, "nothing is kept after the last page")
+	})
 }
 
 func TestSearchByNameLeavesAListingAlone(t *testing.T) {
-	s := newNumbers(10)
-	require.Equal(t, []int64{0, 1}, s.page(0, 2))
-	delete(s.present, 0)
-	assert.Equal(t, int64(7), s.find("name", "n7")("key"))
-	assert.Nil(t, s.find("name", "n0"))
-	assert.Equal(t, []int64{2, 3}, s.page(2, 2))
+	synctest.Test(t, func(t *testing.T) { // a listing expires by the clock
+		s := newNumbers(10)
+		require.Equal(t, []int64{0, 1}, s.page(0, 2))
+		delete(s.present, 0)
+		assert.Equal(t, int64(7), s.find("name", "n7")("key"))
+		assert.Nil(t, s.find("name", "n0"))
+		assert.Equal(t, []int64{2, 3}, s.page(2, 2))
+	})
 }

@@ -36,7 +36,7 @@ func TestImageJoinsFilesAndFolders(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a colon separates the paths")
 	}
-	folder, first := t.TempDir(), writeFile(t, t.TempDir(), "first", "listener {\nport: 1\n}")
+	folder, first := t.TempDir(), writeFile(t, t.TempDir(), "first", "router {\nsaslConfigDir: absent\n}\nlistener {\nport: 1\n}")
 	writeFile(t, folder, "b", "listener {\nport: 3\n}")
 	writeFile(t, folder, "a", "listener {\nport: 2\n}")
 	writeFile(t, folder, ".hidden", "nonsense")
