@@ -82,11 +82,11 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 		if fault != nil || e.address == nil {
 			return fault
 		}
-		if fault := e.address.mayChoose(s.options.Given()); fault != nil {
-			return fault
+		if e.address.rule.ForbiddenOptions&s.chosen != 0 {
+			return e.address.mayChoose(s.chosen)
 		}
 	}
-	if s.fallsBack(e.address) {
+	if e.address.fallback != nil && s.fallsBack(e.address) {
 		e.address = e.address.fallback
 	}
 	if head.TTL != 0 || head.Expiry != 0 {

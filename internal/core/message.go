@@ -151,7 +151,11 @@ func (m *message) dropReader() {
 // merge takes in one delivery's result. With the last, the sender gets its outcome.
 func (m *message) merge(r result) {
 	m.open--
-	m.weigh(r)
+	if r.state == wire.Accepted && m.result.verdict <= accepted { // spares nearly every message a call
+		m.result = r
+	} else if r.verdict != superseded {
+		m.weigh(r)
+	}
 	if m.open > 0 || m.address == nil {
 		if m.decided > 0 {
 			m.tellIfDecided()

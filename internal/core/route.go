@@ -38,7 +38,10 @@ func (a *address) distribute(d *delivery) {
 	if remote != nil {
 		remote.gathering = true
 	}
-	a.tap(m)
+	if a.taps.Len() > 0 || remote != nil {
+		a.tap(m)
+	}
+	m.tapped = true
 	c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
 	for i, choice := range c.choices {
 		c.choices[i].Link = nil

@@ -15,7 +15,8 @@ type sender struct {
 	core     *Core
 	link     *endpoint.Inbound
 	options  linkopt.Sender
-	account  *account // its address's; an anonymous sender has its own, for partial messages
+	chosen   linkopt.Set // the same
+	account  *account    // its address's; an anonymous sender has its own, for partial messages
 	timer    timer
 	counts   Counts
 	gone     bool
@@ -34,7 +35,7 @@ type sender struct {
 }
 
 func (c *Conn) newSender(link *endpoint.Inbound, a *address, options linkopt.Sender) *sender {
-	s := &sender{clientLink: c.newLink(a), core: c.core, link: link, options: options}
+	s := &sender{clientLink: c.newLink(a), core: c.core, link: link, options: options, chosen: options.Given()}
 	if a != nil {
 		s.account = &a.account
 		a.senders.Append(s.id, s)
@@ -199,7 +200,11 @@ func (s *sender) settle(m *message, r result) {
 		metrics.add(r.verdict, false)
 		metrics.Settlement.observe(s.core.now() - m.receivedAt)
 	}
-	s.answer(m, r)
+	if m.relayed {
+		s.answer(m, r)
+	} else {
+		s.link.Settle(m.receipt, r.forSender(s.releases(m.address.rule)))
+	}
 	s.vacate(m)
 	s.messages.remove(m)
 	m.from = nil

@@ -109,22 +109,19 @@ func (c *Conn) Feed(b []byte) (consumed int) {
 		switch {
 		case c.phase == closed:
 			return len(b)
-		case c.payload.expected:
-			if n = c.feedPayload(rest); c.payload.expected {
-				return len(b) - len(rest) + n
-			}
-			rest = rest[n:]
-			continue
-		case len(rest) < wire.FrameHeaderSize:
+		case c.payload.expected, len(rest) < wire.FrameHeaderSize:
 		case c.phase == opened:
 			n = c.feedFrame(rest)
 		default:
 			n = c.feedHandshake(rest)
 		}
-		if n == 0 && c.phase != closed {
+		if rest = rest[n:]; c.payload.expected {
+			if rest = rest[c.feedPayload(rest):]; c.payload.expected {
+				break
+			}
+		} else if n == 0 && c.phase != closed {
 			break
 		}
-		rest = rest[n:]
 	}
 	return len(b) - len(rest)
 }
@@ -166,7 +163,12 @@ func (c *Conn) feedFrame(b []byte) (consumed int) {
 	default:
 		consumed = h.Size
 	}
-	if err := c.dispatch(h.Channel, code, fields); err != nil {
+	if s := c.lastSession; code == wire.CodeTransfer && s != nil && s.peerChannel == h.Channel && !s.ended {
+		err = s.onTransfer(fields) // the way of nearly every frame
+	} else {
+		err = c.dispatch(h.Channel, code, fields)
+	}
+	if err != nil {
 		c.Close(wire.Errorf(wire.DecodeError, "%v: %v", code, err))
 	}
 	return consumed
