@@ -12,9 +12,10 @@ CHECKFLAGS := GOFLAGS='-race -tags=pebblegozstd'
 # These packages and their tests share nothing between goroutines, so the race detector could
 # only add minutes. The tests of router/ run the core under it. UNRACED= leaves none out.
 UNRACED ?= internal/core internal/sim
-RACED = $(filter-out $(addprefix %/,$(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
+# interop/ takes the longest, so it starts first.
+RACED = ./interop $(filter-out $(addprefix %/,interop $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
 
-.PHONY: build dist test vet lint cross fuzz bench soak-queues soak-stored clean
+.PHONY: build dist test vet lint linter cross fuzz bench soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -40,7 +41,9 @@ vet:
 cross:
 	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go vet -trimpath ./... || exit; done
 
-lint: $(LINT)
+linter: $(LINT)
+
+lint: linter
 	$(CHECKFLAGS) $(LINT) run ./...
 
 $(LINT):
