@@ -155,12 +155,15 @@ func oldest(backlogs []*backlog) *backlog {
 	return first
 }
 
-// dropOldest gives up the oldest pre-settled delivery of a backlog that is longer than the rule allows.
-func (b *backlog) dropOldest(rule *Rule) {
-	if oldest := b.firstPresettled; oldest != nil && b.len > cmp.Or(rule.MaxBehind, maxBehind) {
-		b.remove(oldest)
-		oldest.conclude(result{dropped, errDropped})
+// dropOldest gives up the oldest pre-settled delivery of a backlog that is longer than the rule allows, and reports whether it did.
+func (b *backlog) dropOldest(rule *Rule) bool {
+	oldest := b.firstPresettled
+	if oldest == nil || b.len <= cmp.Or(rule.MaxBehind, maxBehind) {
+		return false
 	}
+	b.remove(oldest)
+	oldest.conclude(result{dropped, errDropped})
+	return true
 }
 
 var errDropped = undeliveredError(`a consumer is more than max_behind messages behind, and slow_consumer is "drop"`)

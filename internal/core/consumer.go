@@ -17,6 +17,7 @@ type consumer struct {
 	backlog  backlog // the deliveries that are meant for it alone
 	timer    timer
 	counts   Counts
+	dropped  uint64 // pre-settled deliveries that were given up to make room for one for which it was the choice
 
 	// What its own router's rule says.
 	drops        bool
@@ -162,7 +163,9 @@ func (c *consumer) hold(d *delivery) {
 		a.waitsSorted = true
 	default:
 	}
-	a.wait(d, &c.backlog, c.drops)
+	if a.wait(d, &c.backlog, c.drops) {
+		c.dropped++
+	}
 }
 
 func (c *consumer) settled(sentAt time.Duration, v verdict) {

@@ -86,7 +86,7 @@ func (a *address) isOfClients() bool {
 func (a *address) info() AddressInfo {
 	info := AddressInfo{
 		ID: a.id, Name: a.name, Rule: a.rule,
-		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(),
+		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(), RemoteConsumers: a.remoteConsumers(),
 		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
 	}
 	for _, q := range a.queues {
@@ -97,7 +97,6 @@ func (a *address) info() AddressInfo {
 		info.Memory += a.remote.account.used
 		for _, f := range a.remote.flows {
 			info.Taps += len(f.taps)
-			info.RemoteConsumers += f.consumers
 		}
 	}
 	return info
@@ -142,6 +141,10 @@ type LinkInfo struct {
 	// Of a consumer or a tap.
 	Waiting int  // deliveries that are meant for it alone
 	Blocked bool // a consumer has credit, but its socket or its session's window is full
+
+	// Of a consumer.
+	Share   int    // its even part, rounded up, of the deliveries that wait for whichever consumer is ready first
+	Dropped uint64 // pre-settled deliveries that were given up because it was slow; each counts at one consumer
 }
 
 // Links lists links.
@@ -216,7 +219,32 @@ func (c *localConsumer) info() LinkInfo {
 	info := c.outlet.describe(RoleConsumer, c.outlet.link, c.counts)
 	info.Name, info.Group, info.Waiting = c.outlet.name, c.group.name, c.backlog.len
 	info.Unsettled, info.Blocked = c.member.Unsettled(), !c.ready && info.Credit > 0
+	info.Share, info.Dropped = c.share(), c.dropped
 	return info
+}
+
+// share divides what waits for any of the address's consumers among those on this router, where it can be seen.
+func (c *localConsumer) share() int {
+	if c.isRetired() {
+		return 0
+	}
+	a := c.address
+	local := a.consumers.Len() - a.remoteConsumers()
+	return a.any.shareOf(local) + c.group.shared.shareOf(c.group.links)
+}
+
+func (s *sharedBacklogs) shareOf(consumers int) int {
+	consumers = max(consumers, 1)
+	return (s.open.len + s.nearest.len + consumers - 1) / consumers
+}
+
+func (a *address) remoteConsumers() (n int) {
+	if a.remote != nil {
+		for _, f := range a.remote.flows {
+			n += f.consumers
+		}
+	}
+	return n
 }
 
 // info says what this router knows. The credit is what it expects the consumer to have left.

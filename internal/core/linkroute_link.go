@@ -141,7 +141,7 @@ func (l *routedLink) dropCopy() {
 }
 
 func (l *routedLink) Carried(presettled bool) {
-	if l.sends {
+	if l.countCrossing(); l.sends {
 		l.counts.In++
 		l.countIn(presettled)
 	} else {
@@ -151,18 +151,8 @@ func (l *routedLink) Carried(presettled bool) {
 }
 
 func (l *routedLink) Concluded(outcome *wire.State) {
-	if !outcome.IsOutcome() {
-		return
-	}
-	switch outcome.Kind {
-	case wire.CodeAccepted:
-		l.counts.Accepted++
-	case wire.CodeRejected:
-		l.counts.Rejected++
-	case wire.CodeReleased:
-		l.counts.Released++
-	default:
-		l.counts.Modified++
+	if outcome.IsOutcome() {
+		l.countOutcome(consumerResult(outcome).verdict)
 	}
 }
 

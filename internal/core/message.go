@@ -170,6 +170,7 @@ func (m *message) merge(r result) {
 	case m.from != nil:
 		m.from.settle(m, r)
 	case m.intake != nil:
+		m.core.traffic.OtherOutcomes.add(r.verdict, m.presettled)
 		m.intake.pass(m.number, r)
 	case m.letter != nil:
 		m.letter.conclude(r)

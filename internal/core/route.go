@@ -81,9 +81,13 @@ func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
 		case c.isRemote && c.way.(*remoteConsumer).isAloneIn(d.scope):
 			c.way.take(d)
 		case choice.Open && d.scope == fanout.AnyLink:
-			a.wait(d, a.any.of(d.bias), a.dropsForAll())
+			if a.wait(d, a.any.of(d.bias), a.dropsForAll()) {
+				c.dropped++
+			}
 		case choice.Open:
-			a.wait(d, c.group.shared.of(d.bias), c.drops)
+			if a.wait(d, c.group.shared.of(d.bias), c.drops) {
+				c.dropped++
+			}
 		case c.isRemote && d.waitsForItsLink():
 			c.way.keep(d)
 		case c.isReady():
@@ -104,15 +108,13 @@ func (d *delivery) waitsForItsLink() bool {
 	return d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted
 }
 
-// wait puts a delivery in the backlog of one or more consumers.
-func (a *address) wait(d *delivery, b *backlog, mayDrop bool) {
+// wait puts a delivery in the backlog of one or more consumers, and reports whether that cost it an older one.
+func (a *address) wait(d *delivery, b *backlog, mayDrop bool) bool {
 	b.push(d)
 	if a.stallTimeout > 0 && b.len == 1 {
 		a.core.timers.Arm(&a.timer, a, a.core.now()+a.stallTimeout)
 	}
-	if mayDrop {
-		b.dropOldest(a.rule)
-	}
+	return mayDrop && b.dropOldest(a.rule)
 }
 
 // placeAgain finds another consumer for a delivery that was meant for a link of the given group.

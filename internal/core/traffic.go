@@ -6,7 +6,11 @@ type Traffic struct {
 	ContainersIn, ContainersOut uint64 // of those
 	Presettled                  uint64 // of In
 	Transit                     uint64 // deliveries that it has sent to other routers
+	RoutedIn                    uint64 // deliveries that other routers have sent it on routed links
 	Redirected                  uint64 // messages that went to a fallback
+
+	// The outcomes that no [RuleMetrics] has: those on routed links, and those that other routers' senders are given.
+	OtherOutcomes Counts
 }
 
 // Traffic returns the totals.
@@ -47,4 +51,23 @@ func (l *clientLink) countDelivery(presettled bool, ofContainers *uint64) {
 func (a *address) countTransit() {
 	a.remote.transit++
 	a.core.traffic.Transit++
+}
+
+// countCrossing counts a delivery of a routed link whose other half is on another router.
+func (l *routedLink) countCrossing() {
+	switch t := &l.conn.core.traffic; {
+	case l.end.peer == nil:
+	case l.sends:
+		t.Transit++
+	default:
+		t.RoutedIn++
+	}
+}
+
+// countOutcome counts for the router only once, though both halves may be on it.
+func (l *routedLink) countOutcome(v verdict) {
+	l.counts.add(v, false)
+	if l.sends || l.end.peer != nil {
+		l.conn.core.traffic.OtherOutcomes.add(v, false)
+	}
 }

@@ -25,13 +25,13 @@ var linkColumns = map[string]func(*link) any{
 
 	"creditAvailable":   func(l *link) any { return l.Credit },
 	"zeroCreditSeconds": func(l *link) any { return seconds(l.NoCreditFor) },
-	"undeliveredCount":  func(l *link) any { return l.Waiting },
+	"undeliveredCount":  func(l *link) any { return l.Waiting + l.Share },
 	"unsettledCount":    func(l *link) any { return l.Unsettled },
 	"deliveriesStuck":   func(l *link) any { return l.Stuck },
 
 	"deliveryCount":          func(l *link) any { return l.In + l.Out },
-	"presettledCount":        func(l *link) any { return l.Presettled },
-	"droppedPresettledCount": func(l *link) any { return l.Lost },
+	"presettledCount":        func(l *link) any { return l.Presettled + l.Dropped },
+	"droppedPresettledCount": func(l *link) any { return l.Lost + l.Dropped },
 	"acceptedCount":          func(l *link) any { return l.Accepted },
 	"rejectedCount":          func(l *link) any { return l.Rejected },
 	"releasedCount":          func(l *link) any { return releasedCount(&l.Counts) },

@@ -61,12 +61,14 @@ func addStatistics(e entity, do management.Do) {
 	e["addrCount"] = len(collectKeys(do, addressKeys))
 	addLinkCounts(e, do)
 
-	e["deliveriesIngress"], e["deliveriesEgress"], e["deliveriesTransit"] = traffic.In, traffic.Out, traffic.Transit
+	e["deliveriesIngress"], e["deliveriesEgress"], e["deliveriesTransit"] = traffic.In+traffic.RoutedIn, traffic.Out, traffic.Transit
 	e["deliveriesIngressRouteContainer"], e["deliveriesEgressRouteContainer"] = traffic.ContainersIn, traffic.ContainersOut
 	e["deliveriesRedirectedToFallback"] = traffic.Redirected
 	e["presettledDeliveries"], e["droppedPresettledDeliveries"] = traffic.Presettled, m.Lost
-	e["acceptedDeliveries"], e["rejectedDeliveries"] = m.Accepted, m.Rejected
-	e["releasedDeliveries"], e["modifiedDeliveries"] = releasedCount(&m.Counts), modifiedCount(&m.Counts)
+	other := &traffic.OtherOutcomes
+	e["acceptedDeliveries"], e["rejectedDeliveries"] = m.Accepted+other.Accepted, m.Rejected+other.Rejected
+	e["releasedDeliveries"] = releasedCount(&m.Counts) + releasedCount(other)
+	e["modifiedDeliveries"] = modifiedCount(&m.Counts) + modifiedCount(other)
 	slow, slowest := settledAfter(m.Rules, time.Second), settledAfter(m.Rules, 10*time.Second)
 	e["deliveriesDelayed1Sec"], e["deliveriesDelayed10Sec"] = slow-slowest, slowest
 }

@@ -36,6 +36,23 @@ func defaultRule(distribution string) router.AddressRule {
 	return rule
 }
 
+// fitMaxBehind follows linkCapacity, at which Dispatch begins to drop a slow consumer's
+// pre-settled messages. A rule has one bound for all consumers, so it gets the largest.
+func fitMaxBehind(config *router.Config) {
+	most := 0
+	for _, l := range config.Listeners {
+		most = max(most, l.LinkCapacity)
+	}
+	for _, c := range config.Connectors {
+		most = max(most, c.LinkCapacity)
+	}
+	if i := slices.IndexFunc(config.Addresses, isForEveryAddress); i >= 0 && most > 0 {
+		config.Addresses[i].MaxBehind = most
+	}
+}
+
+func isForEveryAddress(rule router.AddressRule) bool { return rule.Pattern == everyAddress }
+
 func distribute(rule *router.AddressRule, distribution string) {
 	rule.Fanout, rule.Bias, rule.Available = new(fanout.Single), new(fanout.Balanced), nil
 	switch distribution {
@@ -94,7 +111,7 @@ func (t *translator) replaceDefault(base *router.AddressRule, rule router.Addres
 
 // stopInheritance writes out what rules would otherwise take from the rule "#": in Dispatch nothing is merged.
 func stopInheritance(rules []router.AddressRule) {
-	at := slices.IndexFunc(rules, func(r router.AddressRule) bool { return r.Pattern == everyAddress })
+	at := slices.IndexFunc(rules, isForEveryAddress)
 	if at < 0 {
 		return
 	}

@@ -94,7 +94,9 @@ func Translate(options Options, sources ...Source) (Result, error) {
 		}
 	}
 	if len(found) == 0 {
-		found.add(t.validate())
+		if found.add(t.validate()); len(found) == 0 {
+			fitMaxBehind(&config) // only now, so that a bad linkCapacity is one mistake
+		}
 	}
 	if err := found.err(); err != nil {
 		return Result{}, err
