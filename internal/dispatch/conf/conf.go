@@ -188,11 +188,12 @@ func (t *translator) warnf(e *schema.Entity, attribute, format string, args ...a
 	t.warnings = append(t.warnings, e.Errorf(attribute, format, args...))
 }
 
-// warnOfOldNames says nothing in a conversion, which does away with them.
+// warnOfOldNames uses the words that alerts on Dispatch's log look for. It says
+// nothing in a conversion, which does away with those names.
 func (t *translator) warnOfOldNames(e *schema.Entity) {
 	for _, f := range e.Fields() {
 		if name := e.Type.Attribute(f.Name).Name; name != f.Name && !t.offline {
-			t.warnf(e, name, "is the old name of %s", name)
+			t.warnf(e, name, "Attribute '%s' of entity '%s' has been deprecated. Use '%s' instead", f.Name, e.Type.Section, name)
 		}
 	}
 }
