@@ -43,6 +43,7 @@ type Conn struct {
 	policy      *connPolicy       // nil for none
 	tenant      string            // whose addresses it uses, if any
 	autoSession *endpoint.Session // that its auto links share
+	usedRoutes  usedRoutes
 
 	reservations int // held by its senders
 	members      idlist.List[*member]

@@ -184,6 +184,7 @@ type groupKey struct {
 
 // A routeGroup is the routes whose patterns mean the same.
 type routeGroup struct {
+	key              groupKey
 	exits            []*exit
 	turn             int
 	refusesResumable bool
@@ -222,7 +223,7 @@ func (index *routeIndex) group(written RoutePattern, parsed addr.Pattern) *route
 	key := groupKey{parsed, written.In}
 	g := index.groups[key]
 	if g == nil {
-		g = &routeGroup{}
+		g = &routeGroup{key: key}
 		index.groups[key] = g
 		index.table(written.In).Add(parsed, g)
 	}

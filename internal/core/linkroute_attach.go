@@ -23,6 +23,7 @@ func (c *Conn) routeSender(link *endpoint.Inbound, at *attachment) (handler endp
 	}
 	if l.link, handler, refusal = l.end.AddSender(link, l.exit, c.passedOn(at, l), l); refusal == nil {
 		l.list()
+		c.usedRoutes.count(l.routedBy, +1, c.core.now())
 	}
 	return handler, refusal, true
 }
@@ -34,6 +35,7 @@ func (c *Conn) routeReceiver(link *endpoint.Outbound, at *attachment) (handler e
 	}
 	if l.link, handler, refusal = l.end.AddReceiver(link, l.exit, c.passedOn(at, l), l); refusal == nil {
 		l.list()
+		c.usedRoutes.count(l.routedBy, +1, c.core.now())
 	}
 	return handler, refusal, true
 }
@@ -49,6 +51,8 @@ func (c *Conn) route(session *endpoint.Session, at *attachment) (*routedLink, *w
 	case group == nil && at.Node.Kind == wire.CodeCoordinator:
 		return nil, core.word(CauseNoCoordinator, wire.Errorf(wire.NotImplemented,
 			"the router has no transactions of its own, and no link route for %q leads to a broker that has", name))
+	case group == nil && c.usedRoutes.match(name, at.sends, core.now()):
+		return nil, core.errNoContainer(name)
 	case group == nil:
 		return nil, nil
 	case core.IsDraining():
@@ -72,7 +76,7 @@ func (c *Conn) route(session *endpoint.Session, at *attachment) (*routedLink, *w
 	if refusal != nil {
 		return nil, refusal
 	}
-	l.end, l.exit = end, x.id
+	l.end, l.exit, l.routedBy = end, x.id, group.key
 	return l, nil
 }
 

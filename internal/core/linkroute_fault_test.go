@@ -219,3 +219,19 @@ func TestRoutedLinksLoseNothingThatWasAccepted(t *testing.T) {
 		}
 	})
 }
+
+func TestClientThatAttachesAgainAtOnceIsToldThatItsBrokerHasGone(t *testing.T) {
+	w := newRoutedWorld(t, []coretest.Option{coretest.Interior(), coretest.Interior(), coretest.Interior()})
+	session := w.session()
+	client, _ := w.consumer(session, "q.a")
+	require.NoError(t, w.far.Reload(coretest.LinkRoutes()))
+	w.Sleep(time.Minute)
+	session.Consumer("q.b").WantRefused("the route has gone, but a link on it has not", wire.NotFound)
+
+	w.broker.HangUp()
+	client.WantDetached("the broker has gone", wire.DetachForced)
+	session.Consumer("q.a").WantRefused("an ordinary link would lead nowhere", wire.NotFound)
+	session.Consumer("other").WantAttached("no route ever matched it")
+	w.Sleep(2 * time.Second)
+	session.Consumer("q.a").WantAttached("this router has no such route of its own")
+}

@@ -17,11 +17,12 @@ type routedLink struct {
 	clientLink
 	end        *tunnelEnd
 	link       *tunnel.Link
-	exit       int64  // of the client's half: the entry that it chose
-	name       string // by which it was routed
-	options    string // of the client's half: its address from the "?" on
-	sends      bool   // its party does
-	hasAddress bool   // of the client's half: it is neither dynamic nor to a coordinator
+	exit       int64    // of the client's half: the entry that it chose
+	routedBy   groupKey // of the client's half
+	name       string   // by which it was routed
+	options    string   // of the client's half: its address from the "?" on
+	sends      bool     // its party does
+	hasAddress bool     // of the client's half: it is neither dynamic nor to a coordinator
 	spelling   spelling
 	other      int64 // the id that its other half is listed by on this router
 	counts     Counts
@@ -82,6 +83,9 @@ func (l *routedLink) list() {
 }
 
 func (l *routedLink) Ended() {
+	if l.exit != 0 {
+		l.conn.usedRoutes.count(l.routedBy, -1, l.conn.core.now())
+	}
 	l.dropCopy()
 	if l.forget(); l.end.peer != nil {
 		l.conn.core.links.Remove(l.other)
