@@ -6,8 +6,12 @@ LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
 # Tests, vet and lint share one set of compiled dependencies, which takes minutes to make.
-# The tag spares Pebble a C library that the binary does without too.
-CHECKFLAGS := GOFLAGS='-race -tags=pebblegozstd'
+# The tag spares Pebble a C library that the binary does without too. The tools are
+# quicker with no debugging tables to write and less garbage to collect; tests run as usual.
+TOOLENV := GOGC=400 GOMEMLIMIT=3GiB
+BUILDFLAGS := -tags=pebblegozstd -gcflags=all=-dwarf=false -ldflags=-w
+CHECKFLAGS := $(TOOLENV) GOFLAGS='-race $(BUILDFLAGS)'
+TEST := go test -vet=off -count=1 -timeout 15m -exec 'env -u GOGC -u GOMEMLIMIT'
 
 # These packages and their tests share nothing between goroutines, so the race detector could
 # only add minutes. The tests of router/ run the core under it. UNRACED= leaves none out.
@@ -15,7 +19,7 @@ UNRACED ?= internal/core internal/sim
 # interop/ takes the longest, so it starts first.
 RACED = ./interop $(filter-out $(addprefix %/,interop $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
 
-.PHONY: build dist test vet lint linter cross fuzz bench soak-queues soak-stored clean
+.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -30,9 +34,14 @@ dist:
 # the cache knows nothing of the binary and the clients that interop/ runs.
 test:
 	@scripts/clients.sh install
-	$(CHECKFLAGS) go test -vet=off -count=1 $(RACED)
-	$(if $(UNRACED),go test -vet=off -count=1 $(addprefix ./,$(UNRACED)))
+	@$(MAKE) --no-print-directory -j2 test-raced test-unraced
 	@scripts/clients.sh report
+
+test-raced:
+	$(CHECKFLAGS) $(TEST) $(RACED)
+
+test-unraced:
+	$(if $(UNRACED),$(TOOLENV) GOFLAGS='$(BUILDFLAGS)' $(TEST) -p 1 $(addprefix ./,$(UNRACED)))
 
 vet:
 	$(CHECKFLAGS) go vet ./...

@@ -168,20 +168,20 @@ func TestLoginAtAMeshPortIsExplained(t *testing.T) {
 	m.run("C", linkTo+asUserB, a.MeshAddr()).awaitRefusal("takes no login")
 }
 
-func tlsTable(name string, files certtest.Files) string {
-	return fmt.Sprintf("\n[tls.%s]\ncert_file = %q\nkey_file = %q\nca_file = %q\n", name, files.Cert, files.Key, files.CA)
+func tlsTable(files certtest.Files) string {
+	return fmt.Sprintf("\n[tls.t]\ncert_file = %q\nkey_file = %q\nca_file = %q\n", files.Cert, files.Key, files.CA)
 }
 
 func TestRouterLogsInByItsCertificate(t *testing.T) {
 	m, authority := newTestMesh(t), certtest.NewAuthority(t)
-	a := m.run("A", forRouters+"tls = 't'\nauth = ['external']\n%s", tlsTable("t", authority.IssueServer()))
-	b := m.run("B", linkTo+"tls = 't'\n%s", a.door(), tlsTable("t", authority.IssueClient("router-b")))
+	a := m.run("A", forRouters+"tls = 't'\nauth = ['external']\n%s", tlsTable(authority.IssueServer()))
+	b := m.run("B", linkTo+"tls = 't'\n%s", a.door(), tlsTable(authority.IssueClient("router-b")))
 	b.wantDeliveryAt(a)
 	in, out := a.meshConnections()[0], b.meshConnections()[0]
 	assert.Equal(t, []any{core.External, "router-b", true}, []any{in.Mechanism, in.User, in.TLS})
 	assert.Equal(t, []any{core.External, true}, []any{out.Mechanism, out.TLS})
 
-	stranger := tlsTable("t", certtest.NewAuthority(t).IssueClient("router-c"))
+	stranger := tlsTable(certtest.NewAuthority(t).IssueClient("router-c"))
 	m.run("C", linkTo+"tls = 't'\n%s", a.door(), stranger).awaitRefusal("certificate")
 }
 
@@ -306,7 +306,7 @@ func TestLinkFollowsOnlyTheStandBysThatItCouldBeConfiguredWith(t *testing.T) {
 }
 
 func TestCertificateGuardsARoutersListenerOnlyIfTLSCannotBeSkipped(t *testing.T) {
-	listener := "[mesh]\n" + tlsTable("t", certtest.NewAuthority(t).IssueServer()) +
+	listener := "[mesh]\n" + tlsTable(certtest.NewAuthority(t).IssueServer()) +
 		"[[listener]]\nlisten = ':1'\nrole = 'mesh'\nauth = ['anonymous']\ntls = 't'\nrequire_certificate = true\n"
 	effectiveConfig(t, listener)
 	_, err := ParseConfig("r.toml", []byte(listener+"tls_optional = true"))
