@@ -5,41 +5,69 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/manual"
 )
 
-func TestDocumentedProgramsRun(t *testing.T) {
-	page, err := os.ReadFile("../docs/clients.md")
-	require.NoError(t, err)
-	programs := map[*library]struct {
-		language, file string
-		run            []string
-	}{
-		goAMQP: {"go", "hello.go", []string{"go", "run"}},
-		proton: {"python", "hello.py", []string{"/usr/bin/python3"}},
-		rhea:   {"js", "hello.js", []string{"node"}},
-	}
-	forEachLibrary(t, func(t *testing.T, lib *library) {
-		program := programs[lib]
-		block := regexp.MustCompile("(?s)```" + program.language + "\n(.*?)```").FindSubmatch(page)
-		require.NotNil(t, block)
-		source := string(block[1])
-		require.Contains(t, source, "5672", "the port must be there to be replaced")
-		_, port, err := net.SplitHostPort(startRouter(t, "").address)
-		require.NoError(t, err)
-		file := filepath.Join(t.TempDir(), program.file)
-		require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(source, "5672", port)), 0o600))
+// A language is what a library's programs are written in.
+type language struct {
+	name    string // after a block's fence
+	example string // the path of a program in examples/, with %s for its name
+}
 
-		cmd := exec.Command(program.run[0], append(program.run[1:], file)...)
+var languages = map[*library]language{
+	goAMQP: {"go", "examples/go/%s/main.go"},
+	proton: {"python", "examples/python/%s.py"},
+	rhea:   {"js", "examples/javascript/%s.js"},
+}
+
+// startProgram runs a program of the manual's against r, in place of the default port.
+func startProgram(t *testing.T, r *router, lib *library, source string) *process {
+	t.Helper()
+	require.Contains(t, source, "5672", "the port must be there to be replaced")
+	_, port, err := net.SplitHostPort(r.address)
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "program"+filepath.Ext(languages[lib].example))
+	require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(source, "5672", port)), 0o600))
+
+	var cmd *exec.Cmd
+	switch lib {
+	case proton:
+		cmd = exec.Command("/usr/bin/python3", "-u", file)
+	case rhea:
+		cmd = exec.Command("node", file)
 		cmd.Env = append(os.Environ(), "NODE_PATH=node_modules")
-		p := startProcess(t, cmd)
-		assert.Zero(t, p.wait())
-		printed, _ := p.stdout.read()
-		assert.Equal(t, "hello\n", printed)
+	default: // killing "go run" would leave the program running
+		output, err := exec.Command("go", "build", "-o", file+".exe", file).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		cmd = exec.Command(file + ".exe")
+	}
+	return startProcess(t, cmd)
+}
+
+// output waits for the process to succeed, and returns its standard output.
+func (p *process) output() string {
+	p.t.Helper()
+	assert.Zero(p.t, p.wait(), "the exit status of %s", p.cmd)
+	printed, _ := p.stdout.read()
+	return printed
+}
+
+func TestDocumentedProgramsRun(t *testing.T) {
+	headings := map[*library]string{goAMQP: "go-amqp", proton: "Qpid Proton", rhea: "rhea"}
+	forEachLibrary(t, func(t *testing.T, lib *library) {
+		r := startRouter(t, "")
+		source := manual.Read(t, "docs/clients.md").Section(t, headings[lib]).Example(t, languages[lib].name)
+		assert.Equal(t, "hello\n", startProgram(t, r, lib, source).output())
+
+		if lib == proton {
+			source = manual.Read(t, "docs/management.md").Section(t, "Management").Example(t, "python")
+			assert.Regexp(t, `^(int32\()?200\)? \[.*'\$management'`, startProgram(t, r, lib, source).output())
+		}
 	})
 }

@@ -3,54 +3,25 @@ package interop
 import (
 	"context"
 	"fmt"
-	"net"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/manual"
 )
 
-var programSuffixes = map[*library]string{goAMQP: ".go", proton: ".py", rhea: ".js"}
-
-// startQueueProgram runs the program of docs/queues.md whose first line is a comment with the given file name.
-func startQueueProgram(t *testing.T, r *router, name string) *process {
+func example(t *testing.T, lib *library, name string) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/queues.md")
-	require.NoError(t, err)
-	block := regexp.MustCompile("(?s)```\\w+\r?\n(?://|#) " + regexp.QuoteMeta(name) + "\r?\n(.*?)```").FindSubmatch(page)
-	require.NotNil(t, block, "the page has no %s", name)
-	source := string(block[1])
-	require.Contains(t, source, "5672", "the port must be there to be replaced")
-	_, port, err := net.SplitHostPort(r.address)
-	require.NoError(t, err)
-	file := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(source, "5672", port)), 0o600))
-
-	var cmd *exec.Cmd
-	switch filepath.Ext(name) {
-	case ".py":
-		cmd = exec.Command("/usr/bin/python3", "-u", file)
-	case ".js":
-		cmd = exec.Command("node", file)
-		cmd.Env = append(os.Environ(), "NODE_PATH=node_modules")
-	default: // killing "go run" would leave the program running
-		output, err := exec.Command("go", "build", "-o", file+".exe", file).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-		cmd = exec.Command(file + ".exe")
-	}
-	return startProcess(t, cmd)
+	return manual.File(t, fmt.Sprintf(languages[lib].example, name))
 }
 
-func checkDocumentedWorker(t *testing.T, name string) {
+func checkDocumentedWorker(t *testing.T, lib *library, source string) {
 	t.Helper()
 	r := startRouter(t, "")
-	member := startQueueProgram(t, r, name)
+	member := startProgram(t, r, lib, source)
 	send := startSignalbox(t, "send", "jobs", "--url", r.url(), "1.png", "2.png", "notes.txt", "3.png", "4.png", "5.png")
 	assert.Equal(t, 1, send.wait())
 	send.awaitLog(`1 of 6 not accepted: 1 rejected: notes.txt is not an image`)
@@ -62,18 +33,18 @@ func checkDocumentedWorker(t *testing.T, name string) {
 }
 
 func TestDocumentedWorkersRun(t *testing.T) {
-	forEachLibrary(t, func(t *testing.T, lib *library) { checkDocumentedWorker(t, "worker"+programSuffixes[lib]) })
+	forEachLibrary(t, func(t *testing.T, lib *library) { checkDocumentedWorker(t, lib, example(t, lib, "worker")) })
 }
 
 func TestDocumentedHandlerRuns(t *testing.T) {
 	t.Parallel()
-	checkDocumentedWorker(t, "handler.go")
+	checkDocumentedWorker(t, goAMQP, manual.Read(t, "docs/queues.md").Section(t, "dq/worker").Example(t, "go"))
 }
 
 func TestDocumentedSendersKeepManyInFlight(t *testing.T) {
 	forEachLibrary(t, func(t *testing.T, lib *library) {
 		r := startRouter(t, "")
-		sender := startQueueProgram(t, r, "sender"+programSuffixes[lib])
+		sender := startProgram(t, r, lib, example(t, lib, "sender"))
 
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
@@ -95,8 +66,6 @@ func TestDocumentedSendersKeepManyInFlight(t *testing.T) {
 		for _, task := range tasks[1:] {
 			require.NoError(t, member.AcceptMessage(ctx, task))
 		}
-		assert.Zero(t, sender.wait())
-		printed, _ := sender.stdout.read()
-		assert.Equal(t, "failed: too dark\n9 of 10 completed\n", printed)
+		assert.Equal(t, "failed: too dark\n9 of 10 completed\n", sender.output())
 	})
 }

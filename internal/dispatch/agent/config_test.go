@@ -273,7 +273,7 @@ func TestMetricsGoWithTheVocabularyAndAreDocumented(t *testing.T) {
 	assert.Contains(t, text, "\nqdr_links_total 2\n")
 
 	shown := g.query("router", nil)[0]
-	docs, err := os.ReadFile("../../../docs/metrics.md")
+	docs, err := os.ReadFile("../../../docs/qdmanage.md")
 	require.NoError(t, err)
 	for _, m := range slices.Concat(gauges, counters) {
 		assert.IsType(t, int64(0), shown[m.attribute], m.attribute)
