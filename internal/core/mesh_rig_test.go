@@ -41,7 +41,7 @@ func newMeshRig(tb testing.TB, routers int, w workload) *meshRig {
 	for i := range routers {
 		n := rigNeighbor(i)
 		settings := core.Settings{
-			ID: n.ID, MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 10_000,
+			ID: n.ID, MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 100_000,
 			Mesh: &core.MeshSettings{Boot: n.Boot, LinkTimeout: n.Timeout},
 		}
 		settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode, RelaysSettlement: w.relayed})

@@ -98,7 +98,7 @@ func newRig(tb testing.TB, w workload) *rig {
 	w.addresses, w.links, w.conns, w.size = max(w.addresses, 1), max(w.links, 1), max(w.conns, 1), max(w.size, 100)
 	everything, err := addr.ParsePattern("#")
 	require.NoError(tb, err)
-	settings := core.Settings{ID: "rig", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: 10_000}
+	settings := core.Settings{ID: "rig", MemoryLimit: 512 << 20, MaxMessageSize: 16 << 20, MaxConnections: 100, MaxLinks: endpoint.MaxLinks}
 	settings.Rules.Add(everything, &core.Rule{Pattern: everything, Mode: w.mode, RelaysSettlement: w.relayed})
 	if w.user {
 		user := &access.User{Name: rigUser}

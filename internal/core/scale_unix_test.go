@@ -81,13 +81,6 @@ func liveThrough(b *testing.B, p population, totals map[string]float64) {
 	require.Equal(b, []int{0, 0, 0}, t.census())
 }
 
-func heapInUse() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
-
 // spent leaves out the kernel's time, which goes to fresh pages.
 func spent(b *testing.B) (cpu time.Duration, allocated uint64) {
 	b.Helper()
