@@ -1,7 +1,6 @@
 package core
 
 import (
-	"iter"
 	"strings"
 	"time"
 
@@ -11,6 +10,8 @@ import (
 )
 
 // An address is where senders and consumers meet. It exists while a link or a message holds it.
+//
+// A router may have a million, so what few of them need is nil until it is needed.
 type address struct {
 	core     *Core
 	id       int64
@@ -20,14 +21,12 @@ type address struct {
 	dynamic  *dynamic     // nil unless a router made the name up
 	remote   *remoteSide  // nil until another router has to do with it
 	fallback *address     // nil unless its rule gives it one
-	stage    Stage
-	holds    int32
 	account  account
 	timer    timer
 	counts   Counts
 
 	senders    idlist.List[*sender]
-	taps       idlist.List[*tap]
+	taps       *idlist.List[*tap] // nil while there are none
 	consumers  fanout.Set[*consumer]
 	groups     map[string]*group
 	ungrouped  group
@@ -36,23 +35,19 @@ type address struct {
 
 	// Where deliveries wait, beside the backlogs of consumers and groups.
 	any       sharedBacklogs // for whichever consumer is ready first
-	lingering backlog        // for a consumer to attach
+	lingering *backlog       // for a consumer to attach
 
 	waiting     int           // deliveries, in all backlogs but those of taps
-	waitsSorted bool          // a delivery has waited for the first link in sorted order
 	lastMoved   time.Duration // when a consumer last took a message, or messages began to wait
 	lingerUntil time.Duration
 
 	// What the rules of its consumers' routers say.
-	droppers     int           // consumers whose slow_consumer is "drop"
 	stallTimeout time.Duration // the shortest that any has had; 0: none
-}
+	droppers     int           // consumers whose slow_consumer is "drop"
 
-// A group is the links that count as one consumer.
-type group struct {
-	name   string
-	links  int
-	shared sharedBacklogs // for whichever of them is ready first
+	holds       int32
+	stage       Stage
+	waitsSorted bool // a delivery has waited for the first link in sorted order
 }
 
 // address returns the address with a normalised name. If it is new, the caller must hold it.
@@ -112,45 +107,6 @@ func (a *address) dropsForAll() bool { return a.droppers > 0 && a.droppers == a.
 // failsAtOnce reports whether, without a consumer, messages are undelivered rather than held back.
 func (a *address) failsAtOnce() bool { return a.rule.FailWithoutConsumer || a.isDeleted() }
 
-// lingers reports whether a message that finds no consumer may wait for one.
-func (a *address) lingers() bool {
-	return !a.failsAtOnce() && a.core.now() < a.lingerUntil && !a.core.IsDraining()
-}
-
-func (a *address) join(name string) *group {
-	g := &a.ungrouped
-	if name != "" {
-		if g = a.groups[name]; g == nil {
-			if a.groups == nil {
-				a.groups = map[string]*group{}
-			}
-			g = &group{name: name}
-			a.groups[name] = g
-		}
-	}
-	g.links++
-	return g
-}
-
-func (a *address) leave(g *group) {
-	if g.links--; g.links == 0 {
-		delete(a.groups, g.name)
-	}
-}
-
-// gainedFirstConsumer gives it what has lingered, and gives the senders credit.
-func (a *address) gainedFirstConsumer() {
-	for a.lingering.head != nil {
-		a.lingering.pop().reroute()
-	}
-	a.reviewSenders()
-}
-
-func (a *address) lostLastConsumer() {
-	a.lingerUntil = a.core.now() + a.rule.Linger
-	a.reviewSenders()
-}
-
 func (a *address) reviewSenders() {
 	for _, s := range a.senders.From(0) {
 		s.markStale()
@@ -162,12 +118,7 @@ func (a *address) reviewSenders() {
 
 func (a *address) onTimer() {
 	a.hold()
-	if a.lingering.head != nil && a.hasConsumer() {
-		a.gainedFirstConsumer() // which is a queue
-	}
-	if a.lingering.head != nil && a.core.isDue(&a.timer, a, a.lingerUntil) {
-		a.lingering.giveUp(undeliveredError("no consumer attached to %q within the linger time of %v", a.name, a.rule.Linger))
-	}
+	a.endLingerIfDue()
 	a.detachStalled()
 	a.deleteIfUnconfirmed()
 	a.release()
@@ -185,23 +136,21 @@ func noConsumerError(name string) *wire.State {
 	return undeliveredError("%q has no consumer", name)
 }
 
-// backlogs yields every backlog of the address but those of taps; a group's, once for each link.
-func (a *address) backlogs() iter.Seq[*backlog] {
-	return func(yield func(*backlog) bool) {
-		all := []*backlog{&a.lingering, &a.any.open, &a.any.nearest}
-		for link := range a.consumers.All() {
-			c := link.Value
-			all = append(all, &c.backlog, &c.group.shared.open, &c.group.shared.nearest)
-		}
-		if a.remote != nil {
-			for _, f := range a.remote.loaded {
-				all = append(all, &f.queue)
-			}
-		}
-		for _, b := range all {
-			if !yield(b) {
-				return
-			}
+// backlogs returns every backlog of the address but those of taps; a group's, once for each link.
+func (a *address) backlogs() []*backlog {
+	var all []*backlog
+	if a.lingering != nil {
+		all = append(all, a.lingering)
+	}
+	all = a.any.appendTo(all)
+	for link := range a.consumers.All() {
+		c := link.Value
+		all = c.group.shared.appendTo(append(all, &c.backlog))
+	}
+	if a.remote != nil {
+		for _, f := range a.remote.loaded {
+			all = append(all, &f.queue)
 		}
 	}
+	return all
 }

@@ -67,7 +67,7 @@ func (s *sender) relieveIfDue() {
 // giveUpStuck makes undelivered the waiting deliveries of the messages that match.
 func (a *address) giveUpStuck(match func(*message) bool) {
 	cause := a.stuckError()
-	for b := range a.backlogs() {
+	for _, b := range a.backlogs() {
 		for d := range b.take(func(d *delivery) bool { return d.parcel == nil && match(d.message) }) {
 			d.conclude(result{undelivered, cause})
 		}

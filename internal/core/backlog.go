@@ -5,7 +5,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -25,17 +24,15 @@ type backlog struct {
 	since           time.Duration // it has not been empty
 }
 
-// sharedBacklogs hold the deliveries that any of several consumers may take.
-type sharedBacklogs struct {
-	open    backlog
-	nearest backlog // only for those at the lowest cost; apart, so as not to hold up the others
-}
+// isEmpty is also for a backlog that is made only when a delivery must wait in it, and is nil until then.
+func (b *backlog) isEmpty() bool { return b == nil || b.head == nil }
 
-func (s *sharedBacklogs) of(bias fanout.Bias) *backlog {
-	if bias == fanout.Closest {
-		return &s.nearest
+// length is likewise.
+func (b *backlog) length() int {
+	if b == nil {
+		return 0
 	}
-	return &s.open
+	return b.len
 }
 
 func (b *backlog) push(d *delivery) {
@@ -139,7 +136,7 @@ func (b *backlog) take(match func(*delivery) bool) iter.Seq[*delivery] {
 
 // giveUp makes every delivery in b undelivered.
 func (b *backlog) giveUp(cause *wire.State) {
-	for b.head != nil {
+	for !b.isEmpty() {
 		b.pop().conclude(result{undelivered, cause})
 	}
 }

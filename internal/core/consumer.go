@@ -9,27 +9,28 @@ import (
 // A consumer is a receiving link that messages are routed to, on any router.
 // Choosing it, and waiting for it, are the same wherever it is.
 type consumer struct {
-	way      way
-	isRemote bool
-	address  *address
-	member   *fanout.Link[*consumer]
-	group    *group
-	backlog  backlog // the deliveries that are meant for it alone
-	timer    timer
-	counts   Counts
-	dropped  uint64 // pre-settled deliveries that were given up to make room for one for which it was the choice
-
-	// What its own router's rule says.
-	drops        bool
-	stallTimeout time.Duration
-
-	// ready is what member was last told. It can be true though the way has
-	// filled up, which isReady finds out when it matters.
-	ready bool
+	way     way
+	address *address
+	member  *fanout.Link[*consumer]
+	group   *group
+	backlog backlog // the deliveries that are meant for it alone
+	timer   timer
+	counts  Counts
+	dropped uint64 // pre-settled deliveries that were given up to make room for one for which it was the choice
 
 	holding               int // deliveries that it has neither settled nor, if they are pre-settled, read
 	meteredRun            int // how many of the last that it took were metered
 	lastTook, lastSettled time.Duration
+
+	// What its own router's rule says.
+	stallTimeout time.Duration
+	drops        bool
+
+	isRemote bool
+
+	// ready is what member was last told. It can be true though the way has
+	// filled up, which isReady finds out when it matters.
+	ready bool
 }
 
 // A way leads to a consumer. It is the *localConsumer or *remoteConsumer that the consumer is part of.
@@ -49,7 +50,7 @@ type way interface {
 
 // join makes c one of the address's consumers. It is not yet ready.
 func (c *consumer) join(a *address, options fanout.LinkOptions) {
-	c.address, c.group, c.lastTook = a, a.join(options.Group), a.core.now()
+	c.address, c.group, c.lastTook = a, a.joinGroup(options.Group), a.core.now()
 	if c.drops {
 		a.droppers++
 	}
@@ -73,16 +74,16 @@ func (c *consumer) leave() {
 	a := c.address
 	a.core.timers.Disarm(&c.timer)
 	a.consumers.Remove(c.member)
-	a.leave(c.group)
+	a.leaveGroup(c.group)
 	if c.drops {
 		a.droppers--
 	}
 	orphans := append(make([]*backlog, 0, maxBacklogs), &c.backlog)
 	if c.group.links == 0 {
-		orphans = append(orphans, &c.group.shared.open, &c.group.shared.nearest)
+		orphans = c.group.shared.appendTo(orphans)
 	}
 	if a.consumers.Len() == 0 {
-		orphans = append(orphans, &a.any.open, &a.any.nearest)
+		orphans = a.any.appendTo(orphans)
 		a.lostLastConsumer()
 	}
 	for b := oldest(orphans); b.head != nil; b = oldest(orphans) {
@@ -105,17 +106,23 @@ func (c *consumer) isReady() bool {
 
 const maxBacklogs = 5
 
-// backlogs returns those that the consumer may take from. One may stand twice.
-func (c *consumer) backlogs() [maxBacklogs]*backlog {
+// appendBacklogs appends the consumer's own backlog, and those others in which deliveries wait that it may take.
+func (c *consumer) appendBacklogs(list []*backlog) []*backlog {
 	group, all := &c.group.shared, &c.address.any
-	b := [...]*backlog{&c.backlog, &group.open, &all.open, &c.backlog, &c.backlog}
-	if group.nearest.head != nil && c.member.Eligible(fanout.ItsGroup, fanout.Closest) {
-		b[3] = &group.nearest
+	list = append(list, &c.backlog)
+	if !group.open.isEmpty() {
+		list = append(list, group.open)
 	}
-	if all.nearest.head != nil && c.member.Eligible(fanout.AnyLink, fanout.Closest) {
-		b[4] = &all.nearest
+	if !all.open.isEmpty() {
+		list = append(list, all.open)
 	}
-	return b
+	if !group.nearest.isEmpty() && c.member.Eligible(fanout.ItsGroup, fanout.Closest) {
+		list = append(list, group.nearest)
+	}
+	if !all.nearest.isEmpty() && c.member.Eligible(fanout.AnyLink, fanout.Closest) {
+		list = append(list, all.nearest)
+	}
+	return list
 }
 
 // nextBacklog returns the backlog that the consumer takes from next. Taking the
@@ -126,8 +133,7 @@ func (c *consumer) nextBacklog() *backlog {
 	if d, a := c.backlog.head, c.address; a.waiting == 0 || d != nil && d.metered && c.meteredRun < a.remote.intakes {
 		return &c.backlog
 	}
-	backlogs := c.backlogs()
-	return oldest(backlogs[:])
+	return oldest(c.appendBacklogs(make([]*backlog, 0, maxBacklogs)))
 }
 
 // expect tells the biases of a delivery that is bound for the consumer. Awaited says that it is to settle d.
@@ -174,17 +180,3 @@ func (c *consumer) settled(sentAt time.Duration, v verdict) {
 }
 
 func (c *consumer) lastActive() time.Duration { return max(c.lastTook, c.lastSettled) }
-
-// supplyNearest follows a change in which links of group g, or of the address,
-// are the closest: those that now are may be ready, with deliveries waiting.
-func (a *address) supplyNearest(g *group) {
-	for i, b := range [...]*backlog{&a.any.nearest, &g.shared.nearest} {
-		for b.head != nil {
-			choice, ok := a.consumers.ChooseAgain(sharedScopes[i], g.name, fanout.Closest, a.core.now())
-			if !ok || choice.Open {
-				break
-			}
-			choice.Link.Value.way.supply()
-		}
-	}
-}

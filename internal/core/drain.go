@@ -115,7 +115,7 @@ func (c *Core) giveUpAll() {
 	}
 	for _, a := range c.addressList.From(0) {
 		a.hold()
-		for b := range a.backlogs() {
+		for _, b := range a.backlogs() {
 			// What other routers sent goes back to them, when its consumer is detached.
 			for _, d := range slices.Collect(b.take(func(d *delivery) bool { return d.number == 0 })) {
 				d.conclude(result{undelivered, errStopping})
@@ -162,10 +162,10 @@ func (c *localConsumer) retireIfDraining() {
 	c.remainder = &backlog{}
 	sources := []*backlog{&c.backlog}
 	if c.group.links == 1 {
-		sources = append(sources, &c.group.shared.open, &c.group.shared.nearest)
+		sources = c.group.shared.appendTo(sources)
 	}
 	if a.consumers.Len() == 1 {
-		sources = append(sources, &a.any.open, &a.any.nearest)
+		sources = a.any.appendTo(sources)
 	}
 	for _, b := range sources {
 		for d := range b.take(func(d *delivery) bool { return d.message.presettled }) {

@@ -155,7 +155,7 @@ func (a *address) delete() {
 			c.outlet.link.Detach(cause)
 		}
 	}
-	for _, t := range a.taps.From(0) {
+	for t := range a.allTaps {
 		t.link.Detach(cause)
 	}
 	a.lingering.giveUp(a.noConsumerError())

@@ -72,7 +72,7 @@ func (c *Core) explainAddress(name string) Explanation {
 	}
 	e := Explanation{
 		AddressInfo: a.info(), Builtin: a.isBuiltIn(), Deleted: a.isDeleted() && !a.hasConsumer(),
-		MemoryFull: a.isFull(), Lingering: a.lingering.len,
+		MemoryFull: a.isFull(), Lingering: a.lingering.length(),
 	}
 	if !a.hasConsumer() && a.lingers() {
 		e.LingerLeft = a.lingerUntil - c.now()
@@ -139,7 +139,7 @@ func (a *address) explainLinks(e *Explanation) {
 			add(&e.WaitedFor, link.Value.way)
 		}
 	}
-	for _, t := range a.taps.From(0) {
+	for t := range a.allTaps {
 		add(&e.TapLinks, t)
 	}
 	if a.remote != nil {

@@ -86,7 +86,7 @@ func (a *address) isOfClients() bool {
 func (a *address) info() AddressInfo {
 	info := AddressInfo{
 		ID: a.id, Name: a.name, Rule: a.rule,
-		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.taps.Len(), RemoteConsumers: a.remoteConsumers(),
+		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.countTaps(), RemoteConsumers: a.remoteConsumers(),
 		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
 	}
 	for _, q := range a.queues {
@@ -235,7 +235,7 @@ func (c *localConsumer) share() int {
 
 func (s *sharedBacklogs) shareOf(consumers int) int {
 	consumers = max(consumers, 1)
-	return (s.open.len + s.nearest.len + consumers - 1) / consumers
+	return (s.open.length() + s.nearest.length() + consumers - 1) / consumers
 }
 
 func (a *address) remoteConsumers() (n int) {

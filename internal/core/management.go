@@ -15,7 +15,7 @@ const maxRequestSize = 1 << 20
 
 func (c *Core) addBuiltIns() {
 	// No configured rule applies: a pattern meant for users' addresses must not drop requests.
-	c.management = &address{core: c, name: ManagementAddress, holds: 1}
+	c.management = &address{core: c, name: ManagementAddress, holds: 1, any: sharedBacklogs{open: &backlog{}}}
 	c.control = &address{core: c, name: ControlAddress, holds: 1}
 	c.management.setRule(&Rule{FailWithoutConsumer: true})
 	c.control.setRule(c.management.rule)

@@ -57,7 +57,7 @@ func (a *address) yieldToNewFirsts(g *group, former firsts) {
 
 // waitedForSince returns since when messages have waited that the consumer could take.
 func (c *consumer) waitedForSince() (since time.Duration, waiting bool) {
-	for _, b := range c.backlogs() {
+	for _, b := range c.appendBacklogs(make([]*backlog, 0, maxBacklogs)) {
 		if b.head != nil && (!waiting || b.since < since) {
 			since, waiting = b.since, true
 		}

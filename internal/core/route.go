@@ -25,8 +25,7 @@ func (a *address) route(m *message, head *wire.Head) {
 	case a == c.management:
 		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
-		a.lingering.push(d)
-		c.timers.Arm(&a.timer, a, a.lingerUntil)
+		a.linger(d)
 	default:
 		d.conclude(result{undelivered, a.noConsumerError()})
 	}
@@ -38,7 +37,7 @@ func (a *address) distribute(d *delivery) {
 	if remote != nil {
 		remote.gathering = true
 	}
-	if a.taps.Len() > 0 || remote != nil {
+	if a.taps != nil || remote != nil {
 		a.tap(m)
 	}
 	m.tapped = true
@@ -61,7 +60,7 @@ func (a *address) tap(m *message) {
 	if m.tapped {
 		return
 	}
-	if m.tapped = true; a.taps.Len() > 0 {
+	if m.tapped = true; a.taps != nil {
 		a.copyToTaps(m)
 	}
 	if a.remote != nil && a.remote.tapped > 0 {

@@ -1,6 +1,9 @@
 package core
 
-import "github.com/signalbox-router/signalbox/internal/record"
+import (
+	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/record"
+)
 
 // A tap watches an address without consuming. Its copies are messages of their
 // own, on its own account, so that it can hold up nobody.
@@ -13,14 +16,36 @@ type tap struct {
 
 func newTap(base outlet) *tap {
 	t := &tap{outlet: base}
+	if t.address.taps == nil {
+		t.address.taps = &idlist.List[*tap]{}
+	}
 	t.address.taps.Append(t.id, t)
 	t.address.core.links.Append(t.id, t)
 	t.publish(record.Receiver{Role: record.RoleTap, Name: t.name})
 	return t
 }
 
-func (a *address) copyToTaps(m *message) {
+func (a *address) countTaps() int {
+	if a.taps == nil {
+		return 0
+	}
+	return a.taps.Len()
+}
+
+// allTaps yields the address's taps, oldest first. The loop may detach them.
+func (a *address) allTaps(yield func(*tap) bool) {
+	if a.taps == nil {
+		return
+	}
 	for _, t := range a.taps.From(0) {
+		if !yield(t) {
+			return
+		}
+	}
+}
+
+func (a *address) copyToTaps(m *message) {
+	for t := range a.allTaps {
 		t.offer(m)
 	}
 }
@@ -71,6 +96,8 @@ func (t *tap) Supply() (waiting bool) {
 // Detached implements [endpoint.OutboundHandler].
 func (t *tap) Detached() {
 	t.backlog.giveUp(nil)
-	t.address.taps.Remove(t.id)
+	if t.address.taps.Remove(t.id); t.address.taps.Len() == 0 {
+		t.address.taps = nil
+	}
 	t.forget()
 }
