@@ -6,7 +6,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// A Request is a peer's attach. Its Values are valid only during the handler's call.
+// A Request is a peer's attach. It is valid, like its Values, only during the handler's call.
 type Request struct {
 	// Node is the router's end of the link: a receiver's source, or a sender's target
 	// or coordinator. It is echoed in the reply, so the handler of a dynamic one sets its Address.
@@ -27,88 +27,172 @@ type Request struct {
 }
 
 func (s *session) onAttach(fields wire.Value) error {
-	var attach wire.Attach
+	c, handle := s.conn, s.handles.next()
+	attach := &c.host.attach
+	defer c.host.forgetAttach()
 	if err := attach.Decode(fields); err != nil {
 		return err
 	}
-	c, handle := s.conn, s.handles.next()
-	offer, isAnswer := c.named[linkName{name: attach.Name, role: attach.Role}].(*Offer)
-	switch {
-	case s.links[attach.Handle] != nil:
+	name := linkName{name: attach.Name, role: attach.Role}
+	namesake := c.named[name]
+	switch offer, isAnswer := namesake.(*Offer); {
+	case s.links.get(attach.Handle) != nil:
 		// §2.7.3 asks for a close here, though the condition is a session's.
 		c.Close(wire.Errorf(wire.HandleInUse, "handle %d already has a link", attach.Handle))
 	case isAnswer && offer.session == s:
-		offer.onAnswer(&attach)
+		offer.onAnswer(attach)
 	case uint64(handle) > uint64(s.handleMax):
 		s.end(wire.Errorf(wire.ResourceLimitExceeded, "the client's handle-max of %d leaves no handle for another link", s.handleMax))
 	case c.handles >= 2*MaxLinks:
 		c.Close(wire.Errorf(wire.ResourceLimitExceeded, "over %d refused links were never detached", MaxLinks))
 	default:
-		s.attach(&attach, link{
-			session: s, name: linkName{name: attach.Name, role: attach.Role},
-			handle: uint32(handle), peerHandle: attach.Handle, creditSpentAt: c.host.Now,
-		})
+		base := link{session: s, name: name, handle: uint32(handle), peerHandle: attach.Handle, creditSpentAt: c.host.Now}
+		s.attach(s.addLink(base, attach), attach, namesake)
 	}
 	return nil
 }
 
-func (s *session) attach(attach *wire.Attach, base link) {
-	c := s.conn
-	for c.options.DuplicateLinkNames && c.named[base.name] != nil {
-		c.lastTwin++
-		base.name.twin = c.lastTwin
-	}
-	var l roleLink
+// forgetAttach lets go of the bytes that were fed.
+func (h *Host) forgetAttach() { h.attach, h.request = wire.Attach{}, Request{} }
+
+// addLink makes a link that has both of its handles. Even one that is refused keeps them until its peer detaches.
+func (s *session) addLink(base link, attach *wire.Attach) (l roleLink) {
 	if attach.Role == wire.Sender {
 		l = newInbound(base, attach)
 	} else {
 		l = newOutbound(base, attach)
 	}
-	s.register(l)
+	s.links.put(base.peerHandle, l)
 	s.handles.add(l)
-	c.handles++
+	s.conn.handles++
+	return l
+}
 
-	request := Request{
+// attach admits or refuses a link. Its namesake is the link that has its name and role already, if any has.
+func (s *session) attach(l roleLink, attach *wire.Attach, namesake roleLink) {
+	c, b, r := s.conn, l.base(), &s.conn.host.request
+	*r = Request{
 		Properties:  attach.Properties,
 		Attach:      attach,
 		SettledOnly: attach.Role == wire.Receiver && attach.SenderSettleMode == wire.SendSettled,
 	}
-	refusal := c.check(attach, &request)
+	refusal := c.check(r, namesake)
 	if refusal == nil {
-		if earlier := c.named[base.name]; earlier != nil {
-			detach(earlier, wire.Errorf(wire.LinkStolen, "another link with the same name and role was attached"))
-		}
-		refusal = c.admit(l, &request)
+		c.freeName(&b.name, namesake)
+		refusal = c.admit(l, r)
 	}
-
-	// §2.6.3: a refusal is an attach without our terminus, and then a detach.
-	reply := c.attachReply(attach, base.handle)
-	if refusal == nil {
-		l.base().state = attached
-		if holdName(l); l.base().passage != nil {
-			return
-		}
-		request.answer(l, reply)
-	} else {
-		l.base().state = released
+	if refusal != nil {
+		b.state = released
+		b.refuse(attach, refusal)
+		return
 	}
-	if fault := s.sendAttach(reply); fault != nil {
-		c.Close(fault)
-	} else if refusal != nil {
-		l.base().sendError(refusal)
+	b.state = attached
+	if holdName(l); b.passage == nil { // else its third party answers
+		r.answer(l)
 	}
 }
 
-// register has the peer's handle lead to a link.
-func (s *session) register(l roleLink) {
-	handle := l.base().peerHandle
-	s.links[handle], s.handlesUsed = l, max(s.handlesUsed, uint64(handle)+1)
+// freeName settles a clash of names: the new link becomes a twin where that is allowed, and else steals the name.
+func (c *Conn) freeName(name *linkName, namesake roleLink) {
+	switch {
+	case namesake == nil:
+	case c.options.DuplicateLinkNames:
+		for c.named[*name] != nil {
+			c.lastTwin++
+			name.twin = c.lastTwin
+		}
+	default:
+		detach(namesake, wire.Errorf(wire.LinkStolen, "another link with the same name and role was attached"))
+	}
+}
+
+// check reads the request's terminus, and refuses what no handler could admit.
+func (c *Conn) check(r *Request, namesake roleLink) *wire.Error {
+	attach, kind := r.Attach, wire.CodeSource
+	if attach.Role == wire.Sender {
+		kind = wire.CodeTarget
+	}
+	_, isOffered := namesake.(*Offer)
+	switch err := r.Node.Decode(*attach.Node()); {
+	case err != nil:
+		return wire.Errorf(wire.InvalidField, "%v: %v", kind, err)
+	case r.Node.Kind != kind && r.Node.Kind != 0 && (r.Node.Kind != wire.CodeCoordinator || kind != wire.CodeTarget):
+		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
+	case len(attach.Name) > MaxNameLength:
+		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
+	case isOffered:
+		return wire.Errorf(wire.ResourceLocked, "the router is attaching a link of the same name on another session")
+	case c.Links() >= MaxLinks:
+		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)
+	}
+	r.Node.Kind = cmp.Or(r.Node.Kind, kind) // a null terminus in the reply would mean a refusal
+	return nil
+}
+
+func (c *Conn) admit(l roleLink, r *Request) (refusal *wire.Error) {
+	switch l := l.(type) {
+	case *Inbound:
+		l.handler, refusal = c.handler.AttachInbound(l, r)
+	case *Outbound:
+		l.handler, refusal = c.handler.AttachOutbound(l, r)
+	}
+	return refusal
+}
+
+// answer tells the peer that its link was admitted.
+func (r *Request) answer(l roleLink) {
+	const usualTerminusSize = 256
+	b := l.base()
+	reply := b.reply(r.Attach)
+	reply.Properties = r.ReplyProperties
+	r.Node.Filter = nil // we apply none, and the reply lists those applied
+	node := r.Node.Append(make([]byte, 0, usualTerminusSize))
+	switch l := l.(type) {
+	case *Inbound:
+		reply.Target = node
+	case *Outbound:
+		if r.SettledOnly && r.SendUnsettled {
+			l.settleMode = wire.SendUnsettled
+		}
+		reply.Source, reply.SenderSettleMode = node, l.settleMode
+	}
+	if fault := b.session.sendAttach(&reply); fault != nil {
+		b.session.conn.Close(fault)
+	}
+}
+
+// refuse sends an attach without our terminus, and then a detach (§2.6.3).
+func (l *link) refuse(attach *wire.Attach, refusal *wire.Error) {
+	reply := l.reply(attach)
+	if fault := l.session.sendAttach(&reply); fault != nil {
+		l.session.conn.Close(fault)
+	} else {
+		l.sendError(refusal)
+	}
+}
+
+// reply echoes the peer's settle modes and its own terminus.
+func (l *link) reply(attach *wire.Attach) wire.Attach {
+	reply := wire.Attach{
+		Name: attach.Name, Handle: l.handle, Role: !attach.Role,
+		SenderSettleMode: attach.SenderSettleMode, ReceiverSettleMode: attach.ReceiverSettleMode,
+		Target: attach.Target,
+	}
+	if attach.Role == wire.Sender {
+		reply.Source, reply.Target = attach.Source, nil
+		reply.MaxMessageSize = l.session.conn.limitMessageSize(0)
+	}
+	return reply
 }
 
 // sendAttach sends an attach, unless it is too large for the peer.
 func (s *session) sendAttach(attach *wire.Attach) *wire.Error {
 	c := s.conn
-	frame := c.encode(s.channel, attach)
+	// Encoded here, since an interface would move the attach to the heap.
+	c.flushSettlement()
+	b, start := wire.BeginFrame(c.host.scratch[:0], wire.FrameAMQP, s.channel)
+	frame := wire.EndFrame(attach.Append(b), start, 0)
+	c.host.scratch = frame
 	if len(frame) > c.frameSize {
 		return wire.Errorf(wire.FrameSizeTooSmall, "the router's attach needs %d bytes, but the peer's max-frame-size is %d", len(frame), c.frameSize)
 	}
@@ -122,70 +206,4 @@ func (c *Conn) limitMessageSize(other uint64) uint64 {
 		return ours
 	}
 	return other
-}
-
-// check reads the request's terminus, and refuses what no handler could admit.
-func (c *Conn) check(attach *wire.Attach, r *Request) *wire.Error {
-	kind := wire.CodeSource
-	if attach.Role == wire.Sender {
-		kind = wire.CodeTarget
-	}
-	switch err := r.Node.Decode(*attach.Node()); {
-	case err != nil:
-		return wire.Errorf(wire.InvalidField, "%v: %v", kind, err)
-	case r.Node.Kind != kind && r.Node.Kind != 0 && (r.Node.Kind != wire.CodeCoordinator || kind != wire.CodeTarget):
-		return wire.Errorf(wire.InvalidField, "the link's %v is a %v", kind, r.Node.Kind)
-	case len(attach.Name) > MaxNameLength:
-		return wire.Errorf(wire.InvalidField, "the link's name has %d bytes, but the limit is %d", len(attach.Name), MaxNameLength)
-	case c.isOffered(linkName{name: attach.Name, role: attach.Role}):
-		return wire.Errorf(wire.ResourceLocked, "the router is attaching a link of the same name on another session")
-	case c.Links() >= MaxLinks:
-		return wire.Errorf(wire.ResourceLimitExceeded, "the connection has reached the limit of %d links", MaxLinks)
-	}
-	r.Node.Kind = cmp.Or(r.Node.Kind, kind) // a null terminus in the reply would mean a refusal
-	return nil
-}
-
-func (c *Conn) isOffered(name linkName) bool {
-	_, is := c.named[name].(*Offer)
-	return is
-}
-
-func (c *Conn) admit(l roleLink, r *Request) (refusal *wire.Error) {
-	switch l := l.(type) {
-	case *Inbound:
-		l.handler, refusal = c.handler.AttachInbound(l, r)
-	case *Outbound:
-		l.handler, refusal = c.handler.AttachOutbound(l, r)
-	}
-	return refusal
-}
-
-// attachReply echoes the peer's settle modes and its own terminus.
-func (c *Conn) attachReply(attach *wire.Attach, handle uint32) *wire.Attach {
-	reply := &wire.Attach{
-		Name: attach.Name, Handle: handle, Role: !attach.Role,
-		SenderSettleMode: attach.SenderSettleMode, ReceiverSettleMode: attach.ReceiverSettleMode,
-		Target: attach.Target,
-	}
-	if attach.Role == wire.Sender {
-		reply.Source, reply.Target = attach.Source, nil
-		reply.MaxMessageSize = c.limitMessageSize(0)
-	}
-	return reply
-}
-
-// answer completes the reply for a link that was admitted.
-func (r *Request) answer(l roleLink, reply *wire.Attach) {
-	r.Node.Filter = nil // we apply none, and the reply lists those applied
-	reply.Properties = r.ReplyProperties
-	switch l := l.(type) {
-	case *Inbound:
-		reply.Target = r.Node.Encode()
-	case *Outbound:
-		if r.SettledOnly && r.SendUnsettled {
-			l.settleMode = wire.SendUnsettled
-		}
-		reply.Source, reply.SenderSettleMode = r.Node.Encode(), l.settleMode
-	}
 }

@@ -40,6 +40,10 @@ type Host struct {
 
 	batches buffer.FreeList[batch]
 	scratch []byte // for encoding one frame
+
+	// The attach that is being handled. On the stack they would escape to the heap, by way of the handler.
+	attach  wire.Attach
+	request Request
 }
 
 // A Handler decides what a connection may do, and learns what it did.

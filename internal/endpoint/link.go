@@ -207,7 +207,7 @@ func (s *session) onDetach(fields wire.Value) error {
 }
 
 func (s *session) unregister(l *link) {
-	delete(s.links, l.peerHandle)
+	s.links.remove(l.peerHandle)
 	s.lastInbound = nil
 }
 

@@ -20,7 +20,7 @@ func (c *Conn) Begin() (*Session, *wire.Error) {
 	case channel > c.channelMax:
 		return nil, wire.Errorf(wire.ResourceLimitExceeded, "the channel-max of %d leaves no channel for another session", c.channelMax)
 	}
-	s := &session{conn: c, channel: uint16(channel), isOurs: true, unanswered: true, handleMax: math.MaxUint32, links: map[uint32]roleLink{}}
+	s := &session{conn: c, channel: uint16(channel), isOurs: true, unanswered: true, handleMax: math.MaxUint32}
 	c.channels.add(s)
 	s.sendBegin(wire.Optional{})
 	return (*Session)(s), nil
@@ -135,12 +135,12 @@ func (o *Offer) onAnswer(answer *wire.Attach) {
 	s, c := o.session, o.session.conn
 	o.peerHandle = answer.Handle
 	if o.state != offered || o.hasNode && answer.Origin().IsNull() {
-		s.register(o) // for the detach that follows, and says why
+		s.links.put(o.peerHandle, o) // for the detach that follows, and says why
 		o.dropName()
 		return
 	}
 	l := o.take(answer)
-	s.register(l)
+	s.links.put(o.peerHandle, l)
 	s.handles.values[o.handle], c.named[o.name] = l, l
 
 	var refusal *wire.Error

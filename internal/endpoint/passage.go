@@ -68,7 +68,7 @@ func (l *link) Part(p Parting) {
 // onParting takes the peer's detach. Our own handle stays in use until we have answered.
 func (l *link) onParting(d *wire.Detach) {
 	s, p := l.session, l.passage
-	self := s.links[l.peerHandle]
+	self := s.links.get(l.peerHandle)
 	s.unregister(l)
 	l.endStream()
 	p.peerLeft = true

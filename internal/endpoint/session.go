@@ -25,10 +25,9 @@ type session struct {
 	unanswered           bool // we began it, and the peer's begin has not come
 	ended                bool // by us; frames are discarded until the peer's end
 
-	links       map[uint32]roleLink // by the peer's handle
-	handles     slots[roleLink]     // by ours
-	handlesUsed uint64              // above every handle that the peer has used
-	lastInbound *Inbound            // spares most transfers the map
+	links       handleTable     // by the peer's handle
+	handles     slots[roleLink] // by ours
+	lastInbound *Inbound        // spares most transfers the table
 
 	peerError *wire.Error // of the detach or end that is being handled
 
@@ -64,7 +63,7 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 	default:
 		s := &session{
 			conn: c, channel: uint16(channel), peerChannel: peerChannel, handleMax: begin.HandleMax,
-			links: map[uint32]roleLink{}, nextIncoming: begin.NextOutgoingID, window: begin.IncomingWindow,
+			nextIncoming: begin.NextOutgoingID, window: begin.IncomingWindow,
 		}
 		c.sessions[peerChannel] = s
 		c.channels.add(s)
@@ -101,7 +100,7 @@ func (s *session) dispatch(code wire.Code, fields wire.Value) error {
 
 // link returns the link with the peer's handle. If there is none it ends the session.
 func (s *session) link(handle uint32, usedBy wire.Code) roleLink {
-	l := s.links[handle]
+	l := s.links.get(handle)
 	if l == nil {
 		s.end(wire.Errorf(wire.UnattachedHandle, "%v names handle %d, which has no link", usedBy, handle))
 	}
@@ -115,7 +114,7 @@ func (s *session) onFlow(fields wire.Value) error {
 	}
 	s.window = remaining(flow.NextIncomingID.Value, flow.IncomingWindow, s.nextOutgoing)
 	switch {
-	case flow.Handle.Set && s.links[flow.Handle.Value] == nil && uint64(flow.Handle.Value) < s.handlesUsed:
+	case flow.Handle.Set && s.links.mayHaveHad(flow.Handle.Value):
 		// go-amqp may give credit after its own detach, which must not cost it its session.
 	case flow.Handle.Set:
 		if l := s.link(flow.Handle.Value, wire.CodeFlow); l != nil && l.base().state == attached {
@@ -191,5 +190,5 @@ func (s *session) releaseLinks(cause *wire.Error) {
 		s.conn.handles--
 	}
 	s.conn.blocked.leave(&s.ticket)
-	s.links, s.handles, s.lastInbound = nil, slots[roleLink]{}, nil
+	s.links, s.handles, s.lastInbound = handleTable{}, slots[roleLink]{}, nil
 }

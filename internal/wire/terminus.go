@@ -52,7 +52,12 @@ func (t *Terminus) Encode() Value {
 	if t.Kind == 0 {
 		return nil
 	}
-	b, start := BeginComposite(nil, t.Kind)
+	return t.Append(nil)
+}
+
+// Append appends the encoding of a terminus that is not null.
+func (t *Terminus) Append(b []byte) []byte {
+	b, start := BeginComposite(b, t.Kind)
 	b = appendOptionalString(b, t.Address)
 	b = appendNulls(b, 3)
 	b = appendFlag(b, t.Dynamic)
