@@ -1,7 +1,6 @@
 package core
 
 import (
-	"strings"
 	"time"
 
 	"github.com/signalbox-router/signalbox/fanout"
@@ -50,11 +49,10 @@ type address struct {
 	waitsSorted bool // a delivery has waited for the first link in sorted order
 }
 
-// address returns the address with a normalised name. If it is new, the caller must hold it.
+// address returns the address with a normalised name. If it is new it keeps that string, and the caller must hold it.
 func (c *Core) address(name string) *address {
 	a := c.addresses[name]
 	if a == nil {
-		name = strings.Clone(name) // else it would keep the client's spelling and options alive
 		a = &address{core: c, id: c.newID(), name: name}
 		_, a.stage = SplitStage(name)
 		if isDynamic(name) {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -21,42 +20,69 @@ type attachment struct {
 	query string // the options behind it
 }
 
-// readAttachment checks only what holds for routed links too.
-func (c *Conn) readAttachment(r *endpoint.Request, sends bool) (*attachment, *wire.Error) {
+// readAddress fills in the rest of an attachment. It checks only what holds for routed links too.
+func (c *Conn) readAddress(at *attachment) *wire.Error {
 	if refusal := c.checkRole(); refusal != nil {
-		return nil, refusal
+		return refusal
 	}
 	if limit := c.core.settings.MaxLinks; c.core.links.Len() >= limit {
-		return nil, wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_links of %d", limit)
+		return wire.Errorf(wire.ResourceLimitExceeded, "the router has reached its max_links of %d", limit)
 	}
-	at := &attachment{Request: r, sends: sends}
-	spelled, query := linkopt.Split(r.Node.Address)
-	if at.query = query; spelled != "" && !r.Node.Dynamic {
+	spelled, query := linkopt.Split(at.Node.Address)
+	if at.query = query; spelled != "" && !at.Node.Dynamic {
 		if at.given = addr.Normalize(spelled); at.given == "" {
-			return nil, checkAddress(at.given)
+			return checkAddress(at.given)
 		}
+		// A copy, or the address would keep the client's spelling and options alive.
 		at.name = string(c.qualify([]byte(at.given)))
 	}
-	return at, c.permitLink(at)
+	return c.permitLink(at)
 }
 
-// readOptions is for a link that is not routed.
-func readOptions[Options any](
-	at *attachment, parse func(query string, properties []linkopt.Property) (Options, error),
-) (options Options, refusal *wire.Error) {
-	if at.name != "" {
-		if refusal := checkAddress(at.name); refusal != nil {
-			return options, refusal
-		}
+// readSenderOptions is for a link that is not routed.
+func (c *Conn) readSenderOptions(at *attachment) (linkopt.Sender, *wire.Error) {
+	options, refusal := parseOptions(at, linkopt.ParseSender)
+	if refusal == nil {
+		refusal = c.readStage(at, &options.Stage)
 	}
-	properties, err := optionProperties(at.Properties)
-	if err == nil {
-		options, err = parse(at.query, properties)
+	if refusal == nil {
+		refusal = c.core.checkAvailable(at.name)
 	}
-	if err != nil {
-		return options, wire.Errorf(wire.InvalidField, "%v", err)
+	return options, refusal
+}
+
+// readReceiverOptions is likewise, and checks the link's source.
+func (c *Conn) readReceiverOptions(at *attachment) (linkopt.Receiver, *wire.Error) {
+	options, refusal := parseOptions(at, linkopt.ParseReceiver)
+	if refusal == nil {
+		refusal = c.checkSource(at)
 	}
-	return options, nil
+	if refusal == nil {
+		refusal = c.readStage(at, &options.Stage)
+	}
+	if refusal == nil {
+		refusal = c.core.checkAvailable(at.name)
+	}
+	return options, refusal
+}
+
+// checkSource returns why a receiver may not have the source that it asks for.
+func (c *Conn) checkSource(at *attachment) *wire.Error {
+	if at.Node.HasSelector() && !c.core.rule(at.name).IgnoresSelectors {
+		return wire.Errorf(wire.NotImplemented, "selectors are not supported")
+	}
+	if at.Node.Dynamic {
+		return nil
+	}
+	switch refusal, router := c.mayReceive(at.name), home(at.name); {
+	case refusal != nil:
+		return refusal
+	case isDynamic(at.name):
+		return c.mayReceiveDynamic(at.name)
+	case router != "" && router != c.core.settings.ID:
+		return c.core.word(CauseForbiddenNode, wire.Errorf(wire.NotAllowed, "only clients of the router %q can receive from %q", router, at.name))
+	}
+	return nil
 }
 
 // readStage adds what the terminus's capabilities say to the link's options, and returns why the link may not have that stage.
@@ -73,35 +99,26 @@ func (c *Conn) readStage(at *attachment, chosen *linkopt.Stage) *wire.Error {
 			chosen.Waypoint = number[1] - '0'
 		}
 	}
-	if refusal := c.permitStage(at, *chosen); refusal != nil {
-		return refusal
-	}
-	return c.core.checkAvailable(at.name)
+	return c.permitStage(at, *chosen)
 }
 
-// checkAvailable returns why no link may have the address, which is empty for none.
-func (c *Core) checkAvailable(name string) *wire.Error {
-	if name != "" && c.isUnavailable(name) {
-		return c.word(CauseUnavailableLink, errUnavailable(name))
+// parseOptions checks the address, and reads the options behind it and among the properties.
+func parseOptions[Options any](
+	at *attachment, parse func(query string, properties []linkopt.Property) (Options, error),
+) (options Options, refusal *wire.Error) {
+	if at.name != "" {
+		if refusal := checkAddress(at.name); refusal != nil {
+			return options, refusal
+		}
 	}
-	return nil
-}
-
-func (c *Core) isUnavailable(name string) bool { return c.rule(name).Unavailable && isMobile(name) }
-
-func errUnavailable(name string) *wire.Error {
-	return wire.Errorf(wire.NotFound, "there is no address %q: the rule that matches it says available = false", name)
-}
-
-func checkAddress(name string) *wire.Error {
-	name, _ = SplitStage(name)
-	switch err := addr.Check(name); {
-	case errors.Is(err, addr.ErrWildcard):
-		return wire.Errorf(wire.NotImplemented, "%v", err)
-	case err != nil:
-		return wire.Errorf(wire.InvalidField, "%v", err)
+	properties, err := optionProperties(at.Properties)
+	if err == nil {
+		options, err = parse(at.query, properties)
 	}
-	return nil
+	if err != nil {
+		return options, wire.Errorf(wire.InvalidField, "%v", err)
+	}
+	return options, nil
 }
 
 // optionProperties picks the link options from an attach's properties.

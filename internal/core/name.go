@@ -2,7 +2,11 @@ package core
 
 import (
 	"bytes"
+	"errors"
 	"strings"
+
+	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // Most addresses are mobile: their consumers may be on any router, and the directory says
@@ -39,6 +43,32 @@ func isMobile(name string) bool {
 		return false
 	}
 	return home(name) == "" && !isDynamic(name)
+}
+
+// checkAddress returns why a normalised name cannot be that of an address.
+func checkAddress(name string) *wire.Error {
+	name, _ = SplitStage(name)
+	switch err := addr.Check(name); {
+	case errors.Is(err, addr.ErrWildcard):
+		return wire.Errorf(wire.NotImplemented, "%v", err)
+	case err != nil:
+		return wire.Errorf(wire.InvalidField, "%v", err)
+	}
+	return nil
+}
+
+// checkAvailable returns why no link may have the address, which is empty for none.
+func (c *Core) checkAvailable(name string) *wire.Error {
+	if name != "" && c.isUnavailable(name) {
+		return c.word(CauseUnavailableLink, errUnavailable(name))
+	}
+	return nil
+}
+
+func (c *Core) isUnavailable(name string) bool { return c.rule(name).Unavailable && isMobile(name) }
+
+func errUnavailable(name string) *wire.Error {
+	return wire.Errorf(wire.NotFound, "there is no address %q: the rule that matches it says available = false", name)
 }
 
 // qualify returns the core's name for what a client calls a normalised address.

@@ -114,22 +114,26 @@ func ParseReceiver(query string, properties []Property) (Receiver, error) {
 
 // checkExclusions refuses a link that is more than one of a tap, a consumer in a group and a member of a queue.
 func (r Receiver) checkExclusions() error {
-	group, member := `"group" (`+spell.Quote(r.Group)+")", ""
-	if r.Queue != "" {
-		member = `"queue" (` + spell.Quote(r.Queue) + ")"
-	} else if key := r.MemberOption(); key != "" {
-		member = spell.Quote(key)
-	}
 	const format = "link options %s and %s exclude each other: %s"
-	switch {
+	switch isMember := r.Queue != "" || r.MemberOption() != ""; {
 	case r.Tap && r.Group != "":
-		return fmt.Errorf(format, `"tap"`, group, "a tap is not a consumer")
-	case r.Tap && member != "":
-		return fmt.Errorf(format, `"tap"`, member, "a tap is not a member of a queue")
-	case r.Group != "" && member != "":
-		return fmt.Errorf(format, group, member, "a link joins a group or a queue, not both")
+		return fmt.Errorf(format, `"tap"`, r.quoteGroup(), "a tap is not a consumer")
+	case r.Tap && isMember:
+		return fmt.Errorf(format, `"tap"`, r.quoteMember(), "a tap is not a member of a queue")
+	case r.Group != "" && isMember:
+		return fmt.Errorf(format, r.quoteGroup(), r.quoteMember(), "a link joins a group or a queue, not both")
 	}
 	return nil
+}
+
+func (r Receiver) quoteGroup() string { return `"group" (` + spell.Quote(r.Group) + ")" }
+
+// quoteMember names the option that makes the link a member.
+func (r Receiver) quoteMember() string {
+	if r.Queue == "" {
+		return spell.Quote(r.MemberOption())
+	}
+	return `"queue" (` + spell.Quote(r.Queue) + ")"
 }
 
 // ParseSender reads a sender's options. A property beats the query.
