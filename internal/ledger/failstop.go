@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"strings"
@@ -134,7 +135,7 @@ type failStopFile struct {
 
 func (f *failStopFile) Write(p []byte) (int, error) {
 	f.fs.change(func() error {
-		_, err := f.disk.Write(p)
+		_, err := f.disk.Write(bytes.Clone(p)) // unlike an io.Writer, a vfs.File may spoil what it is given
 		return err
 	})
 	return f.File.Write(p)

@@ -2,10 +2,12 @@ package ledger
 
 import (
 	"flag"
+	"log/slog"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/internal/stored"
@@ -47,9 +49,21 @@ func fixtureIdentity(id byte) stored.Write {
 	return stored.Write{Op: stored.Remember, Queue: orders, Task: stored.Task{Identity: stored.Identity{id}, Expires: year2200 + int64(id)}}
 }
 
+// fixtureMark is a hold on a pattern, or the deletion of one.
+func fixtureMark(pattern string, set bool) stored.Write {
+	w := stored.Write{Op: stored.SetMark, Queue: orders, Name: "1" + pattern}
+	if set {
+		const held, time = "\x01", "\x18\x00\x00\x00\x00\x00\x00\x00"
+		w.Value = append(appendBytes([]byte(held), pattern), time+"\x00\x00\x00\x00"+time...)
+	}
+	return w
+}
+
 // fixtureWrites are those that the fixture's index holds.
 func fixtureWrites() []stored.Write {
 	return []stored.Write{
+		fixtureMark("kept-*", true),
+		fixtureMark("lifted-*", true),
 		fixtureAdd(jobs, stored.Task{Position: 1}, "done"),
 		fixtureAdd(jobs, stored.Task{Position: 2}, "plain"),
 		fixtureAdd(jobs, stored.Task{Position: 3}, "shelved"),
@@ -69,6 +83,8 @@ func fixtureTail() []stored.Write {
 		fixtureFailure(orders, 1, stored.Failed),
 		fixtureAdd(orders, stored.Task{Position: 4, Key: "ab", Identity: stored.Identity{2}}, "ab2"),
 		fixtureIdentity(2),
+		fixtureMark("lifted-*", false),
+		fixtureMark("late-*", true),
 	}
 }
 
@@ -92,6 +108,39 @@ func TestVersion1StillOpens(t *testing.T) {
 		require.Equal(t, m.inventories(), inventories)
 		require.NoError(t, m.differences(l))
 		m.commit(t, l, adds(10+position, 10+position, 10))
+		require.NoError(t, l.Close())
+	}
+}
+
+func TestFixtureHoldsEveryKindOfRecord(t *testing.T) {
+	f := folder{smallFS, copyOf(t, fixtureDir)}
+	inJournal := map[op]bool{opQueue: true} // which the decoder takes in, and TestVersion1StillOpens needs
+	_, err := replay(f, 2, 2, nil, func(r record) error {
+		for _, c := range r.changes {
+			inJournal[c.op] = true
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	for o := opQueue; o <= opMove; o++ {
+		require.True(t, inJournal[o], "the journal has no change of the kind %d", o)
+	}
+
+	x, err := openIndex(f, indexInspect, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	defer x.close()
+	for _, k := range []kind{kindEnd, kindSegment, kindQueue, kindMark, kindRemembered, kindMain, kindShelf, kindOfKey} {
+		keys := 0
+		require.NoError(t, x.walk([]byte{byte(k)}, nil, func(_, _ []byte) error { keys++; return nil }))
+		require.NotZero(t, keys, "the index has no key of the kind %c", k)
+	}
+}
+
+// Pebble raises a database to the version that it is asked for, and no earlier release could open it then.
+func TestIndexKeepsItsPebbleFormat(t *testing.T) {
+	for _, dir := range []string{t.TempDir(), copyOf(t, fixtureDir)} {
+		l := openSmall(t, dir)
+		require.Equal(t, pebble.FormatMajorVersion(21), l.state.index.db.FormatMajorVersion())
 		require.NoError(t, l.Close())
 	}
 }

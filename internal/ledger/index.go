@@ -12,6 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/colblk"
 )
 
 // An index is the Pebble database. It keeps no log of its own: it is durable
@@ -56,7 +57,6 @@ func pebbleOptions(fs *failStopFS, log *slog.Logger) *pebble.Options {
 	o := &pebble.Options{
 		FS:                  fs,
 		Logger:              &pebbleLogger{log: log, fs: fs},
-		FormatMajorVersion:  pebble.FormatTableFormatV6, // part of our format; the first with a checksum in the footer
 		DisableWAL:          true,
 		CacheSize:           24 << 20, // includes the memtables
 		MemTableSize:        8 << 20,
@@ -72,8 +72,18 @@ func pebbleOptions(fs *failStopFS, log *slog.Logger) *pebble.Options {
 	o.Experimental.SpanPolicyFunc = func(start []byte) (pebble.SpanPolicy, []byte, error) {
 		return pebble.SpanPolicy{}, []byte{start[0] + 1}, nil
 	}
+	pinFormat(o)
 	o.EnsureDefaults()
 	return o
+}
+
+// pinFormat sets what Pebble records in its files, and so is part of our format, whatever its defaults become.
+func pinFormat(o *pebble.Options) {
+	const bundleSize = 16
+	schema := colblk.DefaultKeySchema(pebble.DefaultComparer, bundleSize)
+	o.FormatMajorVersion = pebble.FormatTableFormatV6 // the first with a checksum in the footer
+	o.KeySchema, o.KeySchemas = schema.Name, sstable.MakeKeySchemas(&schema)
+	o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression } // which the others inherit
 }
 
 // rewriteManifest makes sure that the manifest which Pebble will read is on the
