@@ -38,7 +38,7 @@ func (s *Scheduler) Resume(pattern string, now time.Duration) (keys int, err err
 		return 0, err
 	}
 	before := s.marks()
-	for h := range s.holds.list.all() {
+	for h := range s.holds.list.All() {
 		if Matches(pattern, h.pattern) {
 			s.announce(Unmarked, h.mark())
 			s.liftHold(h)

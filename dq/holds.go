@@ -3,11 +3,13 @@ package dq
 import (
 	"slices"
 	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A hold sets aside the keys that match a pattern.
 type hold struct {
-	listed  node[hold]
+	listed  linked.Node[*hold]
 	pattern string
 	since   time.Duration
 	keys    int // those that match and have a message
@@ -19,7 +21,7 @@ func (h *hold) mark() Mark { return Mark{Kind: Held, Name: h.pattern, Since: h.s
 //
 // Invariant: a key is KeyHeld if and only if it has a message and a hold matches it.
 type holdSet struct {
-	list      list[hold]
+	list      linked.List[*hold]
 	byPattern map[string]*hold
 	wildcards []*hold // those that are not literal
 }
@@ -44,8 +46,8 @@ func (s *Scheduler) addHold(pattern string, since time.Duration) *hold {
 		return h
 	}
 	h := &hold{pattern: pattern, since: since}
-	h.listed.item = h
-	s.holds.list.pushBack(&h.listed)
+	h.listed.Value = h
+	s.holds.list.PushBack(&h.listed)
 	s.holds.byPattern[pattern] = h
 	if isLiteral(pattern) {
 		if k := s.keys[pattern]; k != nil && k.messages > 0 {
@@ -74,7 +76,7 @@ func (s *Scheduler) holdKey(k *key, h *hold) {
 
 // applyHolds is for a key that is getting its first message.
 func (s *Scheduler) applyHolds(k *key) {
-	if s.holds.list.len == 0 {
+	if s.holds.list.Len() == 0 {
 		return
 	}
 	for _, h := range s.holds.matching(k.name) {
@@ -95,7 +97,7 @@ func (s *Scheduler) releaseHolds(k *key) {
 // liftHold removes h, and touches the keys that no hold is left on.
 func (s *Scheduler) liftHold(h *hold) {
 	isLifted := func(other *hold) bool { return other == h }
-	s.holds.list.remove(&h.listed)
+	s.holds.list.Remove(&h.listed)
 	delete(s.holds.byPattern, h.pattern)
 	s.holds.wildcards = slices.DeleteFunc(s.holds.wildcards, isLifted)
 	if h.keys == 0 {

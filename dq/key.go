@@ -1,6 +1,10 @@
 package dq
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
+)
 
 // A key orders the messages that share a name. It exists only while it has a
 // message, a condition, a pin or a stall.
@@ -26,11 +30,11 @@ type key struct {
 	conditions [keyStates]*condition
 	stop       stopEntry
 
-	set    *laneSet  // nil when messages is 0
-	inSet  node[key] // in set.keys
+	set    *laneSet          // nil when messages is 0
+	inSet  linked.Node[*key] // in set.keys
 	share  share
-	inFeed node[key] // in share.feed.keys
-	offer  node[key] // in Scheduler.offers or Scheduler.gathering, while it leads its lane
+	inFeed place[key] // in share.feed.keys
+	offer  place[key] // in Scheduler.offers or Scheduler.gathering, while it leads its lane
 }
 
 // Pin keeps a key from being handed out until as many calls of [Scheduler.Unpin],
@@ -60,7 +64,9 @@ func (s *Scheduler) keyNamed(name string) *key {
 	if k == nil {
 		k = s.freeKeys.Get()
 		k.name, k.hash = name, hashKey(name)
-		k.inSet.item, k.inFeed.item, k.offer.item = k, k, k
+		k.inSet.Value = k
+		k.inFeed.belongTo(k)
+		k.offer.belongTo(k)
 		s.keys[name] = k
 	}
 	return k

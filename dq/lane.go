@@ -3,12 +3,14 @@ package dq
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A laneSet is the lanes of one lane count, and the keys that use them.
 type laneSet struct {
-	lanes []lane    // empty where each key is its own lane
-	keys  list[key] // each has a message
+	lanes []lane            // empty where each key is its own lane
+	keys  linked.List[*key] // each has a message
 }
 
 func newLaneSet(count int) *laneSet {
@@ -22,10 +24,10 @@ func newLaneSet(count int) *laneSet {
 // moveTo puts k in a set, or in none.
 func (k *key) moveTo(set *laneSet) {
 	if k.set != nil {
-		k.set.keys.remove(&k.inSet)
+		k.set.keys.Remove(&k.inSet)
 	}
 	if k.set = set; set != nil {
-		set.keys.pushBack(&k.inSet)
+		set.keys.PushBack(&k.inSet)
 	}
 }
 
@@ -171,7 +173,7 @@ func (s *Scheduler) offer(k *key) {
 
 // chooseLeader goes by what the feeds say alone, since some of the lane's keys may still await their review.
 func (s *Scheduler) chooseLeader(l *lane) {
-	var oldest *node[key]
+	var oldest *standing[key]
 	if l.running == 0 {
 		for _, f := range l.feeds {
 			if n := f.keys.front(); n != nil && (oldest == nil || n.rank.before(oldest.rank)) {

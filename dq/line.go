@@ -3,71 +3,9 @@ package dq
 import (
 	"iter"
 	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
-
-// A node is an item's place in one list or line. Items embed their nodes, so
-// that joining and leaving allocate nothing.
-type node[T any] struct {
-	prev, next *node[T]
-	item       *T
-
-	// Only a line uses the rest.
-	line *line[T] // nil while it is in none
-	rank rank
-	late int // its index in line.late plus one, or 0 if it is in line.run
-}
-
-// A list keeps items in the order in which they joined. Its zero value is empty.
-type list[T any] struct {
-	head, tail *node[T]
-	len        int
-}
-
-func (l *list[T]) pushBack(n *node[T]) { l.insertBefore(n, nil) }
-
-// insertBefore puts n in front of next, or at the end if that is nil.
-func (l *list[T]) insertBefore(n, next *node[T]) {
-	n.next = next
-	if next == nil {
-		n.prev, l.tail = l.tail, n
-	} else {
-		n.prev, next.prev = next.prev, n
-	}
-	if n.prev == nil {
-		l.head = n
-	} else {
-		n.prev.next = n
-	}
-	l.len++
-}
-
-func (l *list[T]) remove(n *node[T]) {
-	if n.prev == nil {
-		l.head = n.next
-	} else {
-		n.prev.next = n.next
-	}
-	if n.next == nil {
-		l.tail = n.prev
-	} else {
-		n.next.prev = n.prev
-	}
-	n.prev, n.next = nil, nil
-	l.len--
-}
-
-// all yields the items in order. The loop may remove the one that it was given.
-func (l *list[T]) all() iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for n := l.head; n != nil; {
-			next := n.next
-			if !yield(n.item) {
-				return
-			}
-			n = next
-		}
-	}
-}
 
 // A rank orders a line: by the age of a task, or by a time.
 type rank struct {
@@ -87,81 +25,103 @@ func (r rank) before(other rank) bool {
 // A line is a priority queue for items that mostly come in order. One that belongs
 // at either end costs O(1), and any other O(log n). Its zero value is empty.
 type line[T any] struct {
-	run  list[T]       // sorted
-	late latecomers[T] // those that belonged at neither end of run
+	run  linked.List[standing[T]] // sorted
+	late latecomers[T]            // those that belonged at neither end of run
 }
 
-func (l *line[T]) len() int { return l.run.len + len(l.late) }
+// A place is an item's in at most one line. Items embed theirs, so that joining and leaving allocate nothing.
+type place[T any] struct {
+	linked.Node[standing[T]]
+}
 
-// front returns the node with the lowest rank, or nil.
-func (l *line[T]) front() *node[T] {
-	n := l.run.head
-	if len(l.late) > 0 && (n == nil || l.late[0].rank.before(n.rank)) {
-		return l.late[0].node
+// A standing says where an item stands.
+type standing[T any] struct {
+	item *T
+	line *line[T] // nil while it is in none
+	rank rank
+	late int // its index in line.late plus one, or 0 if it is in line.run
+}
+
+func (p *place[T]) belongTo(item *T) { p.Value.item = item }
+
+func (p *place[T]) isInLine() bool { return p.Value.line != nil }
+
+func (l *line[T]) len() int { return l.run.Len() + len(l.late) }
+
+// front returns the standing with the lowest rank, or nil.
+func (l *line[T]) front() *standing[T] {
+	switch n := l.run.Front(); {
+	case len(l.late) > 0 && (n == nil || l.late[0].rank.before(n.Value.rank)):
+		return &l.late[0].place.Value
+	case n != nil:
+		return &n.Value
 	}
-	return n
+	return nil
 }
 
 // first returns the item with the lowest rank, or nil.
 func (l *line[T]) first() *T {
-	if n := l.front(); n != nil {
-		return n.item
+	if s := l.front(); s != nil {
+		return s.item
 	}
 	return nil
 }
 
 // due returns the first item of a line that is ranked by time, if that time has come.
 func (l *line[T]) due(now time.Duration) *T {
-	if n := l.front(); n != nil && n.rank.time() <= now {
-		return n.item
+	if s := l.front(); s != nil && s.rank.time() <= now {
+		return s.item
 	}
 	return nil
 }
 
-// put moves n from wherever it is to its place in l.
-func (l *line[T]) put(n *node[T], r rank) {
-	if n.line == l && n.rank == r {
+// put moves p from wherever it is to where it belongs in l.
+func (l *line[T]) put(p *place[T], r rank) {
+	if p.Value.line == l && p.Value.rank == r {
 		return
 	}
-	n.leave()
-	n.line, n.rank = l, r
-	switch {
-	case l.run.tail == nil || !r.before(l.run.tail.rank):
-		l.run.pushBack(n)
-	case r.before(l.run.head.rank):
-		l.run.insertBefore(n, l.run.head)
+	p.leave()
+	p.Value.line, p.Value.rank = l, r
+	switch last := l.run.Back(); {
+	case last == nil || !r.before(last.Value.rank):
+		l.run.PushBack(&p.Node)
+	case r.before(l.run.Front().Value.rank):
+		l.run.InsertAfter(nil, &p.Node)
 	default:
-		l.late.push(n)
+		l.late.push(p)
 	}
 }
 
-// leave takes n out of its line, if it is in one.
-func (n *node[T]) leave() {
-	if n.line != nil {
-		n.line.remove(n)
+// leave takes p out of its line, if it is in one.
+func (p *place[T]) leave() {
+	if p.Value.line != nil {
+		p.Value.line.remove(p)
 	}
 }
 
-func (l *line[T]) remove(n *node[T]) {
-	if n.late == 0 {
-		l.run.remove(n)
+func (l *line[T]) remove(p *place[T]) {
+	if p.Value.line = nil; p.Value.late == 0 {
+		l.run.Remove(&p.Node)
 	} else {
-		l.late.remove(n)
+		l.late.remove(p)
 	}
-	n.line = nil
 }
 
 // all yields the items by rank. The loop may remove the one that it was given.
 func (l *line[T]) all() iter.Seq[*T] {
-	for next := l.run.head; len(l.late) > 0; {
-		n := l.late[0].node
-		l.late.remove(n)
-		for next != nil && next.rank.before(n.rank) {
-			next = next.next
+	var prev *linked.Node[standing[T]]
+	for next := l.run.Front(); len(l.late) > 0; {
+		p := l.late[0].place
+		l.late.remove(p)
+		for next != nil && next.Value.rank.before(p.Value.rank) {
+			prev, next = next, next.Next()
 		}
-		l.run.insertBefore(n, next)
+		l.run.InsertAfter(prev, &p.Node)
+		prev = &p.Node
 	}
-	return l.run.all()
+	return func(yield func(*T) bool) {
+		l.run.All()(func(s standing[T]) bool { return yield(s.item) })
+	}
 }
 
 // latecomers is a heap. It is not a container/heap because a large one is bound by
@@ -169,26 +129,26 @@ func (l *line[T]) all() iter.Seq[*T] {
 type latecomers[T any] []latecomer[T]
 
 type latecomer[T any] struct {
-	rank rank
-	node *node[T]
+	rank  rank
+	place *place[T]
 }
 
 const heapChildren = 4
 
-func (h *latecomers[T]) push(n *node[T]) {
+func (h *latecomers[T]) push(p *place[T]) {
 	*h = append(*h, latecomer[T]{})
-	h.fill(len(*h)-1, latecomer[T]{n.rank, n})
+	h.fill(len(*h)-1, latecomer[T]{p.Value.rank, p})
 }
 
-func (h *latecomers[T]) remove(n *node[T]) {
+func (h *latecomers[T]) remove(p *place[T]) {
 	end := len(*h) - 1
 	last := (*h)[end]
 	(*h)[end] = latecomer[T]{}
 	*h = (*h)[:end]
-	if last.node != n {
-		h.fill(n.late-1, last)
+	if last.place != p {
+		h.fill(p.Value.late-1, last)
 	}
-	n.late = 0
+	p.Value.late = 0
 }
 
 // fill moves a hole up or down to where c belongs, and puts c there.
@@ -219,5 +179,5 @@ func (h *latecomers[T]) fill(hole int, c latecomer[T]) {
 }
 
 func (slot *latecomer[T]) set(c latecomer[T], index int) {
-	*slot, c.node.late = c, index+1
+	*slot, c.place.Value.late = c, index+1
 }

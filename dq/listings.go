@@ -27,10 +27,10 @@ func (s *Scheduler) Status() Status {
 		Waiting: s.tasks.len - s.running, Running: s.running,
 		Pausing: s.pauses.len(), SetAside: s.setAside,
 		Lanes:      len(s.lanes.lanes),
-		ParkedKeys: s.parkedOrStopped, BlockedKeys: s.conditions[KeyBlocked].len, HeldKeys: s.conditions[KeyHeld].len,
+		ParkedKeys: s.parkedOrStopped, BlockedKeys: s.conditions[KeyBlocked].Len(), HeldKeys: s.conditions[KeyHeld].Len(),
 	}
 	if s.oldLanes != nil {
-		status.Switch, status.StopEntries = Active, s.oldLanes.keys.len
+		status.Switch, status.StopEntries = Active, s.oldLanes.keys.Len()
 	}
 	return status
 }
@@ -65,8 +65,8 @@ func (set *laneSet) describe(infos []LaneInfo, limit int, old bool) []LaneInfo {
 		infos = append(infos, LaneInfo{Lane: number, Old: old, Keys: t.keys, Waiting: t.waiting, Running: t.running, Member: m, Key: key})
 	}
 	if len(set.lanes) == 0 {
-		for n := set.keys.head; n != nil && len(infos) < limit; n = n.next {
-			add(-1, n.item.share.tally, n.item.member, n.item.name)
+		for n := set.keys.Front(); n != nil && len(infos) < limit; n = n.Next() {
+			add(-1, n.Value.share.tally, n.Value.member, n.Value.name)
 		}
 	}
 	for i := 0; i < len(set.lanes) && len(infos) < limit; i++ {
@@ -116,12 +116,12 @@ type KeyInfo struct {
 func (s *Scheduler) Keys(limit int) []KeyInfo {
 	var infos []KeyInfo
 	for _, state := range []KeyState{KeyParked, KeyStopped, KeyBlocked, KeyHeld} {
-		for n := s.conditions[state].head; n != nil && len(infos) < limit; n = n.next {
-			infos = append(infos, n.item.describe(state))
+		for n := s.conditions[state].Front(); n != nil && len(infos) < limit; n = n.Next() {
+			infos = append(infos, n.Value.describe(state))
 		}
 	}
-	for n := s.holds.list.head; n != nil && len(infos) < limit; n = n.next {
-		if h := n.item; h.keys == 0 {
+	for n := s.holds.list.Front(); n != nil && len(infos) < limit; n = n.Next() {
+		if h := n.Value; h.keys == 0 {
 			infos = append(infos, KeyInfo{Key: h.pattern, State: KeyHeld, Cause: h.cause(), Since: h.since})
 		}
 	}

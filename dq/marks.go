@@ -1,6 +1,10 @@
 package dq
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
+)
 
 // A MarkKind says what a [Mark] records.
 type MarkKind uint8
@@ -81,7 +85,7 @@ func (s *Scheduler) ClearMark(kind MarkKind, name string, now time.Duration) {
 
 // marks returns the number that count towards maxMarks.
 func (s *Scheduler) marks() int {
-	return s.holds.list.len + s.conditions[KeyBlocked].len + s.conditions[KeyStopped].len
+	return s.holds.list.Len() + s.conditions[KeyBlocked].Len() + s.conditions[KeyStopped].Len()
 }
 
 func (s *Scheduler) announce(kind DecisionKind, m Mark) {
@@ -90,7 +94,7 @@ func (s *Scheduler) announce(kind DecisionKind, m Mark) {
 
 // A condition records that a key is in a [KeyState], and why.
 type condition struct {
-	listed node[condition] // in Scheduler.conditions
+	listed linked.Node[*condition] // in Scheduler.conditions
 	key    *key
 	cause  string
 	since  time.Duration
@@ -106,16 +110,16 @@ func (c *condition) mark(kind MarkKind) Mark {
 // setCondition sets or replaces a condition of k.
 func (s *Scheduler) setCondition(k *key, state KeyState, c condition) *condition {
 	s.clearCondition(k, state)
-	c.key, c.listed.item = k, &c
+	c.key, c.listed.Value = k, &c
 	k.conditions[state] = &c
-	s.conditions[state].pushBack(&c.listed)
+	s.conditions[state].PushBack(&c.listed)
 	return &c
 }
 
 func (s *Scheduler) clearCondition(k *key, state KeyState) {
 	s.touch(k)
 	if c := k.conditions[state]; c != nil {
-		s.conditions[state].remove(&c.listed)
+		s.conditions[state].Remove(&c.listed)
 		k.conditions[state] = nil
 	}
 }
@@ -129,7 +133,7 @@ func (s *Scheduler) matching(state KeyState, pattern string) []*condition {
 		return nil
 	}
 	var found []*condition
-	for c := range s.conditions[state].all() {
+	for c := range s.conditions[state].All() {
 		if Matches(pattern, c.key.name) {
 			found = append(found, c)
 		}

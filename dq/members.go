@@ -3,6 +3,8 @@ package dq
 import (
 	"cmp"
 	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A Capacity says how much work a member may hold, and how much it is preferred.
@@ -76,7 +78,7 @@ type member struct {
 
 	tier   *tier // nil unless it was set
 	bucket int   // where turn is in tier.buckets, or unavailable
-	turn   node[member]
+	turn   linked.Node[*member]
 }
 
 const unavailable = -1
@@ -91,8 +93,8 @@ type tier struct {
 	index     int // in memberPool.tiers
 	members   int
 	available int
-	buckets   []list[member] // the available ones by their hand-outs, each in turn
-	filled    bitset         // the buckets that are not empty
+	buckets   []linked.List[*member] // the available ones by their hand-outs, each in turn
+	filled    bitset                 // the buckets that are not empty
 }
 
 // A memberPool finds the best available member in a time that does not grow with their number.
@@ -111,7 +113,7 @@ func (p *memberPool) get(id MemberID) *member {
 	m := p.byID[id]
 	if m == nil {
 		m = &member{id: id, bucket: unavailable}
-		m.turn.item = m
+		m.turn.Value = m
 		p.byID[id] = m
 	}
 	return m
@@ -123,8 +125,8 @@ func (p *memberPool) choose(w wishes) *member {
 	for i := p.open.next(0); i >= 0; i = p.open.next(i + 1) {
 		t := p.tiers[i]
 		for b := t.filled.next(0); b >= 0; b = t.filled.next(b + 1) {
-			for n := t.buckets[b].head; n != nil; n = n.next {
-				switch m := n.item; {
+			for n := t.buckets[b].Front(); n != nil; n = n.Next() {
+				switch m := n.Value; {
 				case w.excludes(m.id):
 				case m.id == w.avoid:
 					avoided = m
@@ -155,18 +157,18 @@ func (p *memberPool) file(m *member) {
 		p.available++
 	}
 	for len(t.buckets) <= m.handOuts {
-		t.buckets = append(t.buckets, list[member]{})
+		t.buckets = append(t.buckets, linked.List[*member]{})
 	}
 	m.bucket = m.handOuts
 	bucket := &t.buckets[m.bucket]
-	if bucket.pushBack(&m.turn); bucket.len == 1 {
+	if bucket.PushBack(&m.turn); bucket.Len() == 1 {
 		t.filled.add(m.bucket)
 	}
 }
 
 func (t *tier) takeOut(m *member) {
 	bucket := &t.buckets[m.bucket]
-	if bucket.remove(&m.turn); bucket.len == 0 {
+	if bucket.Remove(&m.turn); bucket.Len() == 0 {
 		t.filled.remove(m.bucket)
 	}
 }

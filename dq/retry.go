@@ -42,19 +42,20 @@ type retryState struct {
 	avoid        MemberID
 	refused      []MemberID // sorted
 	othersAtOnce bool
-	pause        node[task] // in Scheduler.pauses while it lasts
+	pause        place[task] // in Scheduler.pauses while it lasts
 
 	group    *strandedGroup // nil unless the task is stranded
-	stranded node[task]     // in group.tasks
+	stranded place[task]    // in group.tasks
 }
 
-func (r *retryState) pausing() bool { return r.pause.line != nil }
+func (r *retryState) pausing() bool { return r.pause.isInLine() }
 
 func (s *Scheduler) setRetryState(t *task, r Retry) {
 	s.endDelay(t)
 	if t.retry == nil {
 		t.retry = s.freeRetries.Get()
-		t.retry.pause.item, t.retry.stranded.item = t, t
+		t.retry.pause.belongTo(t)
+		t.retry.stranded.belongTo(t)
 	}
 	state := t.retry
 	state.avoid, state.othersAtOnce = r.Avoid, r.OthersAtOnce

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A Scheduler decides which member of a queue gets which task, and when.
@@ -39,7 +40,7 @@ type Scheduler struct {
 	lanes    *laneSet
 	oldLanes *laneSet // nil unless a switch is active
 
-	conditions      [keyStates]list[condition]
+	conditions      [keyStates]linked.List[*condition]
 	holds           holdSet
 	parkedOrStopped int // keys
 	setAside        int // the waiting messages of keys that are set aside

@@ -12,7 +12,7 @@ func (s *Scheduler) Kept() map[string]int {
 		"members":         len(s.members.byID),
 		"tiers":           len(s.members.tiers),
 		"adoptions":       len(s.adopted),
-		"keys":            len(s.keys) + len(s.deferred) + s.lanes.keys.len,
+		"keys":            len(s.keys) + len(s.deferred) + s.lanes.keys.Len(),
 		"offers":          s.plain.len() + s.offers.len() + s.gathering.len(),
 		"pauses":          s.pauses.len(),
 		"stranded":        len(s.stranded.groups) + len(s.stranded.excludedBy),

@@ -70,7 +70,7 @@ func (s *Scheduler) SetLanes(n int, how LaneChange, now time.Duration) error {
 		return fmt.Errorf("%d is not a way to change the number of lanes", how)
 	case how == BySwitch && s.oldLanes != nil:
 		return fmt.Errorf("the switch from %d to %d lanes is still active (stop entries: %d); wait for it to end, or use clear-stops",
-			len(s.oldLanes.lanes), len(s.lanes.lanes), s.oldLanes.keys.len)
+			len(s.oldLanes.lanes), len(s.lanes.lanes), s.oldLanes.keys.Len())
 	case how == Direct && s.tasks.len > 0:
 		return fmt.Errorf("a direct change needs an empty queue (messages: %d); use a switch, or force it", s.tasks.len)
 	}
@@ -94,12 +94,12 @@ func (s *Scheduler) ClearStops(now time.Duration) (keys int, err error) {
 		return 0, errNotOrdered
 	case s.oldLanes == nil:
 		return 0, errors.New("no switch is active, so there are no stop entries")
-	case s.marks()+s.oldLanes.keys.len > maxMarks:
+	case s.marks()+s.oldLanes.keys.Len() > maxMarks:
 		return 0, fmt.Errorf("stopping %d keys would exceed the limit of %d holds, blocked keys and stopped keys; wait for the switch, or force a direct change",
-			s.oldLanes.keys.len, maxMarks)
+			s.oldLanes.keys.Len(), maxMarks)
 	}
-	keys = s.oldLanes.keys.len
-	for k := range s.oldLanes.keys.all() {
+	keys = s.oldLanes.keys.Len()
+	for k := range s.oldLanes.keys.All() {
 		s.dropStopEntry(k)
 		c := s.setCondition(k, KeyStopped, condition{cause: "its stop entry was deleted by hand during a switch", since: now})
 		s.announce(Marked, c.mark(Stopped))
@@ -112,7 +112,7 @@ func (s *Scheduler) ClearStops(now time.Duration) (keys int, err error) {
 func (s *Scheduler) startSwitch(lanes int) {
 	s.decided.push(Decision{Kind: Switched, Switch: Started})
 	s.oldLanes, s.lanes = s.lanes, newLaneSet(lanes)
-	for k := range s.oldLanes.keys.all() {
+	for k := range s.oldLanes.keys.All() {
 		k.stop = stopEntry{last: k.newest, left: k.messages}
 		if k.aside() {
 			s.touch(k)
@@ -128,7 +128,7 @@ func (s *Scheduler) dropStopEntry(k *key) {
 }
 
 func (s *Scheduler) endSwitchIfDone() {
-	if s.oldLanes != nil && s.oldLanes.keys.len == 0 {
+	if s.oldLanes != nil && s.oldLanes.keys.Len() == 0 {
 		s.oldLanes = nil
 		s.decided.push(Decision{Kind: Switched, Switch: Inactive})
 	}
@@ -147,9 +147,9 @@ func (s *Scheduler) changeLanesDirectly(lanes int) {
 }
 
 func (s *Scheduler) keysWithMessages() []*key {
-	keys := slices.Collect(s.lanes.keys.all())
+	keys := slices.Collect(s.lanes.keys.All())
 	if s.oldLanes != nil {
-		keys = slices.AppendSeq(keys, s.oldLanes.keys.all())
+		keys = slices.AppendSeq(keys, s.oldLanes.keys.All())
 	}
 	return keys
 }

@@ -18,7 +18,7 @@ type Task struct {
 // Invariant: a waiting task with a key is in that key's line. A plain one is
 // in Scheduler.plain unless it is delayed.
 type task struct {
-	place   node[task]
+	place   place[task]
 	id      TaskID
 	key     *key // nil for a plain task
 	handOut *handOut
@@ -97,7 +97,7 @@ func (s *Scheduler) RemoveOrigin(origin RouterID, now time.Duration) (keysWereRu
 // newTask returns a task that is known, but neither waiting nor running yet.
 func (s *Scheduler) newTask(from Task) *task {
 	t := s.freeTasks.Get()
-	t.place.item = t
+	t.place.belongTo(t)
 	t.id, t.stored, t.added = from.ID, from.Stored, s.now
 	t.size = int32(min(max(from.Size, 0), math.MaxInt32))
 	s.tasks.add(t)
