@@ -3,6 +3,8 @@ package dq
 import (
 	"math"
 	"time"
+
+	"github.com/signalbox-router/signalbox/internal/idtable"
 )
 
 // A Task is all that a [Scheduler] knows of a message.
@@ -18,6 +20,7 @@ type Task struct {
 // Invariant: a waiting task with a key is in that key's line. A plain one is
 // in Scheduler.plain unless it is delayed.
 type task struct {
+	indexed idtable.Entry[task]
 	place   place[task]
 	id      TaskID
 	key     *key // nil for a plain task

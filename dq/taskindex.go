@@ -44,13 +44,13 @@ func (x *taskIndex) add(t *task) {
 		table = &taskTable{origin: t.id.Origin}
 		x.origins[table.origin] = table
 	}
-	table.Add(t.id.Position, t)
+	table.Add(&t.indexed, t.id.Position, t)
 	table.newest = max(table.newest, t.id.Position)
 	x.len++
 }
 
 func (x *taskIndex) remove(t *task) {
-	x.table(t.id.Origin).Remove(t.id.Position)
+	x.table(t.id.Origin).Remove(&t.indexed)
 	x.len--
 }
 

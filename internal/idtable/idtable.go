@@ -8,90 +8,90 @@ import (
 )
 
 const (
-	minSlots     = 8
-	maxIdleSlots = 1 << 14 // what a table keeps after a burst
+	minBuckets     = 16
+	maxIdleBuckets = 1 << 14 // what a table keeps after a burst
 )
 
-// A Table is a hash table for values that come and go by the million. It takes a
-// third of the time of a built-in map for that, and it shrinks. Its zero value is empty.
+// A Table is a hash table for values that come and go by the million. Each value brings its own
+// [Entry], so a table allocates only to change its size, and it shrinks. Its zero value is empty.
 //
-// Invariant: it is at most half full, and no empty slot lies between a value and its home.
+// Invariant: it has at least twice as many buckets as entries.
 type Table[T any] struct {
-	slots []slot[T] // a power of two
-	len   int
-	seed  uint64 // so that no choice of ids makes long runs
+	buckets []*Entry[T] // a power of two
+	len     int
+	factor  uint64 // odd, and random so that no choice of ids makes long chains
+	shift   uint8  // leaves as many bits of a product as a bucket's index has
 }
 
-type slot[T any] struct {
+// An Entry is a value's place in at most one table.
+type Entry[T any] struct {
 	id    int64
-	value *T // nil: empty
+	next  *Entry[T] // in its bucket
+	value *T
 }
 
 // Len returns the number of values in t.
 func (t *Table[T]) Len() int { return t.len }
 
-// home keeps four consecutive ids in one cache line, since they come and go together.
-func (t *Table[T]) home(id int64) int {
-	high, low := bits.Mul64(uint64(id>>2)^t.seed, 0x9e3779b97f4a7c15)
-	return (int(high^low)<<2 | int(id&3)) & (len(t.slots) - 1)
-}
-
-// find returns the slot that has the id, or else the one where it belongs. There must be slots.
-func (t *Table[T]) find(id int64) int {
-	i := t.home(id)
-	for t.slots[i].id != id && t.slots[i].value != nil {
-		i = (i + 1) & (len(t.slots) - 1)
-	}
-	return i
+// bucket keeps eight consecutive ids in one cache line, since they come and go together. There must be buckets.
+func (t *Table[T]) bucket(id int64) **Entry[T] {
+	return &t.buckets[uint64(id>>3)*t.factor>>(t.shift&63)^uint64(id&7)]
 }
 
 // Get returns the value with the given id, or nil.
 func (t *Table[T]) Get(id int64) *T {
-	if t.len == 0 {
-		return nil
-	}
-	return t.slots[t.find(id)].value
-}
-
-// Add adds a value, which is not nil, under an id that t does not have.
-func (t *Table[T]) Add(id int64, value *T) {
-	if t.len++; 2*t.len > len(t.slots) {
-		t.resize(max(4*len(t.slots), minSlots))
-	}
-	t.slots[t.find(id)] = slot[T]{id, value}
-}
-
-// Remove removes the value with the given id, which t must have.
-func (t *Table[T]) Remove(id int64) {
-	hole, mask := t.find(id), len(t.slots)-1
-	for i := (hole + 1) & mask; t.slots[i].value != nil; i = (i + 1) & mask {
-		if (i-t.home(t.slots[i].id))&mask >= (i-hole)&mask {
-			t.slots[hole], hole = t.slots[i], i
+	if t.len > 0 {
+		for e := *t.bucket(id); e != nil; e = e.next {
+			if e.id == id {
+				return e.value
+			}
 		}
 	}
-	t.slots[hole] = slot[T]{}
-	if t.len--; len(t.slots) > maxIdleSlots && 32*t.len < len(t.slots) {
-		t.resize(len(t.slots) / 2)
+	return nil
+}
+
+// Add adds a value, by an entry that is in no table, under an id that t does not have.
+func (t *Table[T]) Add(e *Entry[T], id int64, value *T) {
+	if t.len++; 2*t.len > len(t.buckets) {
+		t.resize(max(2*len(t.buckets), minBuckets))
+	}
+	first := t.bucket(id)
+	e.id, e.value, e.next, *first = id, value, *first, e
+}
+
+// Remove removes an entry, which must be in t.
+func (t *Table[T]) Remove(e *Entry[T]) {
+	link := t.bucket(e.id)
+	for *link != e {
+		link = &(*link).next
+	}
+	*link, e.next = e.next, nil
+	if t.len--; len(t.buckets) > maxIdleBuckets && 32*t.len < len(t.buckets) {
+		t.resize(len(t.buckets) / 2)
 	}
 }
 
 // All yields the values in no fixed order. The loop may not change t.
 func (t *Table[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		for _, s := range t.slots {
-			if s.value != nil && !yield(s.value) {
-				return
+		for _, e := range t.buckets {
+			for ; e != nil; e = e.next {
+				if !yield(e.value) {
+					return
+				}
 			}
 		}
 	}
 }
 
 func (t *Table[T]) resize(size int) {
-	old := t.slots
-	t.slots, t.seed = make([]slot[T], size), rand.Uint64()
-	for _, s := range old {
-		if s.value != nil {
-			t.slots[t.find(s.id)] = s
+	old := t.buckets
+	t.buckets, t.factor, t.shift = make([]*Entry[T], size), rand.Uint64()|1, uint8(bits.LeadingZeros64(uint64(size-1)))
+	for _, e := range old {
+		for e != nil {
+			first, next := t.bucket(e.id), e.next
+			e.next, *first = *first, e
+			e = next
 		}
 	}
 }

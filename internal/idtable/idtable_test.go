@@ -12,16 +12,16 @@ import (
 func TestTableAgreesWithAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var table Table[int64]
-	model := map[int64]*int64{}
+	model, entries := map[int64]*int64{}, map[int64]*Entry[int64]{}
 	for range 20_000 {
 		id := random.Int64N(300) - 5 // 0 and negative ids too
 		require.Same(t, model[id], table.Get(id))
 		if model[id] == nil {
-			model[id] = &id
-			table.Add(id, &id)
+			model[id], entries[id] = &id, new(Entry[int64])
+			table.Add(entries[id], id, &id)
 		} else {
 			delete(model, id)
-			table.Remove(id)
+			table.Remove(entries[id])
 		}
 		require.Equal(t, len(model), table.Len())
 	}
@@ -29,14 +29,15 @@ func TestTableAgreesWithAMap(t *testing.T) {
 }
 
 func TestTableShrinksAfterABurst(t *testing.T) {
-	const burst = 4 * maxIdleSlots
+	const burst = 4 * maxIdleBuckets
 	var table Table[int64]
+	entries := make([]Entry[int64], burst)
 	for id := range int64(burst) {
-		table.Add(id, &id)
+		table.Add(&entries[id], id, &id)
 	}
 	for id := range int64(burst - 1) {
-		table.Remove(id)
+		table.Remove(&entries[id])
 	}
-	require.Len(t, table.slots, maxIdleSlots)
+	require.Len(t, table.buckets, maxIdleBuckets)
 	require.Equal(t, int64(burst-1), *table.Get(burst - 1))
 }

@@ -27,6 +27,7 @@ type crew struct {
 
 // A Member is a link of this router that takes tasks.
 type Member struct {
+	indexed  idtable.Entry[Member]
 	crew     *crew
 	id       int64
 	link     Link
@@ -60,7 +61,7 @@ func (q *Queue) Join(id int64, link Link, name, container string, settings dq.Me
 	}
 	c := &q.crew
 	m := &Member{crew: c, id: id, link: link, settings: &settings}
-	c.members.Add(id, m)
+	c.members.Add(&m.indexed, id, m)
 	c.inOrder.Append(id, m)
 	m.list(name, container)
 	return m, nil
@@ -109,7 +110,7 @@ func (m *Member) Detached() {
 		j.returnRest()
 	}
 	c.timers.Disarm(&m.timer)
-	c.members.Remove(m.id)
+	c.members.Remove(&m.indexed)
 	c.inOrder.Remove(m.id)
 	c.host.Withdraw(m.id)
 	c.election.Leave(m.memberID())

@@ -25,6 +25,7 @@ type origin struct {
 
 // A Task is a message that one of the queue's members must complete.
 type Task struct {
+	indexed idtable.Entry[Task]
 	origin  *origin
 	serial  int64
 	message Message // nil while it is only on disk
@@ -132,7 +133,7 @@ func (o *origin) newTask(position int64) *Task {
 	t := o.pool.tasks.Get()
 	o.pool.serial++
 	t.record.Position, t.origin, t.serial = position, o, o.pool.serial
-	o.tasks.Add(position, t)
+	o.tasks.Add(&t.indexed, position, t)
 	o.inOrder.Append(t.serial, t)
 	o.wake()
 	return t
@@ -155,7 +156,7 @@ func (o *origin) forget(t *Task) {
 		*t.delays = delays{}
 		o.pool.delays.Put(t.delays)
 	}
-	o.tasks.Remove(t.record.Position)
+	o.tasks.Remove(&t.indexed)
 	o.inOrder.Remove(t.serial)
 	t.dropMessage()
 	debtors := t.debtors[:0]
