@@ -1,8 +1,7 @@
 package dq
 
-// A handOut is what a member was given at once: a task, or a package.
+// A handOut is what a member was given at once. Only a package and an adoption need one: any other task stands for its own.
 type handOut struct {
-	member   *member
 	running  int      // its messages that have not ended
 	stalled  []*key   // those with a retried message, which go on only when all have ended
 	adoption adoption // its entry in Scheduler.adopted, if adopted
@@ -63,9 +62,13 @@ func (s *Scheduler) handOut(d *Decision, m *member) {
 	if first.key != nil && first.key.share.lane != nil {
 		d.Lane = first.key.share.lane.number
 	}
-	h := s.newHandOut(m)
+	var h *handOut
+	if m.handOuts++; len(s.parcel) > 1 {
+		h = s.freeHandOuts.Get()
+		h.running = len(s.parcel)
+	}
 	for i, t := range s.parcel {
-		s.start(t, h)
+		s.start(t, m, h)
 		if i > 0 {
 			later := *d
 			later.Task, later.Index = t.id, i
@@ -76,37 +79,60 @@ func (s *Scheduler) handOut(d *Decision, m *member) {
 	s.reviewTouched()
 }
 
-func (s *Scheduler) newHandOut(m *member) *handOut {
-	h := s.freeHandOuts.Get()
-	h.member = m
-	m.handOuts++
-	return h
+// AppendRun follows the Assign of a lone task without a lane. It makes the hand-outs that [Scheduler.Next] would make next, for
+// as long as they are of untried plain tasks of the same origin and to the same member, and appends their positions.
+// They are numbered on from d's. Many tasks so cost one choice of a member.
+func (s *Scheduler) AppendRun(positions []int64, d *Decision) []int64 {
+	if s.plain.len() == 0 || s.stranded.recheck || len(s.decided.decisions) > 0 {
+		return positions
+	}
+	m, turns := s.members.favourite()
+	if m == nil || m.id != d.Member {
+		return positions
+	}
+	for range min(turns, maxRun) {
+		t := s.oldestReady()
+		if t == nil || t.key != nil || t.retry != nil || t.id.Origin != d.Task.Origin || s.beyondHorizon(t) {
+			break
+		}
+		s.lastHandOut++
+		m.handOuts++
+		s.start(t, m, nil)
+		positions = append(positions, t.id.Position)
+	}
+	s.reviewMember(m)
+	return positions
 }
 
-// start makes a waiting task run as a part of h.
-func (s *Scheduler) start(t *task, h *handOut) {
+// maxRun keeps the notice of a run short.
+const maxRun = 1000
+
+// start makes a waiting task run at m, as a part of h unless that is nil.
+func (s *Scheduler) start(t *task, m *member, h *handOut) {
 	s.stopWaiting(t)
-	t.handOut = h
-	h.running++
-	h.member.messages++
+	t.member, t.handOut = m, h
+	m.messages++
 	s.running++
 	if k := t.key; k != nil {
 		k.running++
-		k.member = h.member.id
+		k.member = m.id
 	}
 }
 
-// stopRunning takes t out of its hand-out.
+// stopRunning takes t from its member.
 func (s *Scheduler) stopRunning(t *task) {
-	h, m := t.handOut, t.handOut.member
-	t.handOut = nil
+	h, m := t.handOut, t.member
+	t.member, t.handOut = nil, nil
 	m.messages--
 	s.running--
 	if k := t.key; k != nil {
 		k.running--
 		s.touch(k)
 	}
-	if h.running--; h.running == 0 {
+	if h == nil {
+		m.handOuts--
+	} else if h.running--; h.running == 0 {
+		m.handOuts--
 		s.endHandOut(h)
 	}
 	if m != s.relieved {
@@ -116,7 +142,6 @@ func (s *Scheduler) stopRunning(t *task) {
 }
 
 func (s *Scheduler) endHandOut(h *handOut) {
-	h.member.handOuts--
 	for _, k := range h.stalled {
 		k.stalls--
 		s.touch(k)
@@ -124,6 +149,6 @@ func (s *Scheduler) endHandOut(h *handOut) {
 	if h.adopted {
 		delete(s.adopted, h.adoption)
 	}
-	h.member, h.stalled, h.adopted = nil, nil, false
+	h.stalled, h.adopted = nil, false
 	s.freeHandOuts.Put(h)
 }

@@ -31,7 +31,7 @@ func (s *Scheduler) Fail(id TaskID, cause string, since time.Duration) {
 	if t.key == nil || s.settings.OnError == Skip {
 		s.discard(t)
 	} else {
-		if t.handOut != nil {
+		if t.isRunning() {
 			s.stopRunning(t)
 			s.startWaiting(t)
 		}

@@ -139,6 +139,23 @@ func (p *memberPool) choose(w wishes) *member {
 	return avoided
 }
 
+// favourite returns the best available member, and for how many lone tasks in a row it stays so.
+func (p *memberPool) favourite() (m *member, turns int) {
+	if p.available == 0 {
+		return nil, 0
+	}
+	t := p.tiers[p.open.next(0)]
+	bucket := &t.buckets[t.filled.next(0)]
+	if m = bucket.Front().Value; bucket.Len() > 1 {
+		return m, 1
+	}
+	turns = min(m.capacity.Tasks-m.handOuts, m.capacity.Messages-m.messages)
+	if rival := t.filled.next(m.bucket + 1); rival >= 0 {
+		turns = min(turns, rival-m.bucket)
+	}
+	return m, turns
+}
+
 // file moves m to the back of the bucket where it belongs, unless it is there.
 func (p *memberPool) file(m *member) {
 	t := m.tier

@@ -22,8 +22,8 @@ func (s *Scheduler) Retry(id TaskID, r Retry, now time.Duration) {
 	if t == nil || t.failure != nil {
 		return
 	}
-	if h := t.handOut; h != nil {
-		if t.key != nil && h.running > 1 {
+	if t.isRunning() {
+		if h := t.handOut; h != nil && t.key != nil && h.running > 1 {
 			t.key.stalls++
 			h.stalled = append(h.stalled, t.key)
 		}

@@ -30,6 +30,7 @@ type twins struct {
 	*naiveQueue
 	real     *dq.Scheduler
 	position int64
+	usesRuns bool // which must decide the same
 }
 
 func runTwins(t *rapid.T, ordered bool) {
@@ -43,6 +44,7 @@ func runTwins(t *rapid.T, ordered bool) {
 		w.settings.Lanes = w.upTo(3)
 	}
 	w.drawSettings()
+	w.usesRuns = oneOf(w, true, false)
 	w.real = dq.NewScheduler(w.settings)
 	// Few rare inputs in each run, so that they meet each other often.
 	inputs := []func(){w.addTask, w.addTask, w.addTask, w.removeTask, w.retryTask, w.setMember, w.passTime}
@@ -80,6 +82,13 @@ func (w *twins) compare() {
 	for d := (dq.Decision{}); w.real.Next(&d, w.now); {
 		if d.Kind == dq.Assign {
 			assigned = append(assigned, d)
+			if w.usesRuns && d.Size == 1 && d.Lane < 0 {
+				for _, position := range w.real.AppendRun(nil, &d) {
+					d.Task.Position = position
+					d.HandOut++
+					assigned = append(assigned, d)
+				}
+			}
 			continue
 		}
 		events = append(events, decisionText(d))

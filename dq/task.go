@@ -15,7 +15,7 @@ type Task struct {
 	Stored bool   // it does not count towards MaxParked, which therefore never refuses it
 }
 
-// A task is running if it has a hand-out, and is otherwise waiting.
+// A task is running if it has a member, and is otherwise waiting.
 //
 // Invariant: a waiting task with a key is in that key's line. A plain one is
 // in Scheduler.plain unless it is delayed.
@@ -24,7 +24,8 @@ type task struct {
 	place   place[task]
 	id      TaskID
 	key     *key // nil for a plain task
-	handOut *handOut
+	member  *member
+	handOut *handOut    // nil unless it runs in a package, or was adopted
 	retry   *retryState // nil until it is retried
 	failure *failure    // nil until it has failed for good
 	added   time.Duration
@@ -36,6 +37,8 @@ type task struct {
 	linedUp   bool // it waits in a parked key
 	spared    bool // it had lined up when a lack of room blocked its key
 }
+
+func (t *task) isRunning() bool { return t.member != nil }
 
 // Add adds a waiting task, unless its id is there already. Tasks may come in any
 // order. One that is older than a running one of its key waits for that to end.
@@ -60,18 +63,20 @@ func (s *Scheduler) Adopt(t Task, member MemberID, handOut int64) {
 	case adopted == nil:
 		adopted = s.newTask(t)
 		s.startWaiting(adopted)
-	case adopted.handOut != nil || adopted.failure != nil:
+	case adopted.isRunning() || adopted.failure != nil:
 		return
 	}
 	name := adoption{t.ID.Origin, member, handOut}
-	h := s.adopted[name]
+	h, m := s.adopted[name], s.members.get(member)
 	if h == nil {
-		h = s.newHandOut(s.members.get(member))
+		m.handOuts++
+		h = s.freeHandOuts.Get()
 		h.adoption, h.adopted = name, true
 		s.adopted[name] = h
 	}
-	s.start(adopted, h)
-	s.reviewMember(h.member)
+	h.running++
+	s.start(adopted, m, h)
+	s.reviewMember(m)
 	s.reviewTouched()
 }
 
@@ -89,7 +94,7 @@ func (s *Scheduler) Remove(id TaskID, now time.Duration) {
 func (s *Scheduler) RemoveOrigin(origin RouterID, now time.Duration) (keysWereRunning bool) {
 	s.now = now
 	for _, t := range s.tasks.of(origin) {
-		keysWereRunning = keysWereRunning || t.key != nil && t.handOut != nil
+		keysWereRunning = keysWereRunning || t.key != nil && t.isRunning()
 		s.forget(t)
 	}
 	s.tasks.dropOrigin(origin)
@@ -113,7 +118,7 @@ func (s *Scheduler) newTask(from Task) *task {
 
 // forget ends t's life. The caller must not use it again.
 func (s *Scheduler) forget(t *task) {
-	if t.handOut != nil {
+	if t.isRunning() {
 		s.stopRunning(t)
 	} else {
 		s.stopWaiting(t)

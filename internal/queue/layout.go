@@ -22,6 +22,7 @@ func (n *assign) walk(c *codec) {
 	walkMember(c, &n.member)
 	number(c, &n.number)
 	number(c, &n.lane)
+	c.flags(&n.isPackage)
 	list(c, &n.positions, moment)
 }
 

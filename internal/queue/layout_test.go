@@ -53,7 +53,7 @@ var samples = []struct {
 	bytes  string
 }{
 	{"claim", &claim{aTerm, 3, 4, aMoment, someSettings, anExtent}, "01" + termBytes + "03 04" + momentBytes + settingsBytes + extentBytes},
-	{"assign", &assign{aMember, 9, 3, []int64{aMoment, 1}}, "02" + memberBytes + "09 03 02" + momentBytes + "0000000000000001"},
+	{"assign", &assign{aMember, 9, 3, true, []int64{aMoment, 1}}, "02" + memberBytes + "09 03 01 02" + momentBytes + "0000000000000001"},
 	{"verdict", &verdict{aMoment, discard, nil}, "03" + momentBytes + "01 00"},
 	{"verdict with an outcome", &verdict{aMoment, share, wire.Accepted}, "03" + momentBytes + "05" + acceptedBytes},
 	{"outdated", &outdated{aTerm}, "04" + termBytes},
@@ -201,7 +201,7 @@ func TestValuesOutOfRangeAreErrors(t *testing.T) {
 		assert.ErrorContains(t, decode(encode(nil, r), blankLike(r)), "out of range", name)
 	}
 	assert.ErrorContains(t, decode(unhex(t, "07 00 8080808010 00 00 00"), new(room)), "out of range", "a weight of 33 bits")
-	assert.ErrorIs(t, decode(unhex(t, memberBytes+"00 00 ffffffffffffffff3f"), new(assign)), errShort, "a list that claims to be vast")
+	assert.ErrorIs(t, decode(unhex(t, memberBytes+"00 00 00 ffffffffffffffff3f"), new(assign)), errShort, "a list that claims to be vast")
 }
 
 // FuzzLayout demands that whatever can be read is written in a form that reads the same.

@@ -196,13 +196,18 @@ func (l *leader) decide() {
 	}
 }
 
-// assign tells the origin of a hand-out, of which d is the first decision.
+// assign tells the origin of the package, or the run of hand-outs, of which d is the first decision.
 func (l *leader) assign(d *dq.Decision) {
 	n := &l.pool.assign
-	l.lastNumber = l.firstNumber + d.HandOut
-	n.member, n.number, n.lane, n.positions = d.Member, l.lastNumber, d.Lane+1, append(n.positions[:0], d.Task.Position)
-	for len(n.positions) < d.Size && l.scheduler.Next(d, l.now()) {
-		n.positions = append(n.positions, d.Task.Position)
+	n.member, n.number, n.lane, n.isPackage = d.Member, l.firstNumber+d.HandOut, d.Lane+1, d.Size > 1
+	n.positions, l.lastNumber = append(n.positions[:0], d.Task.Position), n.number
+	if n.isPackage {
+		for len(n.positions) < d.Size && l.scheduler.Next(d, l.now()) {
+			n.positions = append(n.positions, d.Task.Position)
+		}
+	} else if n.lane == 0 {
+		n.positions = l.scheduler.AppendRun(n.positions, d)
+		l.lastNumber += int64(len(n.positions) - 1)
 	}
 	origin := l.self
 	if d.Task.Origin != origin.ID {

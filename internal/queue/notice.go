@@ -148,11 +148,12 @@ type claim struct {
 	known    extent
 }
 
-// An assign tells an origin to send a task, or a package of them, to a member.
+// An assign tells an origin to send tasks to a member.
 type assign struct {
 	member    dq.MemberID
-	number    int64 // of the hand-out
+	number    int64 // of the first hand-out
 	lane      int   // from 1; 0: none
+	isPackage bool  // else each task is a hand-out of its own, with the next number
 	positions []int64
 }
 

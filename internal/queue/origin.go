@@ -241,7 +241,7 @@ func (n *assign) apply(q *Queue, from *peer) {
 		return
 	}
 	// A task that no longer waits has been reported already. The rest of its package goes back.
-	whole := len(n.positions) == 1 || !slices.ContainsFunc(n.positions, func(position int64) bool {
+	whole := !n.isPackage || !slices.ContainsFunc(n.positions, func(position int64) bool {
 		t := o.tasks.Get(position)
 		return t == nil || t.stage != waiting || t.hasExpired() || t.isWithheld()
 	})
@@ -265,11 +265,15 @@ func (n *assign) apply(q *Queue, from *peer) {
 func (o *origin) dispatch(t *Task, n *assign, index int) {
 	r := &t.record
 	t.stage, t.adopted = running, false
-	t.last = turn{n.member, o.follower.term.Epoch, n.number, r.Attempts + 1}
 	h := &o.pool.handout
+	if n.isPackage {
+		h.Number, h.Index, h.Size = n.number, index, len(n.positions)
+	} else {
+		h.Number, h.Index, h.Size = n.number+int64(index), 0, 1
+	}
+	t.last = turn{n.member, o.follower.term.Epoch, h.Number, r.Attempts + 1}
 	h.Origin, h.Position, h.Stored, h.DeadLetter = o.self.Router, r.Position, t.isStored, r.DeadLetter
-	h.Member, h.Term, h.Number, h.Attempt = n.member, o.follower.term, n.number, t.last.count
-	h.Key, h.Lane, h.Index, h.Size = "", n.lane, index, len(n.positions)
+	h.Member, h.Term, h.Attempt, h.Key, h.Lane = n.member, o.follower.term, t.last.count, "", n.lane
 	if t.isOrdered() {
 		h.Key = r.Key
 	}

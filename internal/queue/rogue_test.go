@@ -100,7 +100,7 @@ func (p *plot) tell() {
 func (p *plot) noticeOfLeader() notice {
 	switch p.number(5) {
 	case 0, 1:
-		return &assign{p.member(), int64(p.count()), p.number(3), []int64{p.position(), p.position()}[:oneOf(p, 1, 1, 2, 0)]}
+		return &assign{p.member(), int64(p.count()), p.number(3), oneOf(p, true, false), []int64{p.position(), p.position()}[:oneOf(p, 1, 1, 2, 0)]}
 	case 2, 3:
 		return &verdict{p.position(), ruling(p.number(int(reviveAll) + 1)), p.outcome()}
 	}
