@@ -15,7 +15,7 @@ TEST := go test -vet=off -count=1 -timeout 15m -exec 'env -u GOGC -u GOMEMLIMIT'
 
 # These packages and their tests share nothing between goroutines, so the race detector could
 # only add minutes. The tests of router/ run the core under it. UNRACED= leaves none out.
-UNRACED ?= addr dq fanout mesh $(addprefix internal/,core sim buffer endpoint idlist idtable linked overlay queue record wire)
+UNRACED ?= $(addprefix internal/,core sim addr buffer dq endpoint fanout idlist idtable linked mesh overlay queue record wire)
 # Those that take the longest start first.
 SLOWEST := interop router cmd/signalbox
 RACED = $(addprefix ./,$(SLOWEST)) $(filter-out $(addprefix %/,$(SLOWEST) $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))

@@ -10,15 +10,16 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
+	rules "github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
 // An Adapter is what the command line of a Rendezvous adapter says.
 type Adapter struct {
-	Address string
-	Queue   string // empty without -DQ
-	Member  MemberOptions
+	Address string        // the subject of -SBN
+	Queue   string        // the name of -DQ; empty without that command
+	Member  MemberOptions // the other values of -DQ, and those of -QO
 }
 
 // The commands of the adapter syntax.
@@ -55,7 +56,7 @@ func ParseAdapter(text string) (Adapter, error) {
 	}
 	// A time is given only after the one that it is compared with, or else is
 	// compared with no limit, so what fails over the defaults fails over any rule.
-	if _, err := a.Member.Over(DefaultMemberSettings()); err != nil {
+	if _, err := rules.MemberOptions(a.Member).Over(rules.DefaultMemberSettings()); err != nil {
 		return Adapter{}, err
 	}
 	return a, nil
@@ -133,14 +134,14 @@ func (a *Adapter) parameters(command string) []parameter {
 		return []parameter{
 			{"name", a.readQueue},
 			{"scheduler-weight", intoNumber(&m.SchedulerWeight, 1, math.MaxUint16)},
-			{"heartbeat", intoTime(&m.Heartbeat, time.Millisecond, MaxHeartbeat)},
-			{"activation", intoTime(&m.Activation, time.Millisecond, MaxHeartbeat)},
+			{"heartbeat", intoTime(&m.Heartbeat, time.Millisecond, rules.MaxHeartbeat)},
+			{"activation", intoTime(&m.Activation, time.Millisecond, rules.MaxHeartbeat)},
 		}
 	default:
 		return []parameter{
 			{"weight", intoNumber(&m.Weight, 0, math.MaxUint32)},
-			{"accept-time", intoTime(&m.AcceptTime, 0, maxTimeLimit)},
-			{"complete-time", intoTime(&m.CompleteTime, 0, maxTimeLimit)},
+			{"accept-time", intoTime(&m.AcceptTime, 0, rules.MaxTimeLimit)},
+			{"complete-time", intoTime(&m.CompleteTime, 0, rules.MaxTimeLimit)},
 			{"tasks", intoNumber(&m.Tasks, 1, math.MaxInt32)},
 		}
 	}

@@ -19,17 +19,14 @@ func ExampleParseAdapter() {
 	if err != nil {
 		panic(err)
 	}
-	member, err := adapter.Member.Over(dq.DefaultMemberSettings())
-	if err != nil {
-		panic(err)
-	}
+	member := adapter.Member
 	fmt.Println(adapter.Address, adapter.Queue)
-	fmt.Println(member.SchedulerWeight, member.Heartbeat, member.Activation)
-	fmt.Println(member.Weight, member.AcceptTime, member.CompleteTime, member.Tasks)
+	fmt.Println(*member.SchedulerWeight, *member.Heartbeat, *member.Activation)
+	fmt.Println(*member.Weight, *member.AcceptTime, *member.CompleteTime, member.Tasks)
 	// Output:
 	// rv.msg dq.local
 	// 5 2s 6s
-	// 50 5s 10s 1
+	// 50 5s 10s <nil>
 }
 
 func TestParseAdapter(t *testing.T) {

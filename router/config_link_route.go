@@ -3,7 +3,7 @@ package router
 import (
 	"cmp"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/core"
 )
 

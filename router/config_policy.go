@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 

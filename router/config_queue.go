@@ -3,7 +3,7 @@ package router
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // A QueueConfig declares a distributed queue on each address that its rule matches.

@@ -14,7 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"

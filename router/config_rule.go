@@ -3,7 +3,7 @@ package router
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // An AddressRule says how messages to some addresses are delivered.

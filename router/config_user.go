@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/mesh/roster"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
-	"github.com/signalbox-router/signalbox/mesh/roster"
 )
 
 // membership ties an interior router's roster to its core and its dialer.

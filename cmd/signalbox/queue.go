@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/client"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )

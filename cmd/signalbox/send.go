@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/client"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 type sendFlags struct {

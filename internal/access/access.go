@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 )
 
 // Anonymous is the name of every client that did not authenticate.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/management"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

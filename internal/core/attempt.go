@@ -3,7 +3,7 @@ package core
 import (
 	"bytes"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // benchmarkWorkload measures the core alone, with no socket. An operation is

@@ -3,7 +3,7 @@ package core
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // A consumer is a receiving link that messages are routed to, on any router.

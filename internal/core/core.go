@@ -41,9 +41,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

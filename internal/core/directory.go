@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // This file keeps addresses in step with the mesh's directory. An entry costs

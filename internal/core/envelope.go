@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-router/signalbox/addr"
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/addr"
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/addr"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // maxExplained bounds each list in an Explanation.

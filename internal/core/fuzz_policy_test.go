@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
 	"github.com/signalbox-router/signalbox/internal/linkopt"

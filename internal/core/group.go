@@ -1,6 +1,6 @@
 package core
 
-import "github.com/signalbox-router/signalbox/fanout"
+import "github.com/signalbox-router/signalbox/internal/fanout"
 
 // A group is the links that count as one consumer.
 type group struct {

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/tunnel"
 	"github.com/signalbox-router/signalbox/internal/wire"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // This file knows where link routes lead, here and on other routers. A routed link's way is in these:

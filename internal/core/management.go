@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 

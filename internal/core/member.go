@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/queue"

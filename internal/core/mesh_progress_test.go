@@ -7,9 +7,9 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // The leaf's adverts are from before the restart, and only the hub can bring it later ones.

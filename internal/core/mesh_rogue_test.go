@@ -14,9 +14,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 const (

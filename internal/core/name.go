@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 

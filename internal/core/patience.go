@@ -3,8 +3,8 @@ package core
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // This file ends the wait for a particular consumer: round robin skips one,

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // A peer is another router while it is present. It implements [overlay.PeerHandler].

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/buffer"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/stored"

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // This file is what a rogue says of the queue "q" on jobs. It spells out the

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // This file carries what the routers of a queue say to each other, and the messages of its tasks.

@@ -3,7 +3,7 @@ package core
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/dq"
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/dq"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // A Set holds some of the link options and of the modes. The option "lb-mode" stands for every mode.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // TypePrefix begins the name of each entity type.

@@ -3,8 +3,8 @@ package management
 import (
 	"net/http"
 
-	"github.com/signalbox-router/signalbox/addr"
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/queue"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 var biasMeanings = map[fanout.Bias]string{

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 // Interior routers are fully trusted, but an edge is not. It speaks only for

@@ -3,8 +3,8 @@ package overlay
 import (
 	"slices"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // What a router says is flooded as it happens. Whoever has missed some of it

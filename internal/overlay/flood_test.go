@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // Nothing here calls Repair: flooding, offers and requests must suffice.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // A Neighbor is the router at the other end of a link, as the handshake found it.

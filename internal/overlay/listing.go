@@ -4,8 +4,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // Publish changes our own list in the directory.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/overlay"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 const linkTimeout = 3 * time.Second

@@ -27,8 +27,8 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // ProtocolVersion is that of the records in package record.

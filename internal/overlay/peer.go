@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 const (

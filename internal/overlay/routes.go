@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // rerouteInterval gathers a burst of changes into one advert and one computation of routes.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // twinPatience is how long two routers with one id must both seem to be in reach

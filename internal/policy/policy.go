@@ -9,7 +9,7 @@ import (
 	"math"
 	"net/netip"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 )
 
 const (

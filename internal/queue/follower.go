@@ -3,7 +3,7 @@ package queue
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // roomPoll is how often what can wait looks for room on its way to another router.

@@ -1,7 +1,7 @@
 package queue
 
 import (
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

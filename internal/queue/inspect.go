@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 

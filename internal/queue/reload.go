@@ -3,7 +3,7 @@ package queue
 import (
 	"errors"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // A Reload is what a reloaded rule says of a queue.

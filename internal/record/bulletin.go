@@ -3,7 +3,7 @@ package record
 import (
 	"iter"
 
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 // MaxBulletinPayload bounds each of a bulletin's payloads.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 // An Advert is what a router floods about itself.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // A Parcel tells a router what to do with the message in a packet's payload.

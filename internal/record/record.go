@@ -19,7 +19,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 var be = binary.BigEndian

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/signalbox-router/signalbox/fanout"
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/fanout"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 // A codec is a pointer to a record that is all of its input.

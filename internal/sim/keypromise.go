@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/queue"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // A sender sends what it is given as soon as it has credit.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // A taskQueue is what the clients know of a distributed queue.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // traffic is the workload of plain senders and receivers.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // A crossing is a message's passage between two neighbours, either way.

@@ -5,8 +5,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/signalbox-router/signalbox/dq"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // Clients make queues and choose their names, so both are bounded as labels.

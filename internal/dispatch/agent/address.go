@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/signalbox-router/signalbox/fanout"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 // An address is known by a key, whose first letter is its class.

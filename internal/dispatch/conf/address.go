@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-router/signalbox/addr"
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/router"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	_ "github.com/signalbox-router/signalbox/internal/rapidseed"
-	"github.com/signalbox-router/signalbox/mesh"
 )
 
 // A graph is the naive model of a topology. Its nodes are numbered from 1.

@@ -3,7 +3,7 @@ package mesh_test
 import (
 	"fmt"
 
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 func Example() {

@@ -8,6 +8,7 @@ import (
 )
 
 // MemberOptions are the [MemberSettings] that a member sets itself. A nil field is not set.
+// The public package dq has a struct that converts to it, without the method.
 type MemberOptions struct {
 	SchedulerWeight *uint16
 	Heartbeat       *time.Duration
@@ -22,12 +23,10 @@ type MemberOptions struct {
 // MaxHeartbeat is the longest heartbeat, and the longest activation.
 const MaxHeartbeat = math.MaxUint32 * time.Millisecond
 
-const (
-	// maxTimeLimit keeps a deadline of ten times the limit from overflowing.
-	maxTimeLimit = 10 * 365 * 24 * time.Hour
+// MaxTimeLimit is the longest accept time or complete time. A deadline of ten times that does not overflow.
+const MaxTimeLimit = 10 * 365 * 24 * time.Hour
 
-	heartbeatsPerActivation = 3
-)
+const heartbeatsPerActivation = 3
 
 // Over returns the settings of a member that has these options, on a queue
 // whose rule gives the others. The error names the first setting that is
@@ -92,7 +91,7 @@ func checkTimeLimit(name string, d time.Duration) error {
 	if d == 0 {
 		return nil
 	}
-	return checkTime(name, d, maxTimeLimit)
+	return checkTime(name, d, MaxTimeLimit)
 }
 
 func checkTime(name string, d, most time.Duration) error {

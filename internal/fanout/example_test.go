@@ -3,7 +3,7 @@ package fanout_test
 import (
 	"fmt"
 
-	"github.com/signalbox-router/signalbox/fanout"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 func Example() {
