@@ -1,0 +1,46 @@
+package audit
+
+import "slices"
+
+// checkOutcome expects that a sending has an outcome by the next rest, and that this is true.
+func (s *streamAudit) checkOutcome(m *sending) {
+	rest, rested := s.restAfter(m.At)
+	if m.outcome == "" || !rested || m.settledAt > rest {
+		s.report.violate(Unsettled, "%v had no outcome at the rest of %v; it went to %v", m, brief(rest), m.deliveries)
+		return
+	}
+	switch m.outcome {
+	case Accepted, Written:
+		// What these promise depends on the kind of address.
+	case LinkLost:
+		// The link's end needs a cause.
+	case Rejected:
+		if !slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.Outcome == Rejected }) {
+			s.report.violate(FalseOutcome, "no consumer rejected %v", m)
+		}
+	case Undelivered:
+		if len(m.deliveries) > 0 && !s.Queue || slices.ContainsFunc(m.deliveries, (*delivery).isAccepted) {
+			s.report.violate(FalseOutcome, "%v went to %v", m, m.deliveries)
+		}
+		if !s.lostGroup(m, m.flight()) {
+			s.report.violate(Unexplained, "%v had a consumer in reach: %s", m, m.detail)
+		}
+	case InDoubt:
+		if !s.mayBeInDoubt(m) {
+			s.report.violate(Unexplained, "no fault touched %v, which went to %v: %s", m, m.deliveries, m.detail)
+		}
+	default:
+		s.report.violate(Unexplained, "%v: %s", m, m.detail)
+	}
+}
+
+func (s *streamAudit) mayBeInDoubt(m *sending) bool {
+	if s.Queue {
+		return s.lostGroup(m, m.flight()) // while it has a member, a queue tries again
+	}
+	if len(m.deliveries) == 0 {
+		return s.anyDisturbed(m, s.Consumers, m.flight())
+	}
+	// A consumer's outcome would have won.
+	return !slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return !s.disturbed(m, d.consumer, m.flight()) })
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/signalbox-router/signalbox/internal/soak/audit"
+)
+
+// metrics has each figure under its name and labels, and their sum under the name alone.
+type metrics map[string]int
+
+func (r *router) metrics() (metrics, error) {
+	page, err := r.get("/metrics")
+	if err != nil {
+		return nil, err
+	}
+	m := metrics{}
+	for line := range strings.Lines(string(page)) {
+		series, text, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if value, err := strconv.ParseFloat(text, 64); err == nil {
+			m[series] = int(value)
+			if name, _, labelled := strings.Cut(series, "{"); labelled {
+				m[name] += int(value)
+			}
+		}
+	}
+	return m, nil
+}
+
+// glance returns a sample whose heap includes garbage, and how often that has been collected.
+func (r *router) glance() (s audit.Sample, collections int, err error) {
+	s = audit.Sample{Router: r.name, Started: r.process.started, Buffered: -r.unloaded}
+	m, err := r.metrics()
+	for name, figure := range map[string]*int{
+		"go_gc_duration_seconds_count":     &collections,
+		"go_memstats_heap_alloc_bytes":     &s.Heap,
+		"go_goroutines":                    &s.Goroutines,
+		"process_resident_memory_bytes":    &s.Resident,
+		"process_open_fds":                 &s.Files,
+		"signalbox_links":                  &s.Links,
+		"signalbox_memory_bytes":           &s.Buffered,
+		"signalbox_queue_waiting_messages": &s.Tasks,
+		"signalbox_queue_running_messages": &s.Tasks,
+		"signalbox_queue_stored_tasks":     &s.Tasks,
+	} {
+		value, ok := m[name]
+		if !ok && err == nil {
+			err = fmt.Errorf("it has no metric %s", name)
+		}
+		*figure += value
+	}
+	return s, collections, err
+}
+
+// sample returns the least that a router has over three garbage collections, which the
+// scrapes themselves bring about. Pools take two to give up what is not in use.
+func (r *router) sample() (audit.Sample, error) {
+	least, first, err := r.glance()
+	for collections := first; err == nil && collections < first+3; {
+		var s audit.Sample
+		s, collections, err = r.glance()
+		s.Heap, s.Goroutines, s.Files = min(s.Heap, least.Heap), min(s.Goroutines, least.Goroutines), min(s.Files, least.Files)
+		least = s
+	}
+	return least, err
+}
+
+// saveState keeps what it takes to look into a violation.
+func (r *router) saveState(round int) error {
+	var state []byte
+	for _, path := range []string{
+		"/api/v1/routers", "/api/v1/addresses", "/api/v1/links", "/api/v1/queues", "/api/v1/members",
+		"/api/v1/tasks", "/api/v1/keys", "/debug/pprof/goroutine?debug=1",
+	} {
+		page, err := r.get(path)
+		if err != nil {
+			page = []byte(err.Error())
+		}
+		state = fmt.Appendf(state, "%s\n%s\n", path, page)
+	}
+	heap, err := r.get("/debug/pprof/heap")
+	return errors.Join(err,
+		os.WriteFile(r.path(fmt.Sprintf(".%d.state", round)), state, 0o600),
+		os.WriteFile(r.path(fmt.Sprintf(".%d.heap", round)), heap, 0o600))
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "errors"
+
+func soak(options) error { return errors.New("a run needs Linux; -check works anywhere") }
