@@ -1,5 +1,6 @@
 FUZZTIME ?= 30s
 BENCHFLAGS ?=
+SOAKFLAGS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 LINT_VERSION := 2.12.2
@@ -20,7 +21,7 @@ UNRACED ?= $(addprefix internal/,core sim addr buffer dq endpoint fanout idlist 
 SLOWEST := interop router cmd/signalbox
 RACED = $(addprefix ./,$(SLOWEST)) $(filter-out $(addprefix %/,$(SLOWEST) $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
 
-.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench soak-queues soak-stored clean
+.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench soak soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -67,6 +68,10 @@ fuzz:
 bench: build
 	go run ./internal/bench/suite $(BENCHFLAGS)
 	go test -run '^$$' -bench . -benchmem ./internal/core
+
+# A mesh under load and faults for 20 minutes, on Linux. SOAKFLAGS=-h lists the choices.
+soak: build
+	CGO_ENABLED=0 go run -trimpath ./internal/soak $(SOAKFLAGS)
 
 # 200,000 ordered messages on three routers, through kills and switches. "make test" runs a short form.
 soak-queues:
