@@ -14,6 +14,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/rabbit"
 )
 
 // Every router has these, or a client that came before the mesh was up would get an ordinary link.
@@ -41,8 +43,8 @@ const brokerConfig = `
 name = "broker"
 role = "container"
 to = %q
-user = "router"
-password = "secret"
+user = %q
+password = %q
 
 [[auto_link]]
 address = "jobs"
@@ -62,9 +64,8 @@ external_address = "/queues/jobs"
 func TestBrokerRestartLosesNothingThatWasAccepted(t *testing.T) {
 	t.Parallel()
 	const step = 500
-	broker := newRabbit(t, "orders", "jobs")
-	broker.start()
-	back := startInterior(t, "back", brokerRules+fmt.Sprintf(brokerConfig, broker.address))
+	broker := startRabbit(t, rabbit.Queue{Name: "orders"}, rabbit.Queue{Name: "jobs"})
+	back := startInterior(t, "back", brokerRules+fmt.Sprintf(brokerConfig, broker.HostPort, rabbit.User, rabbit.Password))
 	front := startInterior(t, "front", brokerRules, back.meshAddress)
 
 	loads := []*brokerLoad{startBrokerLoad(t, front.url(), "orders"), startBrokerLoad(t, front.url(), "jobs")}
@@ -72,8 +73,8 @@ func TestBrokerRestartLosesNothingThatWasAccepted(t *testing.T) {
 		l.await("traffic flows, and the broker has a backlog", func() bool { return len(l.received) >= step && len(l.accepted) >= len(l.received)+step })
 	}
 
-	broker.crash()
-	broker.start()
+	broker.Kill()
+	require.NoError(t, broker.Start(t.Context()))
 	for _, l := range loads {
 		before := l.count()
 		l.await("traffic flows again", func() bool { return len(l.accepted) >= before+step })
@@ -184,7 +185,7 @@ func (l *brokerLoad) await(what string, condition func() bool) {
 		l.locked(func() bool {
 			return assert.True(t, condition(), "%d accepted and %d received; the last error is %v", len(l.accepted), len(l.received), l.lastError)
 		})
-	}, brokerPatience, 10*time.Millisecond, "%s: %s", l.address, what)
+	}, rabbit.StartTimeout, 10*time.Millisecond, "%s: %s", l.address, what)
 }
 
 func (l *brokerLoad) finish() {

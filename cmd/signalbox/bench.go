@@ -50,7 +50,7 @@ It loads the server as hard as it can, and consumes whatever is on the address.`
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return bench.RunRelay(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+			return bench.RunRelay(cmd.Context(), nil, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	})
 	return cmd

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 )
@@ -11,23 +10,12 @@ import (
 //
 // It calls inspect just before and just after the time measured, while traffic flows.
 func MeasureBacklogged(ctx context.Context, server Server, load Load, inspect func() error) (Result, error) {
-	if err := load.Validate(); err != nil {
-		return Result{}, err
-	}
-	r, ctx := newRun(ctx, load)
-	defer r.hangUp()
-
-	result, err := r.executeBacklogged(ctx, server, inspect)
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
-		return Result{}, err
-	}
-	return result, nil
+	return conduct(ctx, server, load, func(ctx context.Context, r *run) (Result, error) {
+		return r.observeBacklogged(ctx, server.PIDs, inspect)
+	})
 }
 
-func (r *run) executeBacklogged(ctx context.Context, server Server, inspect func() error) (Result, error) {
-	if err := r.connect(ctx, server); err != nil {
-		return Result{}, err
-	}
+func (r *run) observeBacklogged(ctx context.Context, pids []int, inspect func() error) (Result, error) {
 	r.startListening()
 	r.startSending()
 	backlog := uint64(r.load.Senders) * uint64(r.load.Window)
@@ -42,7 +30,7 @@ func (r *run) executeBacklogged(ctx context.Context, server Server, inspect func
 	if err := inspect(); err != nil {
 		return Result{}, err
 	}
-	result, err := r.observe(ctx, server.PIDs)
+	result, err := r.observe(ctx, pids)
 	if err != nil {
 		return Result{}, err
 	}

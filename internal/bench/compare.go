@@ -1,15 +1,12 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 	"text/tabwriter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -45,39 +42,10 @@ func Compare(ctx context.Context, server Server, relay RelayCommand, load Load, 
 			progress(i+1, s, r)
 		}
 	}
-	c := Comparison{Runs: runs, Server: medians(ofServer), Relay: medians(ofRelay)}
+	c := Comparison{Runs: runs, Server: Medians(ofServer), Relay: Medians(ofRelay)}
 	c.Share = c.Server.Rate / c.Relay.Rate
 	return c, nil
 }
-
-// medians takes the median of each figure by itself.
-func medians(results []Result) Result {
-	of := func(figure func(Result) float64) float64 {
-		values := make([]float64, len(results))
-		for i, r := range results {
-			values[i] = figure(r)
-		}
-		return Quantile(values, 0.5)
-	}
-	return Result{
-		Rate:       of(func(r Result) float64 { return r.Rate }),
-		P50Micros:  of(func(r Result) float64 { return r.P50Micros }),
-		P99Micros:  of(func(r Result) float64 { return r.P99Micros }),
-		CPUMicros:  of(func(r Result) float64 { return r.CPUMicros }),
-		PeakRSSMiB: of(func(r Result) float64 { return r.PeakRSSMiB }),
-	}
-}
-
-// Quantile sorts values and returns the least that a share q of them do not exceed, or zero if there are none.
-func Quantile[T cmp.Ordered](values []T, q float64) (value T) {
-	if len(values) == 0 {
-		return value
-	}
-	slices.Sort(values)
-	return values[max(int(math.Ceil(q*float64(len(values))))-1, 0)]
-}
-
-func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
 // FormatRate rounds a rate to whole messages, with commas between the thousands.
 func FormatRate(rate float64) string { return humanize.Comma(int64(math.Round(rate))) }

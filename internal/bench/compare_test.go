@@ -9,7 +9,7 @@ import (
 )
 
 func TestMediansTakeEachFigureByItself(t *testing.T) {
-	assert.Equal(t, Result{2, 20, 200, 0.2, 6}, medians([]Result{{3, 10, 200, 0.3, 5}, {1, 20, 900, 0.1, 7}, {2, 90, 100, 0.2, 6}}))
+	assert.Equal(t, Result{2, 20, 200, 0.2, 6}, Medians([]Result{{3, 10, 200, 0.3, 5}, {1, 20, 900, 0.1, 7}, {2, 90, 100, 0.2, 6}}))
 }
 
 func TestQuantile(t *testing.T) {

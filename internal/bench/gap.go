@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"time"
 )
@@ -12,23 +11,12 @@ import (
 //
 // Like [Measure], it fails unless every message arrives once, in order, and is accepted.
 func MeasureGap(ctx context.Context, server Server, load Load, disturb func() error) (time.Duration, error) {
-	if err := load.Validate(); err != nil {
-		return 0, err
-	}
-	r, ctx := newRun(ctx, load)
-	defer r.hangUp()
-
-	gap, err := r.executeDisturbed(ctx, server, disturb)
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
-		return 0, err
-	}
-	return gap, nil
+	return conduct(ctx, server, load, func(ctx context.Context, r *run) (time.Duration, error) {
+		return r.observeGap(ctx, disturb)
+	})
 }
 
-func (r *run) executeDisturbed(ctx context.Context, server Server, disturb func() error) (time.Duration, error) {
-	if err := r.connect(ctx, server); err != nil {
-		return 0, err
-	}
+func (r *run) observeGap(ctx context.Context, disturb func() error) (time.Duration, error) {
 	if err := r.start(ctx); err != nil {
 		return 0, err
 	}

@@ -7,6 +7,7 @@
 package bench
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -32,10 +33,16 @@ type Load struct {
 	Links int
 	// Keys is how many group-ids each sender's messages have, in turns. Order is then expected within each.
 	Keys int
+	// Addresses spreads the messages over that many addresses below To, in turns. Senders name one in
+	// each message, and each receiver has a link to every one. Order is then expected within each.
+	Addresses int
 
 	Presettled bool // send at most once
 	Copies     bool // expect every receiver to get every message
 	SingleAcks bool // accept with one frame per message, as most libraries do
+
+	// Pause slows the receivers, which wait that long before they give more credit.
+	Pause time.Duration
 
 	WarmUp   time.Duration
 	Duration time.Duration // the time measured
@@ -71,9 +78,38 @@ func (l Load) Validate() error {
 	within("credit", l.Credit, 1, wideWindow)
 	within("links", l.Links, 1, math.MaxUint16)
 	within("keys", l.Keys, 0, maxKeys)
+	within("addresses", l.Addresses, 0, math.MaxUint16)
+	require(l.Addresses == 0 || l.Keys == 0 && l.Links == 1 && l.From == "", "several addresses go with no keys, links or address to receive from")
 	require(l.Links == 1 || !l.Copies, "copies need one link for each receiver")
 	require(l.WarmUp >= 0, "warm-up must not be negative")
 	require(l.Duration > 0, "duration must be positive")
 	require(l.Patience > 0, "timeout must be positive")
 	return errors.Join(errs...)
+}
+
+// OneToOne returns as much of the load as the relay can carry: one link to another.
+func (l Load) OneToOne() Load {
+	l.Senders, l.Receivers, l.Links, l.Addresses = 1, 1, 1, 0
+	return l
+}
+
+// strands is the number of keys or addresses. A sender takes them in turns, and each keeps its own order.
+func (l *Load) strands() int { return max(l.Keys, l.Addresses, 1) }
+
+func (l *Load) linksEach() int { return max(l.Links, l.Addresses) }
+
+// target is the address of the senders' links, which is none if each message has its own.
+func (l *Load) target() string {
+	if l.Addresses > 0 {
+		return ""
+	}
+	return l.To
+}
+
+// source is the address of a receiver's link.
+func (l *Load) source(handle uint32) string {
+	if l.Addresses > 0 {
+		return l.To + "." + strandName(handle)
+	}
+	return cmp.Or(l.From, l.To)
 }

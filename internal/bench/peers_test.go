@@ -28,7 +28,7 @@ func listen(t *testing.T) (net.Listener, Endpoint) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
-	return listener, Endpoint{HostPort: listener.Addr().String(), skipSASL: true}
+	return listener, Endpoint{HostPort: listener.Addr().String(), isRelay: true}
 }
 
 func startRelay(t *testing.T) Endpoint {

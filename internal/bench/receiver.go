@@ -35,7 +35,7 @@ type receiver struct {
 	// The deliveries to accept next: a range of ids.
 	firstUnsettled, unsettled uint32
 
-	nextTurn [][]uint32 // by sender and key; without keys, a turn is a sequence number
+	nextTurn [][]uint32 // by sender and strand; with one strand, a turn is a sequence number
 	seqSum   uint32
 	received atomic.Uint64
 
@@ -48,7 +48,7 @@ type receiver struct {
 func newReceiver(r *run, c *conn, deliveryCount uint32) *receiver {
 	nextTurn := make([][]uint32, r.load.Senders)
 	for i := range nextTurn {
-		nextTurn[i] = make([]uint32, max(r.load.Keys, 1))
+		nextTurn[i] = make([]uint32, r.load.strands())
 	}
 	return &receiver{conn: c, run: r, deliveryCount: deliveryCount, nextTurn: nextTurn}
 }
@@ -58,9 +58,9 @@ func (r *receiver) attachMore(first link) error {
 	r.setDeadline(time.Now().Add(r.run.load.Patience))
 	defer r.setDeadline(time.Time{})
 	r.out = r.appendFlow(r.out, 0, r.deliveryCount, wideWindow)
-	for l := first; int(l.handle) < r.run.load.Links-1; {
+	for l := first; int(l.handle) < r.run.load.linksEach()-1; {
 		l.handle++
-		l.name = fmt.Sprint(first.name, "-", l.handle)
+		l.name, l.address = fmt.Sprint(first.name, "-", l.handle), r.run.load.source(l.handle)
 		if err := r.write(l.appendAttach(nil)); err != nil {
 			return err
 		}
@@ -124,15 +124,14 @@ func (r *receiver) record(s stamp) error {
 		return fmt.Errorf("a message is corrupt: it names sender %d of %d", s.sender, len(r.nextTurn))
 	}
 	load, nextTurn := &r.run.load, r.nextTurn[s.sender]
-	keys, key, turn := uint32(len(nextTurn)), uint32(0), s.seq
-	if keys > 1 {
-		key, turn = s.seq%keys, s.seq/keys
+	strands, strand, turn := uint32(len(nextTurn)), uint32(0), s.seq
+	if strands > 1 {
+		strand, turn = s.seq%strands, s.seq/strands
 	}
-	// Receivers that compete see gaps; the tally finds their losses at the end.
-	if skipped := int32(turn - nextTurn[key]); skipped != 0 && load.Links == 1 && (skipped < 0 || load.Copies || load.Receivers == 1) {
-		return fmt.Errorf("%w: message %d of sender %d came when %d was next", errSequence, s.seq, s.sender, nextTurn[key]*keys+key)
+	if skipped := int32(turn - nextTurn[strand]); skipped != 0 && load.Links == 1 && (skipped < 0 || !r.run.allowsGaps) {
+		return fmt.Errorf("%w: message %d of sender %d came when %d was next", errSequence, s.seq, s.sender, nextTurn[strand]*strands+strand)
 	}
-	nextTurn[key] = turn + 1
+	nextTurn[strand] = turn + 1
 	r.seqSum += s.seq
 	if n := r.received.Add(1); load.Window == 1 || n%sampleEvery == 0 {
 		r.sample(s.sentAt, time.Since(r.run.began))
@@ -191,9 +190,10 @@ func (r *receiver) settleRange() {
 }
 
 func (r *receiver) grantCredit() {
-	if r.run.load.Links > 1 {
+	if r.run.load.linksEach() > 1 {
 		return
 	}
+	time.Sleep(r.run.load.Pause)
 	r.out = r.appendFlow(r.out, 0, r.deliveryCount, r.run.load.Credit)
 	r.countAtFlow = r.deliveryCount
 }

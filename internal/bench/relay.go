@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -18,12 +19,16 @@ import (
 
 // RunRelay is the body of the relay's process. It prints its loopback address
 // on stdout, and serves until stdin ends, so that it cannot outlive its parent.
-func RunRelay(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+// With a TLS configuration it decrypts all that it reads and encrypts it again, as a router must.
+func RunRelay(ctx context.Context, secure *tls.Config, stdin io.Reader, stdout io.Writer) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
 	if _, err := fmt.Fprintln(stdout, listener.Addr()); err != nil {
 		return err
 	}
@@ -83,30 +88,37 @@ func pump(dst, src net.Conn) {
 // A RelayCommand is a program and its arguments, which together call RunRelay.
 type RelayCommand []string
 
-// Measure starts a relay and puts load on it, from one sender to one receiver whatever load says.
-func (c RelayCommand) Measure(ctx context.Context, load Load) (_ Result, err error) {
+// Start starts a relay, which lasts until stop is called.
+func (c RelayCommand) Start(ctx context.Context) (relay Server, stop func() error, err error) {
 	cmd := exec.CommandContext(ctx, c[0], c[1:]...)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
-		return Result{}, err
+		return Server{}, nil, err
 	}
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
-		return Result{}, err
+		return Server{}, nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return Result{}, err
+		return Server{}, nil, err
 	}
-	defer func() {
+	stop = func() error {
 		stdin.Close()
-		err = cmp.Or(err, cmd.Wait())
-	}()
+		return cmd.Wait()
+	}
 	address, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		return Result{}, fmt.Errorf("%s gave no address: %w", c[0], err)
+		return Server{}, nil, fmt.Errorf("%s gave no address: %w", c[0], cmp.Or(stop(), err))
 	}
+	return Server{SendAt: Endpoint{HostPort: strings.TrimSpace(address), isRelay: true}, PIDs: []int{cmd.Process.Pid}}, stop, nil
+}
 
-	relay := Server{SendAt: Endpoint{HostPort: strings.TrimSpace(address), skipSASL: true}, PIDs: []int{cmd.Process.Pid}}
-	load.Senders, load.Receivers, load.Links = 1, 1, 1
-	return Measure(ctx, relay, load)
+// Measure puts load on a relay of its own, from one sender to one receiver whatever load says.
+func (c RelayCommand) Measure(ctx context.Context, load Load) (Result, error) {
+	relay, stop, err := c.Start(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := Measure(ctx, relay, load.OneToOne())
+	return result, cmp.Or(err, stop())
 }

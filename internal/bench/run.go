@@ -12,21 +12,15 @@ import (
 	"time"
 )
 
-// A Result holds the figures of one run, or the medians of several. One that was not measured is zero.
-type Result struct {
-	Rate       float64 `json:"messages_per_second"` // deliveries: each copy counts
-	P50Micros  float64 `json:"p50_us,omitzero"`     // from the sender's write to the receiver's read
-	P99Micros  float64 `json:"p99_us,omitzero"`
-	CPUMicros  float64 `json:"cpu_us_per_message,omitzero"`
-	PeakRSSMiB float64 `json:"peak_rss_mib,omitzero"`
-}
-
 // A run is one set of connections, and the traffic on them.
 type run struct {
 	load  Load
 	id    uint16
 	began time.Time
 	fail  context.CancelCauseFunc // ends the run; the first cause stands
+
+	// allowsGaps is for receivers that compete, and for counting losses. The tally finds those at the end.
+	allowsGaps bool
 
 	senders   []*sender
 	receivers []*receiver
@@ -37,17 +31,19 @@ type run struct {
 	closing      atomic.Bool  // from now on, connections are meant to end
 }
 
-// Measure puts load on server once, and checks that every message arrived.
-func Measure(ctx context.Context, server Server, load Load) (Result, error) {
+// conduct connects a run, and has script take it from there. A failed connection outranks the error that it causes in script.
+func conduct[T any](ctx context.Context, server Server, load Load, script func(context.Context, *run) (T, error)) (none T, _ error) {
 	if err := load.Validate(); err != nil {
-		return Result{}, err
+		return none, err
 	}
 	r, ctx := newRun(ctx, load)
 	defer r.hangUp()
-
-	result, err := r.execute(ctx, server)
+	if err := r.connect(ctx, server); err != nil {
+		return none, err
+	}
+	result, err := script(ctx, r)
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
-		return Result{}, err
+		return none, err
 	}
 	return result, nil
 }
@@ -56,21 +52,7 @@ func Measure(ctx context.Context, server Server, load Load) (Result, error) {
 func newRun(ctx context.Context, load Load) (*run, context.Context) {
 	ctx, fail := context.WithCancelCause(ctx)
 	id := 1 + rand.N[uint16](math.MaxUint16) // never 0, with which foreign bodies often end
-	return &run{load: load, id: id, began: time.Now(), fail: fail}, ctx
-}
-
-func (r *run) execute(ctx context.Context, server Server) (Result, error) {
-	if err := r.connect(ctx, server); err != nil {
-		return Result{}, err
-	}
-	if err := r.start(ctx); err != nil {
-		return Result{}, err
-	}
-	result, err := r.observe(ctx, server.PIDs)
-	if err != nil {
-		return Result{}, err
-	}
-	return result, r.finish(ctx)
+	return &run{load: load, id: id, began: time.Now(), fail: fail, allowsGaps: load.Receivers > 1 && !load.Copies}, ctx
 }
 
 // connect attaches all links at once, since through the relay each end's handshake answers the other's.
@@ -87,10 +69,10 @@ func (r *run) connect(ctx context.Context, server Server) error {
 	}
 	r.senders, r.receivers = make([]*sender, r.load.Senders), make([]*receiver, r.load.Receivers)
 	for i := range r.receivers {
-		l := link{name: fmt.Sprint("receiver-", i), address: cmp.Or(r.load.From, r.load.To), receive: true, presettled: r.load.Presettled}
+		l := link{name: fmt.Sprint("receiver-", i), address: r.load.source(0), receive: true, presettled: r.load.Presettled}
 		attach(server.receiveAt(), l, func(c *conn, count uint32) {
 			r.receivers[i] = newReceiver(r, c, count)
-			if r.load.Links > 1 {
+			if r.load.linksEach() > 1 {
 				if err := r.receivers[i].attachMore(l); err != nil {
 					r.fail(err)
 				}
@@ -98,7 +80,7 @@ func (r *run) connect(ctx context.Context, server Server) error {
 		})
 	}
 	for i := range r.senders {
-		l := link{name: fmt.Sprint("sender-", i), address: r.load.To, presettled: r.load.Presettled}
+		l := link{name: fmt.Sprint("sender-", i), address: r.load.target(), presettled: r.load.Presettled}
 		attach(server.SendAt, l, func(c *conn, _ uint32) { r.senders[i] = newSender(r, c, i) })
 	}
 	dials.Wait()
@@ -152,42 +134,17 @@ func (r *run) report(role string, index int, err error) {
 	}
 }
 
-// observe measures the traffic for the load's duration.
-func (r *run) observe(ctx context.Context, pids []int) (Result, error) {
-	before, err := readUsage(pids)
-	if err != nil {
-		return Result{}, err
-	}
-	r.takeLatencies()
-	start, countBefore := time.Now(), r.received()
-	if err := sleep(ctx, r.load.Duration); err != nil {
-		return Result{}, err
-	}
-	// However brief the run, it spans one whole message, from its count to its sample.
-	if err := r.awaitMessage(ctx, countBefore+1); err != nil {
-		return Result{}, err
-	}
-	count, elapsed := float64(r.received()-countBefore), time.Since(start)
-	after, err := readUsage(pids)
-	if err != nil {
-		return Result{}, err
-	}
-	latencies := r.takeLatencies()
-	return Result{
-		Rate:       count / elapsed.Seconds(),
-		P50Micros:  micros(Quantile(latencies, 0.5)),
-		P99Micros:  micros(Quantile(latencies, 0.99)),
-		CPUMicros:  micros(after.cpu-before.cpu) / count,
-		PeakRSSMiB: float64(after.peakKiB) / 1024,
-	}, nil
-}
-
-// finish stops the senders, waits for what is in flight, closes, and checks the books.
-func (r *run) finish(ctx context.Context) error {
+// drain stops the senders, and reports whether all that is in flight arrives.
+func (r *run) drain(ctx context.Context) bool {
 	for _, s := range r.senders {
 		s.stop()
 	}
-	if !poll(ctx, r.load.Patience, func() bool { return r.transmitting.Load() == 0 && r.tally().drained() }) {
+	return poll(ctx, r.load.Patience, func() bool { return r.transmitting.Load() == 0 && r.tally().drained() })
+}
+
+// finish drains, closes, and checks the books.
+func (r *run) finish(ctx context.Context) error {
+	if !r.drain(ctx) {
 		return fmt.Errorf("messages or outcomes were lost: after waiting %v, %v", r.load.Patience, r.tally())
 	}
 	r.closing.Store(true)

@@ -111,13 +111,42 @@ func TestOrderIsExpectedOnlyWithinAKey(t *testing.T) {
 	assert.ErrorContains(t, err, "message 8 of sender 0 came when 5 was next")
 }
 
-func TestKeyIsTheGroupID(t *testing.T) {
-	message := newTemplate(100, true)
-	message.setKey(0xbeef)
-	var decoded amqp.Message
-	require.NoError(t, decoded.UnmarshalBinary(message.encoded))
-	assert.Equal(t, "0000beef", *decoded.Properties.GroupID)
-	assert.Len(t, decoded.GetData(), 100)
+func TestStrandIsTheGroupIDOrTheAddress(t *testing.T) {
+	decode := func(load Load) (decoded amqp.Message) {
+		message := newTemplate(&load)
+		message.setStrand(0xbeef)
+		require.NoError(t, decoded.UnmarshalBinary(message.encoded))
+		assert.Len(t, decoded.GetData(), load.Size)
+		return decoded
+	}
+	assert.Equal(t, "0000beef", *decode(Load{Size: 100, Keys: 1 << 16}).Properties.GroupID)
+	spread := Load{Size: 100, To: "a", Addresses: 1 << 16}
+	assert.Equal(t, spread.source(0xbeef), *decode(spread).Properties.To, "where the link with that handle receives")
+}
+
+func TestLossIsCounted(t *testing.T) {
+	load := briefLoad()
+	load.Presettled = true
+	loss, err := MeasureLoss(t.Context(), Server{SendAt: startRelay(t)}, load)
+	require.NoError(t, err)
+	assert.Positive(t, loss.Expected)
+	assert.Zero(t, loss.Lost)
+
+	r, ctx := newRun(t.Context(), load)
+	defer r.hangUp()
+	r.allowsGaps = true
+	require.NoError(t, r.connect(ctx, startTamperingRelay(t, onTransfers(map[uint32]func([][]byte) []byte{0: func([][]byte) []byte { return nil }}))))
+	require.NoError(t, r.start(ctx))
+	r.load.Patience = time.Nanosecond
+	loss, err = r.countLoss(ctx)
+	require.NoError(t, err)
+	assert.Positive(t, loss.Lost)
+}
+
+func TestLibraryThroughTheRelay(t *testing.T) {
+	result, err := MeasureLibrary(t.Context(), Server{SendAt: startRelay(t)}, briefLoad())
+	require.NoError(t, err)
+	assert.Positive(t, result.Rate)
 }
 
 func TestMissingOutcomesFailTheRun(t *testing.T) {
@@ -133,7 +162,7 @@ func TestMissingOutcomesFailTheRun(t *testing.T) {
 }
 
 func TestLeftoversOfAnotherRunAreNotCounted(t *testing.T) {
-	message := newTemplate(100, false)
+	message := newTemplate(&Load{Size: 100})
 	stamp{run: 0, seq: 77}.put(message.stamp) // no run has the id 0
 	server := startTamperingRelay(t, onTransfers(map[uint32]func([][]byte) []byte{
 		0: func(seen [][]byte) []byte {

@@ -113,8 +113,8 @@ func (s *sender) awaitRoom(seq, framesSent uint32, midMessage bool) (messages, f
 // transmit sends messages until stop is called or the connection ends.
 func (s *sender) transmit() error {
 	var (
-		keys            = uint32(s.run.load.Keys)
-		message         = newTemplate(s.run.load.Size, keys > 0)
+		strands         = uint32(s.run.load.strands())
+		message         = newTemplate(&s.run.load)
 		maxPayload      = s.peerMaxFrame - transferOverhead
 		presettled      = s.run.load.Presettled
 		seq, framesSent uint32
@@ -129,8 +129,8 @@ func (s *sender) transmit() error {
 		for out = out[:0]; frames > 0 && len(out) < batchSize && (messages > 0 || len(rest) > 0); frames-- {
 			if len(rest) == 0 {
 				stamp{run: s.run.id, sender: s.index, seq: seq, sentAt: now}.put(message.stamp)
-				if keys > 0 {
-					message.setKey(seq % keys)
+				if message.strand != nil {
+					message.setStrand(seq % strands)
 				}
 				rest = message.encoded
 				seq++

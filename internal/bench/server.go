@@ -12,7 +12,7 @@ type Endpoint struct {
 	User     *url.Userinfo // for SASL PLAIN; nil means EXTERNAL if TLS has a certificate, and else ANONYMOUS
 	TLS      *tls.Config   // nil means none
 
-	skipSASL bool // through the relay, there is no server to authenticate to
+	isRelay bool // so there is no server to authenticate to
 }
 
 // credentials returns the SASL mechanism, and its initial response.

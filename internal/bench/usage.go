@@ -22,6 +22,14 @@ func UsageKnown() bool {
 	return err == nil
 }
 
+// PeakMiB returns the most memory that a process has had resident, or zero on a system that does not tell.
+func PeakMiB(pid int) (float64, error) {
+	u, err := readUsage([]int{pid})
+	return u.peakMiB(), err
+}
+
+func (u *usage) peakMiB() float64 { return float64(u.peakKiB) / 1024 }
+
 // readUsage returns zeros unless UsageKnown.
 func readUsage(pids []int) (total usage, err error) {
 	if !UsageKnown() {

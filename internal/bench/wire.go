@@ -46,6 +46,7 @@ var null = []byte{0x40}
 
 func boolean(v bool) []byte  { return []byte{booleanCode(v)} }
 func ubyte(v byte) []byte    { return []byte{0x50, v} }
+func ushort(v uint16) []byte { return be.AppendUint16([]byte{0x60}, v) }
 func uint4(v uint32) []byte  { return be.AppendUint32([]byte{0x70}, v) }
 func blob(s string) []byte   { return variable(0xa0, s) }
 func text(s string) []byte   { return variable(0xa1, s) }

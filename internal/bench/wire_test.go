@@ -28,7 +28,7 @@ func TestParseReadsWhatWasEncoded(t *testing.T) {
 }
 
 func TestTransfersCostNoAllocation(t *testing.T) {
-	message := newTemplate(100, false).encoded
+	message := newTemplate(&Load{Size: 100}).encoded
 	out := make([]byte, 0, 256)
 	var c composite
 	assert.Zero(t, testing.AllocsPerRun(10, func() {

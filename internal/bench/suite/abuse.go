@@ -17,52 +17,33 @@ const (
 	memoryCap = 4
 )
 
-func abuseRows() (rows []row) {
-	for _, a := range []struct {
-		name, about string
-		abuse       bench.Abuse
-	}{
-		{"stalled", "20 senders of 1 MiB to a stalled consumer", bench.StalledConsumer},
-		{"half-sent", "1,000 half-sent messages for one address", bench.HalfSent(1)},
-		{"half-sent-apart", "the same for 1,000 addresses", bench.HalfSent(1000)},
-		{"never-reads", "a client that never reads", bench.NeverReads},
-		{"come-and-go", "connect, send and close in a loop", bench.ConnectSendClose},
-		{"handshakes", "5,000 unfinished handshakes", bench.UnfinishedHandshakes},
-		{"guessing", "100 clients that guess passwords", bench.Guessing},
-	} {
-		about := "peak resident memory over memory_limit, and the share of its rate that a healthy address keeps, under " + a.about
-		rows = append(rows, row{"abuse/" + a.name, about, atMost(1.5, times), abused(a.abuse)})
-	}
-	return rows
-}
-
 // abused makes one long run, since a peak needs time more than repeating.
 func abused(abuse bench.Abuse) measurement {
-	return func(ctx context.Context, s suite) (f figure, _ error) {
+	return func(ctx context.Context, s suite) (figure, error) {
+		if err := needUsage(); err != nil {
+			return figure{}, err
+		}
 		user := url.UserPassword("bench", "the right one")
 		secret, _ := user.Password()
 		hash, err := password.Hash([]byte(secret))
 		if err != nil {
-			return f, err
+			return figure{}, err
 		}
 		config := fmt.Sprintf(`router.memory_limit = "%dMiB"
 			listener = [{ auth = ["plain", "anonymous"] }]
 			user = [{ name = "bench", password_hash = %q, send = ["#"], receive = ["#"], max_connections = 10000 }]`, abusedLimit, hash)
-		err = s.withFleet(func(routers *fleet) error {
-			p, err := routers.start(ctx, config)
-			if err == nil {
-				server := bench.Server{SendAt: bench.Endpoint{HostPort: p.address, User: user}}
-				f, err = s.measureAbused(ctx, p, server, abuse)
+		return withFleet(s, func(f *fleet) (figure, error) {
+			p, err := f.start(ctx, config)
+			if err != nil {
+				return figure{}, err
 			}
-			return err
+			return s.measureAbused(ctx, p, bench.Server{SendAt: bench.Endpoint{HostPort: p.address, User: user}}, abuse)
 		})
-		return f, err
 	}
 }
 
 func (s suite) measureAbused(ctx context.Context, p *routerProcess, server bench.Server, abuse bench.Abuse) (figure, error) {
-	load := bench.DefaultLoad()
-	load.Duration = s.duration
+	load := s.load()
 	alone, err := bench.Measure(ctx, server, load)
 	if err != nil {
 		return figure{}, err
@@ -70,11 +51,12 @@ func (s suite) measureAbused(ctx context.Context, p *routerProcess, server bench
 	stopWatching := capMemory(p)
 	load.Duration = 5 * s.duration
 	beside, err := bench.MeasureAbused(ctx, server, load, abuse)
-	peak, peakErr := peakMemory(p)
+	peak, peakErr := p.peakMiB()
 	if err := errors.Join(stopWatching(), err, peakErr); err != nil {
 		return figure{}, err
 	}
-	return figure{peak.value / abusedLimit, fmt.Sprintf("%.0f MiB", peak.value), fmt.Sprintf("healthy keeps %.0f%%", 100*beside.Rate/alone.Rate)}, nil
+	kept := fmt.Sprintf("%.0f%%", 100*beside.Rate/alone.Rate)
+	return figureOf(peak/abusedLimit, detail{"Peak resident memory", mebibytes.format(peak)}, detail{"A healthy address keeps", kept}), nil
 }
 
 // capMemory kills the router if it passes the cap. Stop says whether it did.
@@ -83,8 +65,8 @@ func capMemory(p *routerProcess) (stop func() error) {
 	go func() {
 		defer close(result)
 		for tick := time.Tick(20 * time.Millisecond); ; {
-			if peak, _ := peakMemory(p); peak.value > memoryCap*abusedLimit {
-				result <- errors.Join(fmt.Errorf("the router was killed at %.0f MiB", peak.value), p.kill())
+			if peak, _ := p.peakMiB(); peak > memoryCap*abusedLimit {
+				result <- errors.Join(fmt.Errorf("the router was killed at %.0f MiB", peak), p.kill())
 				return
 			}
 			select {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/signalbox-router/signalbox/dq/worker"
 )
 
 // The activation time counts from the last heartbeat. With frequent ones, every kill is close to the worst case.
@@ -28,7 +26,7 @@ func schedulerKilled(ctx context.Context, f *fleet) (took time.Duration, err err
 		options := fmt.Sprintf("tasks=100&heartbeat=%v&activation=%v", heartbeat, activation)
 		crew.join(b, options+"&scheduler-weight=9", taking(0))
 		crew.join(c, options, taking(0))
-		if err := awaitQueue(ctx, a, map[string]any{"scheduler_router": b.id, "members": int64(2)}); err != nil {
+		if err := awaitQueue(ctx, a, attributes{"scheduler_router": b.id, "members": int64(2)}); err != nil {
 			return err
 		}
 		var outcomes timeline
@@ -46,33 +44,9 @@ func schedulerKilled(ctx context.Context, f *fleet) (took time.Duration, err err
 		sendUntil(func() bool { return time.Since(killed) > activation+time.Second })
 		crew.pending.Wait()
 		took = outcomes.endOfLongestPause(killed).Sub(killed)
-		return awaitQueue(ctx, a, map[string]any{"scheduler_router": c.id})
+		return awaitQueue(ctx, a, attributes{"scheduler_router": c.id})
 	})
 	return took, err
-}
-
-// startTriangle runs three routers, and waits until each is linked to both others.
-func (f *fleet) startTriangle(ctx context.Context) (a, b, c *routerProcess, err error) {
-	if a, b, err = f.startChain(ctx, 2, ""); err != nil {
-		return nil, nil, nil, err
-	}
-	if c, err = f.startInMesh(ctx, linkTo(a.meshAddress, 1)+linkTo(b.meshAddress, 1)); err != nil {
-		return nil, nil, nil, err
-	}
-	for _, ends := range [][2]*routerProcess{{a, b}, {b, c}, {c, a}} {
-		if err := awaitRoutes(ctx, ends[0], ends[1], map[string]any{"reachable": true, "neighbour": true}); err != nil {
-			return nil, nil, nil, err
-		}
-	}
-	return a, b, c, nil
-}
-
-// taking returns a handler that needs the same time for any task or package.
-func taking(d time.Duration) worker.PackageHandler {
-	return func(_ context.Context, tasks []*worker.Task) (int, error) {
-		time.Sleep(d)
-		return len(tasks), nil
-	}
 }
 
 // A timeline is the moments at which something happened, in order.

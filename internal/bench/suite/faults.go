@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -20,19 +19,15 @@ type trial func(context.Context, *fleet) (time.Duration, error)
 // timed measures the median of a trial's times, with fresh routers for each run.
 func timed(try trial) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
-		took := make([]time.Duration, s.runs)
-		for i := range took {
-			err := s.withFleet(func(f *fleet) (err error) {
-				ctx, cancel := context.WithTimeout(ctx, trialTimeout)
-				defer cancel()
-				took[i], err = try(ctx, f)
-				return err
-			})
-			if err != nil {
-				return figure{}, err
-			}
+		took, err := eachRun(s, func(f *fleet) (time.Duration, error) {
+			ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+			defer cancel()
+			return try(ctx, f)
+		})
+		if err != nil {
+			return figure{}, err
 		}
-		return figure{value: millis(bench.Quantile(took, 0.5)), measured: fmt.Sprintf("max %.1f ms", millis(slices.Max(took)))}, nil
+		return figureOf(millis(bench.Median(took)), detail{"Remark", "at worst " + milliseconds.format(millis(slices.Max(took)))}), nil
 	}
 }
 
@@ -64,7 +59,7 @@ func routable(ctx context.Context, f *fleet) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return bench.MeasureRoutable(ctx, server, bench.Idle{Prefix: "idle", Connections: 1, Links: manyAddresses, Patience: bench.DefaultLoad().Patience})
+	return bench.MeasureRoutable(ctx, server, bench.Idle{Prefix: "idle", Connections: 1, Links: manyAddresses, Patience: startTimeout})
 }
 
 // transitFails loads a triangle whose direct link costs more than the way round, and breaks the router on that way.
@@ -78,7 +73,7 @@ func transitFails(breakIt func(*routerProcess) error) trial {
 		if err != nil {
 			return 0, err
 		}
-		if err := awaitRoutes(ctx, a, c, map[string]any{"next_hop": transit.id, "neighbour": true}); err != nil {
+		if err := awaitRoutes(ctx, a, c, attributes{"next_hop": transit.id, "neighbour": true}); err != nil {
 			return 0, err
 		}
 		load := bench.DefaultLoad()

@@ -9,10 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/signalbox-router/signalbox/internal/bench"
-	"github.com/signalbox-router/signalbox/internal/client"
-	"github.com/signalbox-router/signalbox/internal/management"
 )
 
 const (
@@ -22,28 +18,41 @@ const (
 	withSecret  = `secret_file = "` + secretFile + `"` + "\n"
 )
 
-// A fleet is the routers of one run. They are called A, B and so on, and listen on free loopback ports.
+// A fleet is the processes of one run. Its routers are called A, B and so on, and listen on free loopback ports.
 type fleet struct {
 	binary, dir string
 	routers     []*routerProcess
+	stopRelay   func() error // nil: it has none
+
+	// For the routers that are still to start.
+	servesHTTP bool
+	env        []string
 }
 
 // withFleet calls use with an empty fleet. The routers that it starts must then stop cleanly.
-func (s suite) withFleet(use func(*fleet) error) error {
+func withFleet[T any](s suite, use func(*fleet) (T, error)) (result T, _ error) {
 	dir, err := os.MkdirTemp("", "signalbox-bench-")
 	if err != nil {
-		return err
+		return result, err
 	}
 	defer os.RemoveAll(dir)
-	if err := os.WriteFile(filepath.Join(dir, secretFile), []byte(rand.Text()), 0o600); err != nil {
-		return err
-	}
 	f := &fleet{binary: s.binary, dir: dir}
-	err = use(f)
+	if err := f.write(secretFile, []byte(rand.Text())); err != nil {
+		return result, err
+	}
+	result, err = use(f)
+	return result, f.stop(err)
+}
+
+// stop ends the processes. It adds the routers' logs to any error, its own or the given one.
+func (f *fleet) stop(err error) error {
+	if f.stopRelay != nil {
+		err = errors.Join(err, f.stopRelay())
+	}
 	for _, p := range f.routers {
 		err = errors.Join(err, p.stop())
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errSkipped) {
 		for _, p := range f.routers {
 			err = fmt.Errorf("%w\nthe log of router %s ends:\n\t%s", err, p.id, strings.Join(p.lastLines, "\n\t"))
 		}
@@ -54,17 +63,26 @@ func (s suite) withFleet(use func(*fleet) error) error {
 // start runs a router with the given router.toml, and waits until clients can connect.
 func (f *fleet) start(ctx context.Context, config string) (*routerProcess, error) {
 	id := string(rune('A' + len(f.routers)))
-	file := filepath.Join(f.dir, id+".toml")
-	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+	if f.servesHTTP {
+		config += fmt.Sprintf("\n[http]\nlisten = %q\n", freePort)
+	}
+	if err := f.write(id+".toml", []byte(config)); err != nil {
 		return nil, err
 	}
-	p, err := startRouter(f.binary, id, file)
+	p, err := startRouter(f.binary, id, filepath.Join(f.dir, id+".toml"), f.env)
 	if err != nil {
 		return nil, err
 	}
 	f.routers = append(f.routers, p)
-	p.address, err = p.awaitAddress(ctx, p.listening)
+	if p.address, err = p.awaitAddress(ctx, p.listening); err == nil && f.servesHTTP {
+		p.httpAddress, err = p.awaitAddress(ctx, p.httpListening)
+	}
 	return p, err
+}
+
+// write puts a file where the routers' configurations can name it.
+func (f *fleet) write(name string, data []byte) error {
+	return os.WriteFile(filepath.Join(f.dir, name), data, 0o600)
 }
 
 // startInMesh runs a router that makes only the links that meshKeys, the end of its [mesh], names.
@@ -89,67 +107,18 @@ func (f *fleet) startChain(ctx context.Context, n int, meshKeys string) (first, 
 	return first, last, err
 }
 
-// awaitRoute waits until the entry for router to in the routing table of from has the wanted attributes.
-func awaitRoute(ctx context.Context, from, to *routerProcess, want map[string]any) error {
-	return awaitEntity(ctx, from, management.RouteType, func(route client.Entity) bool {
-		return route.Get("id") == to.id && hasAttributes(route, want)
-	}, fmt.Sprintf("no route to %s with %v", to.id, want))
-}
-
-// awaitRoutes waits until the routes both ways between two routers have the wanted attributes.
-func awaitRoutes(ctx context.Context, a, b *routerProcess, want map[string]any) error {
-	if err := awaitRoute(ctx, a, b, want); err != nil {
-		return err
+// startTriangle runs three routers, and waits until each is linked to both others.
+func (f *fleet) startTriangle(ctx context.Context) (a, b, c *routerProcess, err error) {
+	if a, b, err = f.startChain(ctx, 2, ""); err != nil {
+		return nil, nil, nil, err
 	}
-	return awaitRoute(ctx, b, a, want)
-}
-
-func reachable(is bool) map[string]any { return map[string]any{"reachable": is} }
-
-// A layout starts routers, and says where to send and to receive, and which processes to watch.
-type layout func(context.Context, *fleet) (bench.Server, error)
-
-// withServer calls use with fresh routers.
-func (s suite) withServer(ctx context.Context, start layout, use func(bench.Server) error) error {
-	return s.withFleet(func(f *fleet) error {
-		server, err := start(ctx, f)
-		if err != nil {
-			return err
+	if c, err = f.startInMesh(ctx, linkTo(a.meshAddress, 1)+linkTo(b.meshAddress, 1)); err != nil {
+		return nil, nil, nil, err
+	}
+	for _, ends := range [][2]*routerProcess{{a, b}, {b, c}, {c, a}} {
+		if err := awaitRoutes(ctx, ends[0], ends[1], attributes{"reachable": true, "neighbour": true}); err != nil {
+			return nil, nil, nil, err
 		}
-		return use(server)
-	})
-}
-
-// between returns a server whose watched process is the sender's router.
-func between(from, to *routerProcess) bench.Server {
-	return bench.Server{
-		SendAt: bench.Endpoint{HostPort: from.address}, ReceiveAt: bench.Endpoint{HostPort: to.address},
-		PIDs: []int{from.cmd.Process.Pid},
 	}
-}
-
-var (
-	oneRouter   = ruled("")
-	otherRouter = twoRouters("") // the one that is watched has none of the receivers
-)
-
-// ruled is one router with the given address rules.
-func ruled(rules string) layout {
-	return func(ctx context.Context, f *fleet) (bench.Server, error) {
-		p, err := f.start(ctx, rules)
-		if err != nil {
-			return bench.Server{}, err
-		}
-		return between(p, p), nil
-	}
-}
-
-func twoRouters(meshKeys string) layout {
-	return func(ctx context.Context, f *fleet) (bench.Server, error) {
-		a, b, err := f.startChain(ctx, 2, meshKeys)
-		if err != nil {
-			return bench.Server{}, err
-		}
-		return between(a, b), awaitRoutes(ctx, a, b, reachable(true))
-	}
+	return a, b, c, nil
 }

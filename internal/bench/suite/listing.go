@@ -1,17 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"os/exec"
-	"runtime/debug"
-	"strconv"
 	"sync"
 	"time"
 
@@ -30,73 +23,63 @@ const (
 	messageGap      = time.Millisecond
 )
 
-func listingRows() []row {
-	target := within(5 * time.Millisecond)
-	return []row{
-		{"listing/api", "added to the 99th percentile of latency by listing 100,000 addresses once a second through /api/v1", target, whileListing(listByAPI)},
-		{"listing/management", "the same through $management, with the requests of the command stat", target, whileListing(listByManagement)},
-	}
-}
-
-// A lister reads all addresses of a router, and returns how many there are.
-type lister func(ctx context.Context, p *routerProcess) (int, error)
-
 func whileListing(list lister) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
-		var quiet, loaded, listings []time.Duration
-		err := s.withAddresses(ctx, func(p *routerProcess) error {
-			duration := max(3*s.duration, listingPeriod)
-			for range s.runs {
-				without, err := tailLatency(ctx, p, duration)
-				if err != nil {
-					return err
-				}
-				stop := listPeriodically(ctx, p, list)
-				with, err := tailLatency(ctx, p, duration)
-				took, listErr := stop()
-				if err = errors.Join(err, listErr); err != nil {
-					return err
-				}
-				quiet, loaded, listings = append(quiet, without), append(loaded, with), append(listings, took...)
-			}
-			return nil
-		})
-		with, without, took := bench.Quantile(loaded, 0.5), bench.Quantile(quiet, 0.5), bench.Quantile(listings, 0.5)
-		if err == nil && took > listingPeriod {
-			err = fmt.Errorf("a listing takes %v, so there were fewer than one a second; they added %v", took, with-without)
+		if err := needUsage(); err != nil {
+			return figure{}, err
 		}
-		return figure{millis(with - without), fmt.Sprintf("%.1f ms", millis(with)), fmt.Sprintf("unlisted %.1f ms", millis(without))}, err
+		return withFleet(s, func(f *fleet) (figure, error) {
+			f.servesHTTP = true
+			p, err := f.start(ctx, "")
+			if err != nil {
+				return figure{}, err
+			}
+			release, err := holdAddresses(ctx, p)
+			defer release()
+			if err != nil {
+				return figure{}, err
+			}
+			return s.addedByListing(ctx, p, list)
+		})
 	}
 }
 
-// withAddresses calls use with a router that serves HTTP and has the addresses to list.
-func (s suite) withAddresses(ctx context.Context, use func(*routerProcess) error) error {
-	if !bench.UsageKnown() {
-		return errors.ErrUnsupported
-	}
-	return s.withFleet(func(f *fleet) error {
-		p, err := f.start(ctx, fmt.Sprintf("[http]\nlisten = %q\n", freePort))
-		if err == nil {
-			p.httpAddress, err = p.awaitAddress(ctx, p.httpListening)
+func (s suite) addedByListing(ctx context.Context, p *routerProcess, list lister) (figure, error) {
+	const quiet, listed = "no listing", "listing"
+	var listings []time.Duration
+	duration := max(3*s.duration, listingPeriod)
+	tails, err := inTurns(s, []string{quiet, listed}, func(variant string, _ int) (time.Duration, error) {
+		if variant == quiet {
+			return tailLatency(ctx, p, duration)
 		}
-		if err != nil {
-			return err
-		}
-		ctx, release := context.WithCancelCause(ctx)
-		var holding sync.WaitGroup
-		defer holding.Wait()
-		defer release(nil)
-		holding.Go(func() {
-			const connections = 10
-			idle := bench.Idle{Prefix: "listed", Connections: connections, Links: listedAddresses / connections, Hold: 24 * time.Hour, Patience: startTimeout}
-			_, err := bench.MeasureIdle(ctx, between(p, p), idle)
-			release(err)
-		})
-		if err := manage(ctx, p, func(m *client.Manager) error { return awaitAddresses(ctx, m) }); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		return use(p)
+		stop := listPeriodically(ctx, p, list)
+		tail, err := tailLatency(ctx, p, duration)
+		took, listErr := stop()
+		listings = append(listings, took...)
+		return tail, errors.Join(err, listErr)
 	})
+	with, without := millis(bench.Median(tails[listed])), millis(bench.Median(tails[quiet]))
+	if took := bench.Median(listings); err == nil && took > listingPeriod {
+		err = fmt.Errorf("a listing takes %v, so there were fewer than one a second; they added %.1f ms", took, with-without)
+	}
+	return figureOf(with-without, detail{"99th percentile", milliseconds.format(with)}, detail{"Without listing", milliseconds.format(without)}), err
+}
+
+// holdAddresses gives a router the addresses to list, until release is called.
+func holdAddresses(ctx context.Context, p *routerProcess) (release func(), _ error) {
+	const connections = 10
+	idle := bench.Idle{Prefix: "listed", Connections: connections, Links: listedAddresses / connections, Hold: 24 * time.Hour, Patience: startTimeout}
+	ctx, cancel := context.WithCancelCause(ctx)
+	var holding sync.WaitGroup
+	holding.Go(func() {
+		_, err := bench.MeasureIdle(ctx, between(p, p), idle)
+		cancel(err)
+	})
+	err := manage(ctx, p, func(m *client.Manager) error { return awaitAddresses(ctx, m) })
+	return func() {
+		cancel(nil)
+		holding.Wait()
+	}, cmp.Or(context.Cause(ctx), err)
 }
 
 // awaitAddresses needs no limit of its own, since whoever attaches them has one.
@@ -140,87 +123,17 @@ func listPeriodically(ctx context.Context, p *routerProcess, list lister) (stop 
 	}
 }
 
-// attribute occurs once in the JSON of each address. Counting it spares this
-// process the decoding, which would delay the messages that it times.
-var attribute = []byte(`"address":`)
-
-func listByAPI(ctx context.Context, p *routerProcess) (n int, _ error) {
-	var page bytes.Buffer
-	for after := new(int64); after != nil; {
-		page.Reset()
-		if err := get(ctx, fmt.Sprintf("http://%s/api/v1/addresses?count=1000&after=%d", p.httpAddress, *after), &page); err != nil {
-			return n, err
-		}
-		n += bytes.Count(page.Bytes(), attribute)
-		next := page.Bytes()[bytes.LastIndexByte(page.Bytes(), ':')+1:] // the last field
-		if err := json.Unmarshal(bytes.TrimRight(next, "}\n"), &after); err != nil {
-			return n, err
-		}
-	}
-	return n, nil
-}
-
-func get(ctx context.Context, url string, body *bytes.Buffer) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if _, err = body.ReadFrom(response.Body); err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return err
-}
-
-// listByManagement runs [countAddresses] in a process of its own, for the same reason.
-func listByManagement(ctx context.Context, p *routerProcess) (int, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return 0, err
-	}
-	out, err := exec.CommandContext(ctx, self, "-"+countFlag, p.address).CombinedOutput()
-	if err != nil {
-		return 0, fmt.Errorf("listing: %w: %s", err, out)
-	}
-	return strconv.Atoi(string(bytes.TrimSpace(out)))
-}
-
-const countFlag = "count-addresses"
-
-// countAddresses asks and decodes as "signalbox stat addresses" does, prints no table but their number, and exits.
-func countAddresses(hostPort string) error {
-	debug.SetGCPercent(1000) // a small heap would be collected hundreds of times, on the CPUs of the router
-	ctx, n := context.Background(), 0
-	err := manage(ctx, &routerProcess{address: hostPort}, func(m *client.Manager) error {
-		for _, err := range m.Query(ctx, management.AddressType) {
-			if n++; err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		fmt.Println(n)
-		os.Exit(0)
-	}
-	return err
-}
-
 // tailLatency returns the 99th percentile of the time from when a message is due until it is received.
 func tailLatency(ctx context.Context, p *routerProcess, duration time.Duration) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, duration+startTimeout)
 	defer cancel()
-	count := int(duration / messageGap)
+	messages := int(duration / messageGap)
 	conn, session, err := connect(ctx, p.address)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	receiver, err := session.NewReceiver(ctx, probeAddress, &amqp.ReceiverOptions{Credit: int32(count)})
+	receiver, err := session.NewReceiver(ctx, probeAddress, &amqp.ReceiverOptions{Credit: int32(messages)})
 	if err != nil {
 		return 0, err
 	}
@@ -233,16 +146,16 @@ func tailLatency(ctx context.Context, p *routerProcess, duration time.Duration) 
 	due := func(i int) time.Time { return start.Add(time.Duration(i) * messageGap) }
 	go func() {
 		var err error
-		for i, message := 0, amqp.NewMessage(make([]byte, 100)); i < count && err == nil; i++ {
+		for i, message := 0, amqp.NewMessage(make([]byte, 100)); i < messages && err == nil; i++ {
 			time.Sleep(time.Until(due(i)))
 			err = sender.Send(ctx, message, nil)
 		}
 		sent <- err
 	}()
-	latencies := make([]time.Duration, count)
+	latencies := make([]time.Duration, messages)
 	for i := range latencies {
 		if _, err := receiver.Receive(ctx, nil); err != nil {
-			return 0, fmt.Errorf("message %d of %d did not arrive: %w", i, count, errors.Join(err, <-sent))
+			return 0, fmt.Errorf("message %d of %d did not arrive: %w", i, messages, errors.Join(err, <-sent))
 		}
 		latencies[i] = time.Since(due(i))
 	}

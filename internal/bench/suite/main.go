@@ -1,6 +1,9 @@
 // Command suite measures a built signalbox binary against the project's targets for
 // speed, memory and faults, and prints a row for each. `make bench` runs it.
 //
+// It keeps each row's latest result in a file, so the rows can be measured in several
+// parts. With -page it turns that file into the tables and the chart of a Markdown page.
+//
 // A missed target is marked, but only a run that fails gives exit status 1.
 package main
 
@@ -9,49 +12,15 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"regexp"
-	"runtime"
-	"slices"
 	"syscall"
 	"time"
 )
 
-// A suite holds the settings that all rows share.
-type suite struct {
-	binary   string
-	runs     int
-	duration time.Duration
-}
-
 func main() {
-	var s suite
-	flag.StringVar(&s.binary, "binary", "bin/signalbox", "the program to measure")
-	flag.IntVar(&s.runs, "runs", 3, "runs of each row and of its baseline, of which the median counts")
-	flag.DurationVar(&s.duration, "duration", 1500*time.Millisecond, "time measured in each run; uneven workers get three times as long")
-	pattern := flag.String("rows", "", "a regular expression that selects rows by name (default all)")
-	list := flag.Bool("list", false, "list the selected rows, and measure nothing")
-	flag.Func(countFlag, "print how many addresses the router at this `host:port` lists; a row runs this", countAddresses)
-	flag.Parse()
-
-	rows, err := selectRows(allRows(), *pattern)
-	if err == nil && (flag.NArg() > 0 || s.runs < 1 || s.duration <= 0) {
-		err = errors.New("there are no arguments, and -runs and -duration must be positive")
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "suite:", err)
-		os.Exit(2)
-	}
-	if *list {
-		for _, r := range rows {
-			fmt.Printf("%-20s %s\n", r.name, r.about)
-		}
-		return
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err = s.run(ctx, rows, os.Stdout)
+	err := run(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "suite:", err)
@@ -59,43 +28,43 @@ func main() {
 	}
 }
 
-func selectRows(rows []row, pattern string) ([]row, error) {
-	selector, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	rows = slices.DeleteFunc(rows, func(r row) bool { return !selector.MatchString(r.name) })
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("no row matches %q; -list names them", pattern)
-	}
-	return rows, nil
-}
+func run(ctx context.Context) error {
+	s := suite{broker: &broker{}}
+	flag.StringVar(&s.binary, "binary", "bin/signalbox", "the program to measure")
+	flag.StringVar(&s.broker.home, "rabbitmq", "interop/rabbitmq", "the `folder` in which scripts/clients.sh has installed RabbitMQ")
+	flag.IntVar(&s.runs, "runs", 3, "runs of each row and of its baseline, of which the median counts")
+	flag.DurationVar(&s.duration, "duration", time.Second, "time measured in each run; rows about tails and peaks take a multiple")
+	pattern := flag.String("rows", "", "a regular `expression` that selects rows by name (default all)")
+	large := flag.Bool("large-backlog", false, "add the rows for 2,000,000 stored tasks, which take minutes and 2 GiB of the temporary folder")
+	resultsFile := flag.String("results", "bin/bench.json", "the `file` that keeps each row's latest result")
+	list := flag.Bool("list", false, "only list the selected rows")
+	page := flag.String("page", "", "only write the kept results into the tables of this Markdown `file`, and a chart beside it")
+	profiles := flag.String("profiles", "", "only record CPU profiles of the router under a mix of loads, into this `folder`")
+	flag.Parse()
 
-// run prints each row as soon as it is measured. One that fails does not stop the rest.
-func (s suite) run(ctx context.Context, rows []row, out io.Writer) error {
-	const format = "%-20s %14s %22s %10s %14s  %s\n"
-	fmt.Fprintf(out, "%s/%s, %d CPUs; medians of %d runs of %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.runs, s.duration)
-	fmt.Fprintf(out, format, "ROW", "SIGNALBOX", "BASELINE", "RESULT", "TARGET", "VERDICT")
-	var failures []error
-	for _, r := range rows {
-		f, err := r.measure(ctx, s)
-		var result, verdict string
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, errors.ErrUnsupported):
-			verdict = "skipped on this system"
-		case err != nil:
-			verdict = "FAILED"
-			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
-		case r.target.isNone():
-			result, verdict = r.target.format(f.value), "-"
-		case r.target.metBy(f.value):
-			result, verdict = r.target.format(f.value), "met"
-		default:
-			result, verdict = r.target.format(f.value), "MISSED"
-		}
-		fmt.Fprintf(out, format, r.name, f.measured, f.baseline, result, r.target, verdict)
+	switch {
+	case flag.NArg() > 0:
+		return runHelper(ctx, flag.Args())
+	case s.runs < 1 || s.duration <= 0:
+		return errors.New("-runs and -duration must be positive")
+	case *profiles != "":
+		return s.recordProfiles(ctx, *profiles)
 	}
-	return errors.Join(failures...)
+	kept, err := loadResults(*resultsFile)
+	if err != nil {
+		return err
+	}
+	if *page != "" {
+		return writePage(*page, allTables(), kept)
+	}
+	tables, err := selectRows(allTables(), *pattern, *large)
+	if err != nil {
+		return err
+	}
+	if *list {
+		listRows(os.Stdout, tables)
+		return nil
+	}
+	defer s.broker.stop()
+	return s.measure(ctx, tables, kept, os.Stdout)
 }

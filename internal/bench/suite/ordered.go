@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -22,42 +21,38 @@ const (
 
 // withOrderedQueue calls use with a fresh router, whose ordered queue has the given keys and one member.
 func (s suite) withOrderedQueue(ctx context.Context, keys string, handler worker.PackageHandler, use func(*routerProcess, *crew) error) error {
-	return s.withFleet(func(f *fleet) error {
+	_, err := withFleet(s, func(f *fleet) (none struct{}, _ error) {
 		p, err := f.start(ctx, orderedRule(keys))
 		if err != nil {
-			return err
+			return none, err
 		}
-		return withCrew(ctx, p, func(c *crew) error {
+		return none, withCrew(ctx, p, func(c *crew) error {
 			c.join(p, "tasks=100", handler)
-			if err := awaitQueue(c.ctx, p, map[string]any{"state": "serving"}); err != nil {
+			if err := awaitQueue(c.ctx, p, attributes{"state": "serving"}); err != nil {
 				return err
 			}
 			return use(p, c)
 		})
 	})
+	return err
 }
 
 // packageGain measures the rate of one lane with full packages, as a multiple of that without any.
 func packageGain(ctx context.Context, s suite) (figure, error) {
-	rates := map[int][]float64{}
-	for range s.runs {
-		for _, size := range []int{1, fullPackage} {
-			err := s.withOrderedQueue(ctx, fmt.Sprintf("lanes = 1\npackage_messages = %d\n", size), taking(commitTime), func(_ *routerProcess, c *crew) error {
-				messages, start := size*max(int(s.duration/commitTime), 1), time.Now()
-				for i := range messages {
-					c.send(strconv.Itoa(i%someKeys), func() {})
-				}
-				c.pending.Wait()
-				rates[size] = append(rates[size], float64(messages)/time.Since(start).Seconds())
-				return nil
-			})
-			if err != nil {
-				return figure{}, fmt.Errorf("packages of %d: %w", size, err)
+	rates, err := inTurns(s, []int{1, fullPackage}, func(size, _ int) (rate float64, err error) {
+		err = s.withOrderedQueue(ctx, fmt.Sprintf("lanes = 1\npackage_messages = %d\n", size), taking(commitTime), func(_ *routerProcess, c *crew) error {
+			messages, start := size*max(int(s.duration/commitTime), 1), time.Now()
+			for i := range messages {
+				c.send(strconv.Itoa(i%someKeys), func() {})
 			}
-		}
-	}
-	ours, baseline := bench.Quantile(rates[fullPackage], 0.5), bench.Quantile(rates[1], 0.5)
-	return figure{ours / baseline, bench.FormatRate(ours) + "/s", "singly " + bench.FormatRate(baseline) + "/s"}, nil
+			c.pending.Wait()
+			rate = float64(messages) / time.Since(start).Seconds()
+			return nil
+		})
+		return rate, err
+	})
+	ours, baseline := bench.Median(rates[fullPackage]), bench.Median(rates[1])
+	return figureOf(ours/baseline, detail{"Signalbox", perSecond(ours)}, detail{"Baseline", perSecond(baseline)}), err
 }
 
 // The switch adds just one lane, so that it is not the new count that makes the difference.
@@ -79,15 +74,12 @@ func latencyInSwitch(ctx context.Context, s suite) (figure, error) {
 			return figure{}, err
 		}
 		for i, phase := range latencies {
-			medians[i], tails[i] = append(medians[i], bench.Quantile(phase, 0.5)), append(tails[i], bench.Quantile(phase, 0.99))
+			medians[i], tails[i] = append(medians[i], bench.Median(phase)), append(tails[i], bench.Quantile(phase, 0.99))
 		}
 	}
-	of := func(runs []time.Duration) float64 { return millis(bench.Quantile(runs, 0.5)) }
-	return figure{
-		max(of(medians[1])/of(medians[0]), of(tails[1])/of(tails[0])),
-		fmt.Sprintf("%.1f, %.1f ms", of(medians[1]), of(tails[1])),
-		fmt.Sprintf("before %.1f, %.1f ms", of(medians[0]), of(tails[0])),
-	}, nil
+	of := func(runs []time.Duration) float64 { return millis(bench.Median(runs)) }
+	both := func(phase int) string { return fmt.Sprintf("%.1f and %.1f ms", of(medians[phase]), of(tails[phase])) }
+	return figureOf(max(of(medians[1])/of(medians[0]), of(tails[1])/of(tails[0])), detail{"Signalbox", both(1)}, detail{"Baseline", both(0)}), nil
 }
 
 // runSwitch returns the latencies of the same arrivals before a switch, and while a slow key keeps it active.
@@ -103,54 +95,31 @@ func (s suite) runSwitch(ctx context.Context, seed uint64) (latencies [2][]time.
 	}
 	err = s.withOrderedQueue(ctx, fmt.Sprintf("lanes = %d\n", lanesBefore), handler, func(p *routerProcess, c *crew) error {
 		defer endSlowness()
-		c.timeArrivals(bench.DefaultLoad().WarmUp, seed)
-		latencies[0] = c.timeArrivals(s.duration, seed)
+		load := arrivals{meanGap: switchMeanGap, warmUp: s.load().WarmUp, duration: s.duration, keys: someKeys, seed: seed}
+		latencies[0] = c.timeArrivals(load)
 		for range slowKeyMessages {
 			c.send(slowKey, func() {})
 		}
 		if err := startSwitch(c.ctx, p); err != nil {
 			return err
 		}
-		latencies[1] = c.timeArrivals(s.duration, seed)
-		if err := awaitQueue(c.ctx, p, map[string]any{"switch": "active", "stop_entries": int64(1)}); err != nil {
+		latencies[1] = c.timeArrivals(load)
+		if err := awaitQueue(c.ctx, p, attributes{"switch": "active", "stop_entries": int64(1)}); err != nil {
 			return err
 		}
 		endSlowness()
 		c.pending.Wait()
-		return awaitQueue(c.ctx, p, map[string]any{"switch": "inactive", "lanes": int64(lanesAfter)})
+		return awaitQueue(c.ctx, p, attributes{"switch": "inactive", "lanes": int64(lanesAfter)})
 	})
 	return latencies, err
 }
 
 func startSwitch(ctx context.Context, p *routerProcess) error {
-	if err := awaitQueue(ctx, p, map[string]any{"running": int64(1), "waiting": int64(slowKeyMessages - 1)}); err != nil {
+	if err := awaitQueue(ctx, p, attributes{"running": int64(1), "waiting": int64(slowKeyMessages - 1)}); err != nil {
 		return err
 	}
 	return manage(ctx, p, func(manager *client.Manager) error {
-		_, err := manager.Operate(ctx, client.QueueCommand{Queue: client.QueueName{Address: queueAddress}, Operation: string(queue.SetLanes), Lanes: lanesAfter})
+		_, err := manager.Operate(ctx, client.QueueCommand{Queue: client.QueueName{Address: loadAddress}, Operation: string(queue.SetLanes), Lanes: lanesAfter})
 		return err
 	})
-}
-
-// timeArrivals sends to random keys at Poisson times, which the seed decides, and returns the time from each to its outcome.
-func (c *crew) timeArrivals(duration time.Duration, seed uint64) (latencies []time.Duration) {
-	random, start := rand.New(rand.NewPCG(seed, 0)), time.Now()
-	var schedule []time.Duration
-	for at := time.Duration(0); at < duration; at += time.Duration(random.ExpFloat64() * float64(switchMeanGap)) {
-		schedule = append(schedule, at)
-	}
-	outcomes := make(chan time.Duration, len(schedule))
-	for _, at := range schedule {
-		time.Sleep(at - time.Since(start))
-		c.send(strconv.Itoa(random.IntN(someKeys)), func() { outcomes <- time.Since(start) - at })
-	}
-	for range schedule {
-		select {
-		case took := <-outcomes:
-			latencies = append(latencies, took)
-		case <-c.ctx.Done():
-			return nil
-		}
-	}
-	return latencies
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
+
+	"github.com/signalbox-router/signalbox/internal/bench"
 )
 
 const probeAddress = "probe"
@@ -60,18 +62,5 @@ func sendOne(ctx context.Context, sender *amqp.Sender) error {
 	if err != nil {
 		return err
 	}
-	return awaitAccepted(ctx, receipt)
-}
-
-func connect(ctx context.Context, hostPort string) (*amqp.Conn, *amqp.Session, error) {
-	conn, err := amqp.Dial(ctx, "amqp://"+hostPort, &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
-	if err != nil {
-		return nil, nil, err
-	}
-	session, err := conn.NewSession(ctx, nil)
-	if err != nil {
-		conn.Close()
-		return nil, nil, err
-	}
-	return conn, session, nil
+	return bench.AwaitAccepted(ctx, receipt)
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -13,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/bench"
 	"github.com/signalbox-router/signalbox/internal/fault"
 )
 
@@ -43,8 +46,9 @@ func newRouterProcess(cmd *exec.Cmd) *routerProcess {
 	}
 }
 
-func startRouter(binary, id, file string) (*routerProcess, error) {
+func startRouter(binary, id, file string, env []string) (*routerProcess, error) {
 	p := newRouterProcess(exec.Command(binary, "run", "-c", file, "--id", id, "--listen", freePort))
+	p.cmd.Env = append(os.Environ(), env...)
 	log, err := p.cmd.StderrPipe()
 	if err != nil {
 		return nil, err
@@ -87,6 +91,34 @@ func (p *routerProcess) awaitAddress(ctx context.Context, logged <-chan string) 
 	}
 }
 
+func (p *routerProcess) pid() int { return p.cmd.Process.Pid }
+
+// peakMiB returns the most memory that the router has had resident.
+func (p *routerProcess) peakMiB() (float64, error) {
+	peak, err := bench.PeakMiB(p.pid())
+	if err == nil && peak == 0 {
+		err = fmt.Errorf("%w: this system keeps no peak of resident memory", errSkipped)
+	}
+	return peak, err
+}
+
+// get asks the router's HTTP server, and appends the answer to body.
+func (p *routerProcess) get(ctx context.Context, path string, body *bytes.Buffer) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.httpAddress+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err = body.ReadFrom(response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", path, response.Status, body)
+	}
+	return err
+}
+
 func (p *routerProcess) kill() error {
 	p.broken = true
 	return p.cmd.Process.Kill()
@@ -94,7 +126,11 @@ func (p *routerProcess) kill() error {
 
 func (p *routerProcess) freeze() error {
 	p.broken = true
-	return fault.Freeze(p.cmd.Process)
+	err := fault.Freeze(p.cmd.Process)
+	if errors.Is(err, errors.ErrUnsupported) {
+		err = fmt.Errorf("%w: this system cannot freeze a process", errSkipped)
+	}
+	return err
 }
 
 // stop ends the process, and reports any exit status but 0.
