@@ -9,8 +9,9 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 # Tests, vet and lint share one set of compiled dependencies, which takes minutes to make.
 # The tag spares Pebble a C library that the binary does without too. The tools are
 # quicker with no debugging tables to write and less garbage to collect; tests run as usual.
+# A profile in cmd/signalbox would have every dependency compiled a second time.
 TOOLENV := GOGC=400 GOMEMLIMIT=3GiB
-BUILDFLAGS := -tags=pebblegozstd -gcflags=all=-dwarf=false -ldflags=-w
+BUILDFLAGS := -pgo=off -tags=pebblegozstd -gcflags=all=-dwarf=false -ldflags=-w
 CHECKFLAGS := $(TOOLENV) GOFLAGS='-race $(BUILDFLAGS)'
 TEST := go test -vet=off -count=1 -timeout 15m -exec 'env -u GOGC -u GOMEMLIMIT'
 
@@ -21,7 +22,7 @@ UNRACED ?= $(addprefix internal/,core sim addr buffer dq endpoint fanout idlist 
 SLOWEST := interop router cmd/signalbox
 RACED = $(addprefix ./,$(SLOWEST)) $(filter-out $(addprefix %/,$(SLOWEST) $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
 
-.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench soak soak-queues soak-stored clean
+.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench bench-page pgo soak soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -50,7 +51,7 @@ vet:
 
 # That all code and tests compile without cgo for each system. Too slow for CI: run it after changing a file of one system.
 cross:
-	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go vet -trimpath ./... || exit; done
+	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go vet -pgo=off -trimpath ./... || exit; done
 
 linter: $(LINT)
 
@@ -64,10 +65,22 @@ $(LINT):
 fuzz:
 	@scripts/fuzz.sh $(FUZZTIME)
 
+SUITE := CGO_ENABLED=0 go run -trimpath ./internal/bench/suite
+
 # The figures for speed, memory and faults beside their targets. BENCHFLAGS=-h lists the choices.
 bench: build
-	go run ./internal/bench/suite $(BENCHFLAGS)
-	go test -run '^$$' -bench . -benchmem ./internal/core
+	$(SUITE) $(BENCHFLAGS)
+
+# The latest figure of each row, into the tables and the chart of docs/performance.md.
+bench-page:
+	$(SUITE) -page docs/performance.md
+
+# The profile that guides the compiler, from the real router under a mix of loads.
+# Naming the binary has pprof put that path in place of the absolute one.
+pgo: build
+	rm -rf bin/profiles
+	$(SUITE) -profiles bin/profiles
+	go tool pprof -proto -output cmd/signalbox/default.pgo bin/signalbox bin/profiles/*.prof
 
 # A mesh under load and faults for 20 minutes, on Linux. SOAKFLAGS=-h lists the choices.
 soak: build

@@ -40,7 +40,7 @@ func buildAndRun(m *testing.M) error {
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", hasRaceDetector()), "-o", binary, "../cmd/signalbox")
+	build := exec.Command("go", "build", "-pgo=off", fmt.Sprintf("-race=%t", hasRaceDetector()), "-o", binary, "../cmd/signalbox")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building signalbox: %w\n%s", err, output)
 	}
