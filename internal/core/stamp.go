@@ -81,3 +81,10 @@ func (c *Core) stamp(s *wire.Stamp, content content) (head []byte, replaced int)
 	c.queues.keepScratch(head)
 	return head, replaced
 }
+
+// keepScratch keeps a buffer for the next use, unless one odd message has made it large.
+func (qs *queues) keepScratch(b []byte) {
+	if cap(b) <= maxScratch {
+		qs.bytes = b
+	}
+}

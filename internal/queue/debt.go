@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/internal/dq"
-	"github.com/signalbox-router/signalbox/internal/wire"
+	"github.com/signalbox-router/signalbox/dq"
 )
 
 // debtTime is how long outcomes are kept for an origin that is out of reach.
@@ -43,27 +42,6 @@ func (c *crew) debtorOf(origin Router) *debtor {
 	}
 	d.held++
 	return d
-}
-
-func (a *Attempt) tellResult(e ending, rejection *wire.State) {
-	c, d := a.job.member.crew, a.debtor
-	n := &c.pool.result
-	*n = result{position: a.Position, attempt: a.attemptID(), ending: e, state: rejection}
-	switch {
-	case d == nil:
-		c.tell(c.self, n)
-	case a.Stored || a.Origin.ID == d.ID:
-		if e.isFinal() {
-			d.owe(a, n)
-		}
-		if d.lostAt == 0 {
-			c.tell(c.peer(d.Router), n)
-		}
-	}
-	if a.pin != 0 {
-		c.toLeader(&pin{id: a.pin})
-		a.pin = 0
-	}
 }
 
 func (d *debtor) owe(a *Attempt, n *result) {

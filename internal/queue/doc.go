@@ -17,19 +17,36 @@
 //
 // Like the core that it serves, it is a state machine under the core's lock.
 //
-//	queue.go, roster.go    the queue's life; its members and routers, from the directory
-//	origin.go, attempt.go  a task from its sender to its member, and what each ending means
-//	failure.go             dead letters, expiry, and giving up
-//	stock.go, paging.go    the tasks that are in the ledger; which of them are in memory
-//	shelf.go, letters.go   those that have failed; their dead letters
-//	recovery.go            those that ran elsewhere while this router was down
-//	leader.go, session.go  scheduling; what each router has told the leader
-//	twins.go, command.go   tasks that repeat others; what operators ask for
-//	beat.go, status.go     the heartbeat, and what it tells; inspect.go shows that
-//	follower.go            reporting to the leader
-//	crew.go, job.go        members and their capacity; the time limits of what they hold
-//	debt.go                outcomes that an origin has not had yet
-//	marks.go, memory.go    what outlives a leader: holds, blocks and lanes; accepted ids
-//	drain.go, reload.go    what changes when the router is to stop, or has another rule
-//	notice.go, layout.go   what the roles say to each other, and its bytes (codec.go)
+// The files, in the order in which a task meets them:
+//
+//	task.go, origin.go      a task; its submission, and what the leader is told of it
+//	session.go, leader.go   what each router has told the leader; scheduling
+//	assignment.go           the origin sends the message on its way, with a hand-out (handout.go)
+//	crew.go, member.go      it arrives; a member, and how much that can take
+//	job.go, timelimit.go    what a member holds as one task; its time limits
+//	attempt.go, debt.go     the member's outcome; those that an origin has not had yet
+//	result.go, ending.go    what follows at the origin; what each ending means
+//	failure.go, verdict.go  failures for good and dead letters; the leader's word on them
+//	refusal.go, giveup.go   tasks that no member will take; those that become undelivered
+//
+// A failover:
+//
+//	roster.go, queue.go     members and routers, from the directory; the election
+//	beat.go, status.go      the heartbeat, and what it tells; inspect.go shows that
+//	follower.go             reporting to a new leader
+//	adoption.go             attempts on a router that is lost, or is back
+//	marks.go                what outlives a leader: holds, blocks and lanes
+//
+// Stored tasks:
+//
+//	stock.go, paging.go     those that are in the ledger; which of them are in memory
+//	shelf.go, letters.go    those that have failed; their dead letters
+//	recovery.go             those that ran elsewhere while this router was down
+//
+// The rest:
+//
+//	twins.go, remembered.go tasks that repeat others; the ids that were accepted
+//	command.go              what operators ask for
+//	drain.go, reload.go     what changes when the router is to stop, or has another rule
+//	notice.go, layout.go    what the roles say to each other, and its bytes (codec.go)
 package queue

@@ -71,3 +71,9 @@ func (n *outdated) apply(q *Queue, _ *peer) {
 		q.election.Outdated(n.term.Epoch)
 	}
 }
+
+func (q *Queue) toLeader(n notice) {
+	if leader := q.follower.leader; leader != nil {
+		q.tell(leader, n)
+	}
+}
