@@ -30,12 +30,8 @@ func (c *Core) newAttempt(m *message) *attempt {
 }
 
 func (a *attempt) Fits(to queue.Link, h *queue.Handout) bool {
-	limit, size := to.(*member).link.MaxMessageSize(), a.message.size()
-	if limit == 0 {
-		return true
-	}
 	head, replaced := a.stamp(h)
-	return uint64(size+len(head)-replaced) <= limit
+	return uint64(a.message.size()+len(head)-replaced) <= to.(*member).link.MaxMessageSize()
 }
 
 func (a *attempt) Send(to queue.Link, held *queue.Attempt) {

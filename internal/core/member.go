@@ -138,6 +138,8 @@ func (m *member) replyProperties(settings *dq.MemberSettings) wire.Value {
 
 func (m *member) Credit() int { return m.link.Credit() }
 
+func (m *member) HasSizeLimit() bool { return m.link.MaxMessageSize() != 0 }
+
 func (m *member) Ready() bool { return m.link.Ready() }
 
 func (m *member) Expel(cause *wire.Error) { m.link.Detach(cause) }

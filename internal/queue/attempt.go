@@ -1,10 +1,6 @@
 package queue
 
-import (
-	"slices"
-
-	"github.com/signalbox-router/signalbox/internal/wire"
-)
+import "github.com/signalbox-router/signalbox/internal/wire"
 
 // An Attempt is a task's message in the hands of a member.
 type Attempt struct {
@@ -37,42 +33,19 @@ func (a *Attempt) Settled(outcome *wire.State) {
 }
 
 func (a *Attempt) end(e ending, rejection *wire.State) {
-	j := a.job
-	m, c := j.member, j.member.crew
-	if !j.timedOut || e.isFinal() {
+	if !a.job.timedOut || e.isFinal() {
 		a.tellResult(e, rejection)
 	}
 	if a.debtor != nil {
 		a.debtor.held--
 	}
-	if i := a.Index; i < len(j.attempts) && j.attempts[i] == a {
-		j.attempts[i] = nil
-	} else {
-		j.attempts[slices.Index(j.attempts, a)] = nil
-	}
-	*a = Attempt{}
-	c.pool.attempts.Put(a)
-	if !j.stray {
-		m.messages--
-	}
-	m.full = false
-	m.markChanged()
-	if j.open--; j.open > 0 {
-		return
-	}
-	if j.stray {
-		m.strays--
-	}
-	c.timers.Disarm(&j.timer)
-	m.jobs.Remove(j.id)
-	j.member, j.attempts = nil, j.attempts[:0]
-	c.pool.jobs.Put(j)
+	a.job.remove(a)
 }
 
 func (a *Attempt) tellResult(e ending, rejection *wire.State) {
 	c, d := a.job.member.crew, a.debtor
 	n := &c.pool.result
-	*n = result{position: a.Position, attempt: a.attemptID(), ending: e, state: rejection}
+	n.position, n.attempt, n.ending, n.state = a.Position, a.attemptID(), e, rejection
 	switch {
 	case d == nil:
 		c.tell(c.self, n)

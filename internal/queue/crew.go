@@ -11,7 +11,7 @@ type crew struct {
 	members idtable.Table[Member] // by link
 	inOrder idlist.List[*Member]
 	changed []*Member // whose room the leader may need to hear of
-	lastJob int64
+	lastPin int64
 
 	debtors   map[string]*debtor // by the router's name
 	debtTimer timer
@@ -60,7 +60,7 @@ func (m *Member) jobFor(h *Handout) *job {
 		m.crew.timers.Arm(&m.timer, m, m.crew.now()+fullPause)
 		m.markChanged()
 	default:
-		return m.newJob(h)
+		return m.newJob(h.Size)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func (c *crew) tellRooms() {
 func (c *crew) report() {
 	for _, m := range c.inOrder.From(0) {
 		m.tellRoom(m.room())
-		for _, j := range m.jobs.From(0) {
+		for j := range m.jobs.All() {
 			j.pin()
 		}
 	}

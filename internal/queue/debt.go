@@ -61,7 +61,7 @@ func (n *forget) apply(q *Queue, from *peer) {
 // jobsOf yields the jobs that a debtor's tasks make.
 func (c *crew) jobsOf(d *debtor, do func(*job)) {
 	for _, m := range c.inOrder.From(0) {
-		for _, j := range m.jobs.From(0) {
+		for j := range m.jobs.All() {
 			if slices.ContainsFunc(j.attempts, func(a *Attempt) bool { return a != nil && a.debtor == d }) {
 				do(j)
 			}

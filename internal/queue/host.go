@@ -92,6 +92,8 @@ const (
 // A Link is a member's.
 type Link interface {
 	Credit() int
+	// HasSizeLimit reports whether a message can be too large for it, which never changes.
+	HasSizeLimit() bool
 	// Ready reports whether a task can be sent now. After a no, [Member.Supply] is called when that may have changed.
 	Ready() bool
 	// Expel detaches the link, and so leads to [Member.Detached].
@@ -100,7 +102,7 @@ type Link interface {
 
 // A Copy is a task's message at its member's router. Either Send or Drop is its last call.
 type Copy interface {
-	// Fits reports whether the link takes a message of its size.
+	// Fits reports whether a link that has a size limit takes it.
 	Fits(to Link, h *Handout) bool
 	// Send sends it, and later calls [Attempt.Settled] once.
 	Send(to Link, a *Attempt)

@@ -114,8 +114,9 @@ type fakeLink struct {
 	held          []*Attempt
 }
 
-func (l *fakeLink) Credit() int { return l.credit }
-func (l *fakeLink) Ready() bool { return l.credit > 0 && !l.blocked }
+func (*fakeLink) HasSizeLimit() bool { return true }
+func (l *fakeLink) Credit() int      { return l.credit }
+func (l *fakeLink) Ready() bool      { return l.credit > 0 && !l.blocked }
 
 func (l *fakeLink) Expel(*wire.Error) {
 	l.links, l.credit = slices.DeleteFunc(l.links, func(other *fakeLink) bool { return other == l }), 0

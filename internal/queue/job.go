@@ -3,78 +3,92 @@ package queue
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/signalbox-router/signalbox/internal/deadline"
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A job is what a member holds as one task: a message, or a package of them.
 type job struct {
-	member   *Member
-	limits   *dq.MemberSettings // its member's when it began
-	id       int64
-	turn     int64       // its id in member.unsent, if it has been there
-	one      [1]*Attempt // holds attempts, unless it is a package
+	member      *Member
+	limits      *dq.MemberSettings // its member's when it began
+	place, turn linked.Node[*job]  // in member.jobs, and in member.unsent
+
 	attempts []*Attempt  // in order, once it is whole; nil where one has ended
+	one      [1]*Attempt // holds attempts, unless it is a package
 	size     int         // that it has when it is whole
 	sent     int
 	open     int // attempts that have not ended
 
-	started  bool
+	isUnsent bool // it is in member.unsent
 	stray    bool // the leader does not count it, since it has timed out or its origin was lost
-	timedOut bool
+	clock
 
-	gatherBy, acceptBy, completeBy, settleBy time.Duration // deadline.Never for none
-	timer                                    timer
+	first Attempt // to arrive; only a package needs more
 }
 
-func (m *Member) newJob(h *Handout) *job {
-	c, never := m.crew, deadline.Never
-	j := c.pool.jobs.Get()
-	c.lastJob++
-	j.member, j.id, j.turn, j.size, j.sent, j.started, j.stray, j.timedOut = m, c.lastJob, 0, h.Size, 0, false, false, false
-	j.limits, j.gatherBy, j.acceptBy, j.completeBy, j.settleBy = m.settings, never, never, never, never
+func (m *Member) newJob(size int) *job {
+	j := m.crew.pool.jobs.Get()
 	if j.attempts == nil {
-		j.attempts = j.one[:0]
+		j.attempts, j.place.Value, j.turn.Value = j.one[:0], j, j
 	}
-	m.jobs.Append(j.id, j)
-	m.reserved += j.size
-	m.messages += j.size
-	if j.size > 1 {
+	j.member, j.limits, j.size, j.sent, j.stray = m, m.settings, size, 0, false
+	j.clock.reset()
+	m.jobs.PushBack(&j.place)
+	m.reserved += size
+	m.messages += size
+	if size > 1 {
 		m.partial = append(m.partial, j)
 		j.gatherBy = j.deadlineIn(gatherTime)
 	}
 	return j
 }
 
+// add takes in one of the job's messages. With the last, the job begins.
 func (j *job) add(h *Handout, message Copy) {
-	m := j.member
-	a := m.crew.pool.attempts.Get()
+	m, a := j.member, &j.first
+	if j.open > 0 {
+		a = m.crew.pool.attempts.Get()
+	}
 	a.Handout, a.job, a.message = *h, j, message
+	j.attempts = append(j.attempts, a)
 	if h.Origin.ID != m.crew.self.ID {
 		a.debtor = m.crew.debtorOf(h.Origin)
 	}
-	j.attempts = append(j.attempts, a)
 	if j.open++; j.open < j.size {
 		return
 	}
 	if j.size > 1 {
-		j.gatherBy, m.partial = deadline.Never, without(m.partial, j)
-		slices.SortFunc(j.attempts, func(a, b *Attempt) int { return cmp.Compare(a.Index, b.Index) })
+		j.arrange()
 	}
-	for _, a := range j.attempts {
-		if !a.message.Fits(m.link, &a.Handout) {
-			j.dropUnsent(a)
-			return
-		}
+	if m.hasSizeLimit && !j.fits() {
+		return
 	}
-	j.acceptBy, j.completeBy = j.deadlineIn(j.limits.AcceptTime), j.deadlineIn(j.limits.CompleteTime)
+	if isTimed(j.limits) {
+		j.acceptBy, j.completeBy = j.deadlineIn(j.limits.AcceptTime), j.deadlineIn(j.limits.CompleteTime)
+	}
 	if m.unsent.Len() > 0 || !j.send() {
-		m.crew.lastJob++
-		j.turn = m.crew.lastJob
-		m.unsent.Append(j.turn, j)
+		j.isUnsent = true
+		m.unsent.PushBack(&j.turn)
 		m.markChanged()
 	}
+}
+
+// arrange puts a package in order, once it is whole.
+func (j *job) arrange() {
+	j.gatherBy, j.member.partial = deadline.Never, without(j.member.partial, j)
+	slices.SortFunc(j.attempts, func(a, b *Attempt) int { return cmp.Compare(a.Index, b.Index) })
+}
+
+// fits reports whether the member's link takes every message. If not, the job has gone back.
+func (j *job) fits() bool {
+	for _, a := range j.attempts {
+		if !a.message.Fits(j.member.link, &a.Handout) {
+			j.dropUnsent(a)
+			return false
+		}
+	}
+	return true
 }
 
 func without(jobs []*job, j *job) []*job {
@@ -92,6 +106,13 @@ func (j *job) send() bool {
 	return j.sent == j.size
 }
 
+func (j *job) leaveUnsent() {
+	if j.isUnsent {
+		j.isUnsent = false
+		j.member.unsent.Remove(&j.turn)
+	}
+}
+
 // returnRest gives the messages that have not been sent back to their origin.
 func (j *job) returnRest() { j.dropUnsent(nil) }
 
@@ -102,7 +123,7 @@ func (j *job) dropUnsent(tooLarge *Attempt) {
 		return
 	}
 	m.partial = without(m.partial, j)
-	m.unsent.Remove(j.turn)
+	j.leaveUnsent()
 	m.reserved -= j.size - j.sent
 	if !j.stray {
 		m.messages -= j.size - len(j.attempts) // those that have not come
@@ -116,6 +137,35 @@ func (j *job) dropUnsent(tooLarge *Attempt) {
 			a.end(returned, nil)
 		}
 	}
+}
+
+// remove takes out an attempt that has ended. With the last, the job ends.
+func (j *job) remove(a *Attempt) {
+	m, c := j.member, j.member.crew
+	a.message, a.debtor, a.Key = nil, nil, ""
+	if a != &j.first {
+		c.pool.attempts.Put(a)
+	}
+	if !j.stray {
+		m.messages--
+	}
+	m.full = false
+	m.markChanged()
+	if j.open--; j.open > 0 {
+		if a.Index < len(j.attempts) && j.attempts[a.Index] == a {
+			j.attempts[a.Index] = nil
+		} else { // the package is not whole
+			j.attempts[slices.Index(j.attempts, a)] = nil
+		}
+		return
+	}
+	if j.stray {
+		m.strays--
+	}
+	c.timers.Disarm(&j.timer)
+	m.jobs.Remove(&j.place)
+	j.member, j.attempts = nil, j.attempts[:0]
+	c.pool.jobs.Put(j)
 }
 
 // held yields the attempts that have not ended.
@@ -142,8 +192,8 @@ func (j *job) pin() {
 	c := j.member.crew
 	for a := range j.held {
 		if a.Key != "" && !j.timedOut {
-			c.lastJob++
-			a.pin = c.lastJob
+			c.lastPin++
+			a.pin = c.lastPin
 			c.toLeader(&pin{a.pin, a.Key})
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/dq"
-	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/idtable"
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // fullPause is how long a member that had to return a task is said to have no room, unless something changes.
@@ -22,13 +22,14 @@ type Member struct {
 	settings *dq.MemberSettings // replaced, never changed
 	timer    timer
 
-	jobs     idlist.List[*job] // each takes one of its tasks
-	unsent   idlist.List[*job] // of them, in order: those that are whole, and not all sent
+	jobs     linked.List[*job] // each takes one of its tasks
+	unsent   linked.List[*job] // of them, in order: those that are whole, and not all sent
 	partial  []*job            // of them: packages of which messages are still to come
 	strays   int               // of them: those that the leader does not count
 	messages int               // of the others, without an outcome
 	reserved int               // credit, for the messages that are not sent yet
 
+	hasSizeLimit  bool
 	leaving, gone bool
 	wasTimed      bool      // before a reload, so that some of its jobs may still be
 	full          bool      // it has returned a task, and nothing has changed since
@@ -48,7 +49,7 @@ func (q *Queue) Join(id int64, link Link, name, container string, settings dq.Me
 		}
 	}
 	c := &q.crew
-	m := &Member{crew: c, id: id, link: link, settings: &settings}
+	m := &Member{crew: c, id: id, link: link, settings: &settings, hasSizeLimit: link.HasSizeLimit()}
 	c.members.Add(&m.indexed, id, m)
 	c.inOrder.Append(id, m)
 	m.list(name, container)
@@ -94,7 +95,7 @@ func (m *Member) Leave() {
 func (m *Member) Detached() {
 	c := m.crew
 	m.gone = true
-	for _, j := range m.jobs.From(0) {
+	for j := range m.jobs.All() {
 		j.returnRest()
 	}
 	c.timers.Disarm(&m.timer)
@@ -116,11 +117,11 @@ func (m *Member) Supply() (waiting bool) {
 }
 
 func (m *Member) send() {
-	for turn, j := range m.unsent.From(0) {
+	for j := range m.unsent.All() {
 		if !j.send() {
 			return
 		}
-		m.unsent.Remove(turn)
+		j.leaveUnsent()
 	}
 }
 
@@ -132,11 +133,7 @@ func (m *Member) returnUnsent(must func() bool) {
 	if !must() {
 		return
 	}
-	var unsent []*job
-	for _, j := range m.unsent.From(0) {
-		unsent = append(unsent, j)
-	}
-	for _, j := range slices.Backward(unsent) {
+	for _, j := range slices.Backward(slices.Collect(m.unsent.All())) {
 		if j.sent == 0 && must() {
 			j.returnRest()
 		}
@@ -181,7 +178,7 @@ func (m *Member) tellRoom(r room) {
 func (m *Member) Find(task string, messageID []byte) *Attempt {
 	var scratch [64]byte
 	position, ok := positionOf(task)
-	for _, j := range m.jobs.From(0) {
+	for j := range m.jobs.All() {
 		for _, a := range j.attempts[:j.sent] {
 			switch {
 			case a == nil || j.timedOut:

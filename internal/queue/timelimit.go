@@ -15,6 +15,19 @@ const (
 	overdueFactor = 10
 )
 
+// A clock holds a job's time limits.
+type clock struct {
+	started, timedOut bool
+
+	gatherBy, acceptBy, completeBy, settleBy time.Duration // deadline.Never for none
+	timer                                    timer
+}
+
+func (c *clock) reset() {
+	const never = deadline.Never
+	c.started, c.timedOut, c.gatherBy, c.acceptBy, c.completeBy, c.settleBy = false, false, never, never, never, never
+}
+
 func (j *job) deadlineIn(limit time.Duration) time.Duration {
 	if limit == 0 {
 		return deadline.Never
