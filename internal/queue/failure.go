@@ -126,7 +126,7 @@ func (q *Queue) DeadLettered(position int64, accepted bool) {
 		o.stock.deadLettered(position, accepted)
 	case t.stage == leaving:
 		t.message.Settle(Outcome{Failed, withDeadLettered(t.outcome, accepted)})
-		o.release(t)
+		o.forget(t)
 	}
 }
 

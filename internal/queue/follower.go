@@ -30,6 +30,7 @@ func (n *claim) apply(q *Queue, from *peer) {
 		if n.term.Epoch != f.term.Epoch {
 			q.store(&mark{Mark: dq.Mark{Kind: lastEpoch, Value: n.term.Epoch}})
 		}
+		q.origin.tellRun() // to the leader that it was meant for
 		f.leader, f.term, f.known, f.reporting = from, n.term, n.known, true
 		q.syncClock(n.clock)
 		q.adopt(n.settings, n.term.Epoch)
@@ -72,8 +73,9 @@ func (n *outdated) apply(q *Queue, _ *peer) {
 	}
 }
 
+// toLeader tells the leader, if there is one, after what the origin has gathered for that.
 func (q *Queue) toLeader(n notice) {
-	if leader := q.follower.leader; leader != nil {
-		q.tell(leader, n)
+	if q.origin.tellRun(); q.follower.leader != nil {
+		q.tell(q.follower.leader, n)
 	}
 }

@@ -70,10 +70,10 @@ func (o *origin) abandon(why string, tasks []*Task) {
 			o.discard(t, false)
 		case t.stage == running && t.isOrdered():
 			// Its member may still work on it. When this router has gone, the leader asks the crews, as after a crash.
-			o.release(t)
+			o.forget(t)
 		default:
 			o.toLeader(o.ended(t, nextGone))
-			o.release(t)
+			o.forget(t)
 		}
 	}
 }

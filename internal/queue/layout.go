@@ -86,6 +86,11 @@ func (n *ended) walk(c *codec) {
 	}
 }
 
+func (n *run) walk(c *codec) {
+	c.flags(&n.gone)
+	list(c, &n.positions, moment)
+}
+
 func (n *room) walk(c *codec) {
 	number(c, &n.link)
 	c.flags(&n.gone)

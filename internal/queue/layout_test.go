@@ -53,6 +53,7 @@ var samples = []struct {
 	bytes  string
 }{
 	{"claim", &claim{aTerm, 3, 4, aMoment, someSettings, anExtent}, "01" + termBytes + "03 04" + momentBytes + settingsBytes + extentBytes},
+	{"run", &run{true, []int64{aMoment, 1}}, "12 01 02" + momentBytes + "0000000000000001"},
 	{"assign", &assign{aMember, 9, 3, true, []int64{aMoment, 1}}, "02" + memberBytes + "09 03 01 02" + momentBytes + "0000000000000001"},
 	{"verdict", &verdict{aMoment, discard, nil}, "03" + momentBytes + "01 00"},
 	{"verdict with an outcome", &verdict{aMoment, share, wire.Accepted}, "03" + momentBytes + "05" + acceptedBytes},

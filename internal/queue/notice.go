@@ -38,6 +38,7 @@ const (
 	kindHolding
 	kindGreeted
 	kindForget
+	kindRun
 )
 
 // blank returns a notice to read into, or nil for an unknown kind.
@@ -49,6 +50,8 @@ func (p *Pool) blank(k kind) notice {
 		return &p.offer
 	case kindEnded:
 		return &p.ended
+	case kindRun:
+		return &p.run
 	case kindRoom:
 		return &p.room
 	case kindResult:
@@ -228,6 +231,12 @@ const (
 	nextFailed
 )
 
+// A run stands for the offers of many tasks that wait, or for the notices that many are gone. None has a key or an identity.
+type run struct {
+	gone      bool
+	positions []int64
+}
+
 // A room says what a member can take.
 type room struct {
 	link     int64
@@ -281,6 +290,7 @@ func (*report) kind() kind     { return kindReport }
 func (*reported) kind() kind   { return kindReported }
 func (*offer) kind() kind      { return kindOffer }
 func (*ended) kind() kind      { return kindEnded }
+func (*run) kind() kind        { return kindRun }
 func (*room) kind() kind       { return kindRoom }
 func (*pin) kind() kind        { return kindPin }
 func (*tally) kind() kind      { return kindTally }

@@ -16,6 +16,8 @@ type origin struct {
 	inOrder idlist.List[*Task]  // by serial
 	stock   *stock              // nil unless tasks are or were stored
 
+	run run // that the leader has yet to be told: before any other notice, and within the batch
+
 	refusals       idlist.List[*Task] // that some member will not take; by the serial of the first refusal
 	membersChanged bool
 	lastFailure    time.Duration // each is later than the last, so that a command can tell those before it
@@ -80,11 +82,18 @@ func (o *origin) isEmpty() bool { return o.tasks.Len() == 0 && (o.stock == nil |
 
 // offer tells the leader of a task as it stands.
 func (o *origin) offer(t *Task) {
-	leader, r := o.follower.leader, &t.record
-	if leader == nil {
-		return
+	if t.stage == waiting && !t.holdsLine && t.isPlain() {
+		o.gather(t, false)
+	} else {
+		o.tellOffer(t)
 	}
-	n := &o.pool.offer
+	if t.stage == waiting && t.delays != nil && (t.notBefore > o.now() || len(t.refused) > 0) {
+		o.tellRetry(t, false)
+	}
+}
+
+func (o *origin) tellOffer(t *Task) {
+	n, r := &o.pool.offer, &t.record
 	n.position, n.key, n.size, n.identity, n.stored = r.Position, r.Key, r.Size, r.Identity, t.isStored
 	n.stage, n.untried, n.member = t.stage, t.stage == waiting && t.last.count == 0 && r.Attempts == 0, dq.MemberID{}
 	switch {
@@ -99,10 +108,26 @@ func (o *origin) offer(t *Task) {
 	case t.stage != waiting:
 		n.cause, n.since = describe(t.outcome), time.Duration(r.Since)
 	}
-	o.tell(leader, n)
-	if t.stage == waiting && t.delays != nil && (t.notBefore > o.now() || len(t.refused) > 0) {
-		o.tellRetry(t, false)
+	o.toLeader(n)
+}
+
+// maxRun keeps the notice of a run short.
+const maxRun = 1000
+
+// gather adds a plain task to the run, which spares it a notice of its own.
+func (o *origin) gather(t *Task, gone bool) {
+	if o.run.gone != gone || len(o.run.positions) == maxRun {
+		o.tellRun()
 	}
+	o.run.gone, o.run.positions = gone, append(o.run.positions, t.record.Position)
+	o.wake()
+}
+
+func (o *origin) tellRun() {
+	if len(o.run.positions) > 0 && o.follower.leader != nil {
+		o.tell(o.follower.leader, &o.run)
+	}
+	o.run.positions = o.run.positions[:0]
 }
 
 // ended returns a notice for the caller to fill in and tell.
@@ -120,6 +145,10 @@ func (o *origin) tellRetry(t *Task, othersAtOnce bool) {
 
 // tellGone says that a task has left the line.
 func (o *origin) tellGone(t *Task) {
+	if t.isPlain() {
+		o.gather(t, true)
+		return
+	}
 	n := o.ended(t, nextGone)
 	if t.record.Identity != (stored.Identity{}) {
 		n.state = t.outcome.Within(maxCause)

@@ -44,6 +44,7 @@ type Pool struct {
 	offer  offer
 	assign assign
 	ended  ended
+	run    run
 	result result
 	forget forget
 	room   room
@@ -126,6 +127,7 @@ func (q *Queue) Flush() (next time.Duration, ended bool) {
 		q.timers.Pop().onTimer()
 	}
 	for q.woken {
+		q.origin.tellRun()
 		q.woken = false
 		q.crew.tellRooms()
 		if q.leader != nil {

@@ -179,7 +179,7 @@ func (o *origin) retire(t *Task) {
 	}
 	t.settle()
 	o.tellGone(t)
-	o.release(t)
+	o.forget(t)
 }
 
 // settle gives the sender t's outcome.
@@ -191,12 +191,7 @@ func (t *Task) settle() {
 	}
 }
 
-// release forgets a task whose fate is safe, and has the crews forget it too.
-func (o *origin) release(t *Task) {
-	o.releaseDebtors(t)
-	o.forget(t)
-}
-
+// releaseDebtors has the crews forget their results of a stored task, whose fate is safe.
 func (o *origin) releaseDebtors(t *Task) {
 	for _, router := range t.debtors {
 		o.tellForget(router, t.record.Position)

@@ -109,7 +109,9 @@ func (p *plot) noticeOfLeader() notice {
 
 func (p *plot) noticeOfFollower() notice {
 	switch p.number(10) {
-	case 0, 1, 2:
+	case 0:
+		return &run{oneOf(p, false, true), []int64{p.position(), p.position()}[:oneOf(p, 1, 2, 0)]}
+	case 1, 2:
 		return &offer{
 			position: p.position(), key: p.key(), size: p.count(), identity: p.identity(), stored: oneOf(p, false, true), untried: oneOf(p, true, false),
 			stage: oneOf(p, waiting, waiting, running, failed, shelved), member: p.member(), number: int64(p.count()),

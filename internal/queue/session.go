@@ -109,10 +109,7 @@ func (n *ended) apply(q *Queue, from *peer) {
 	l, id, now := s.leader, dq.TaskID{Origin: from.ID, Position: n.position}, q.now()
 	switch n.next {
 	case nextGone:
-		l.scheduler.Remove(id, now)
-		if len(s.shelf) > 0 {
-			delete(s.shelf, n.position)
-		}
+		s.remove(id)
 		l.endTwin(id, n.state)
 	case nextRetry:
 		l.scheduler.Retry(id, dq.Retry{NotBefore: now + n.pause, Avoid: n.avoid, OthersAtOnce: n.othersAtOnce, Refused: n.refused}, now)
@@ -121,6 +118,27 @@ func (n *ended) apply(q *Queue, from *peer) {
 			l.rule(id, discard, nil)
 		}
 		l.scheduler.Fail(id, n.cause, now)
+	}
+}
+
+func (n *run) apply(q *Queue, from *peer) {
+	s := from.openSession()
+	if s == nil {
+		return
+	}
+	for _, position := range n.positions {
+		if id := (dq.TaskID{Origin: from.ID, Position: position}); n.gone {
+			s.remove(id)
+		} else {
+			s.leader.scheduler.Add(dq.Task{ID: id}, q.now())
+		}
+	}
+}
+
+func (s *session) remove(id dq.TaskID) {
+	s.leader.scheduler.Remove(id, s.leader.now())
+	if len(s.shelf) > 0 {
+		delete(s.shelf, id.Position)
 	}
 }
 

@@ -25,9 +25,8 @@ type Task struct {
 	inDoubt  bool // an attempt has ended without an outcome
 	shelving      // if it is stored
 
-	record  stored.Task   // as the ledger has it, if it is stored
-	debtors []dq.RouterID // that keep a result of it for us, until the ledger has that
-	*delays               // nil until it is stored, may expire, or has had to wait again
+	record  stored.Task // as the ledger has it, if it is stored
+	*delays             // nil until it is stored, may expire, or has had to wait again
 }
 
 // A turn is an attempt, as its task's origin knows it.
@@ -48,7 +47,8 @@ type delays struct {
 	refusal      int64         // its id in origin.refusals
 	refusedSince time.Duration // by every member; 0 if some may take it
 
-	lettersInVain int // its dead letters that no consumer accepted
+	debtors       []dq.RouterID // that keep a result of it for us, until the ledger has that
+	lettersInVain int           // its dead letters that no consumer accepted
 }
 
 func (t *Task) needDelays() {
@@ -84,15 +84,13 @@ func (o *origin) forget(t *Task) {
 	if t.delays != nil {
 		o.timers.Disarm(&t.timer)
 		o.clearRefusals(t)
-		*t.delays = delays{}
+		*t.delays = delays{debtors: t.debtors[:0]}
 		o.pool.delays.Put(t.delays)
 	}
 	o.tasks.Remove(&t.indexed)
 	o.inOrder.Remove(t.serial)
 	t.dropMessage()
-	debtors := t.debtors[:0]
 	*t = Task{}
-	t.debtors = debtors
 	o.pool.tasks.Put(t)
 	o.wake()
 }
@@ -103,6 +101,9 @@ func (t *Task) dropMessage() {
 		t.message = nil
 	}
 }
+
+// isPlain reports whether the leader needs to know nothing of t but its position.
+func (t *Task) isPlain() bool { return t.record.Key == "" && t.record.Identity == stored.Identity{} }
 
 // isOrdered reports whether other tasks may depend on t.
 func (t *Task) isOrdered() bool { return t.record.Key != "" && t.origin.settings.Ordered }
