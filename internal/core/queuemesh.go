@@ -3,7 +3,7 @@ package core
 import (
 	"log/slog"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/record"
 )

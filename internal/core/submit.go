@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

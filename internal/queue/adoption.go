@@ -1,6 +1,6 @@
 package queue
 
-import "github.com/signalbox-router/signalbox/dq"
+import "github.com/signalbox-router/signalbox/internal/dq"
 
 // This file is what an origin does when it loses touch with a crew, and when it hears from that again.
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // debtTime is how long outcomes are kept for an origin that is out of reach.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/idtable"
 	"github.com/signalbox-router/signalbox/internal/linked"
 )

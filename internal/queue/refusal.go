@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 // A member may refuse a task for good. One that all have refused lingers, in case another joins.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )

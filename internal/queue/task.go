@@ -3,7 +3,7 @@ package queue
 import (
 	"time"
 
-	"github.com/signalbox-router/signalbox/dq"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/idtable"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
