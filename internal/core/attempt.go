@@ -30,38 +30,30 @@ func (c *Core) newAttempt(m *message) *attempt {
 }
 
 func (a *attempt) Fits(to queue.Link, h *queue.Handout) bool {
-	head, replaced := a.stamp(h)
+	head, replaced := a.core.stampTask(h, a.message)
 	return uint64(a.message.size()+len(head)-replaced) <= to.(*member).link.MaxMessageSize()
 }
 
 func (a *attempt) Send(to queue.Link, held *queue.Attempt) {
-	m, memory := a.message, &a.core.memory
-	a.member, a.held, a.inOutbox = to.(*member), held, true
-	link := a.member.link
-	if a.member.inQueue.HasTimeLimit() {
+	c, m, member := a.core, a.message, to.(*member)
+	a.member, a.held, a.inOutbox = member, held, true
+	if member.inQueue.HasTimeLimit() {
 		a.readMessageID()
 	}
-	head, replaced := a.stamp(&held.Handout)
-	switch whole, contiguous := m.contiguous(); {
+	head, replaced := c.stampTask(&held.Handout, m)
+	whole, contiguous := m.contiguous()
+	switch size := len(head) + len(whole) - replaced; {
 	case m.format != 0:
-		link.SendShared(a, m.body, m.format, true)
-	case contiguous && link.CanCopy(len(head)+len(whole)-replaced, 0) && memory.sharedFree() > 0:
-		link.SendCopyOf(a, head, whole[replaced:], true)
-		a.copied = len(head) + len(whole) - replaced
-		memory.charge(a.account, a.copied)
-		a.unpin()
+		member.link.SendShared(a, m.body, m.format, true)
+	case contiguous && member.link.CanCopy(size, 0) && c.memory.sharedFree() > 0:
+		a.message, a.copied = nil, size
+		c.memory.charge(a.account, size)
+		member.link.SendCopyOf(a, head, whole[replaced:], true)
+		m.unpin()
 	default:
-		link.SendStamped(a, head, m.body, replaced, true)
+		member.link.SendStamped(a, head, m.body, replaced, true)
 	}
-	a.member.took()
-}
-
-// stamp returns the head that a task is sent with, in scratch, and how many of its bytes that replaces.
-func (a *attempt) stamp(h *queue.Handout) (head []byte, replaced int) {
-	if a.message.format != 0 {
-		return nil, 0
-	}
-	return a.core.stamp(a.core.queues.stamper.stampFor(h), a.message.content)
+	member.took()
 }
 
 // readMessageID keeps what a member without access to annotations names the task by.

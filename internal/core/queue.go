@@ -25,6 +25,7 @@ type queues struct {
 	submission   queue.Submission
 	handout      queue.Handout
 	stamper      stamper
+	lastHead     lastHead
 	label, bytes []byte
 }
 

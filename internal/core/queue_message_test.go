@@ -39,6 +39,32 @@ func TestQueueReplacesSendersValuesForItsAnnotations(t *testing.T) {
 	}, withQueue())
 }
 
+func TestQueueGivesEachTaskItsOwnHead(t *testing.T) {
+	durable, urgent := &amqp.MessageHeader{Durable: true, Priority: 4}, &amqp.MessageHeader{Priority: 9}
+	heads := []amqp.Message{
+		{}, {}, {Header: durable}, {Header: durable}, {Header: urgent},
+		{Header: urgent, Annotations: ownAnnotation("a")}, {Header: urgent, Annotations: ownAnnotation("a")},
+		{Header: urgent, Annotations: ownAnnotation("b")}, {Header: urgent}, {},
+	}
+	atEachSite(t, func(t *testing.T, s *site) {
+		member, sender := joinQueue(s.host, "tasks=100"), s.origin.Sender(jobs)
+		lastID := ""
+		for _, sent := range heads {
+			sent.Data = [][]byte{[]byte("body")}
+			raw, err := sent.MarshalBinary()
+			require.NoError(t, err)
+			sender.SendMessage(coretest.Message{Raw: raw})
+			m := member.WantAny("it has room")
+			require.Greater(t, taskIDOf(m), lastID)
+			lastID = taskIDOf(m)
+			got := m.Message()
+			require.Equal(t, sent.Header, got.Header)
+			require.Equal(t, sent.Annotations["x-opt-own"], got.Annotations["x-opt-own"])
+			require.Equal(t, sent.Data, got.Data)
+		}
+	}, withQueue())
+}
+
 func TestQueueKeepsBareMessageAndHeader(t *testing.T) {
 	for _, size := range []int{0, 100, 20 * kib, 600 * kib} {
 		t.Run(fmt.Sprint(size, " bytes"), func(t *testing.T) {

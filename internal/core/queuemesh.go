@@ -4,6 +4,7 @@ import (
 	"log/slog"
 
 	"github.com/signalbox-router/signalbox/internal/dq"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/record"
 )

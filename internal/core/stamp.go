@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -21,6 +22,38 @@ const (
 
 var deadLetterAnnotations = []string{failureAnnotation, originalAddressAnnotation}
 
+// A lastHead is the head of the last task that had nothing unusual. The next mostly needs only its own id put in.
+type lastHead struct {
+	origin         dq.RouterID // 0: there is none
+	position       int64
+	head, replaced []byte
+	idEnd          int // in head
+}
+
+// maxLastHead is the size of the largest head that is kept.
+const maxLastHead = 1 << 10
+
+// stampTask returns the head that a task is sent with, in scratch, and how many of its bytes that replaces.
+func (c *Core) stampTask(h *queue.Handout, m *message) (head []byte, replaced int) {
+	if m.format != 0 {
+		return nil, 0
+	}
+	last, s := &c.queues.lastHead, &c.queues.stamper
+	whole, contiguous := m.contiguous()
+	usual := contiguous && h.Attempt == 1 && h.Key == "" && !h.DeadLetter
+	if usual && h.Origin.ID == last.origin && wire.StampsAlike(whole, last.replaced) {
+		h.ReplaceTaskID(last.head[:last.idEnd], last.position)
+		last.position = h.Position
+		return last.head, len(last.replaced)
+	}
+	head, replaced = c.stamp(s.stampFor(h), m.content)
+	if usual && head != nil && max(len(head), replaced) <= maxLastHead {
+		last.origin, last.position, last.idEnd = h.Origin.ID, h.Position, len(head)-len(s.Annotations)+s.idEnd
+		last.head, last.replaced = append(last.head[:0], head...), append(last.replaced[:0], whole[:replaced]...)
+	}
+	return head, replaced
+}
+
 // A stamper makes the stamps of tasks.
 type stamper struct {
 	wire.Stamp
@@ -28,6 +61,7 @@ type stamper struct {
 	// The last stamp begins with these annotations, which the next mostly shares but for the end of the task's id.
 	origin          string
 	attempt         int
+	position        int64
 	idEnd, plainEnd int
 }
 
@@ -38,12 +72,12 @@ func (s *stamper) stampFor(h *queue.Handout) *wire.Stamp {
 		b := wire.AppendStringBytes(wire.AppendSymbol(s.Annotations[:0], taskAnnotation), h.AppendTaskID(id[:0]))
 		s.idEnd = len(b)
 		s.Annotations = wire.AppendLong(wire.AppendSymbol(b, attemptAnnotation), int64(h.Attempt))
-		s.origin, s.attempt, s.plainEnd = h.Origin.Name, h.Attempt, len(s.Annotations)
+		s.origin, s.attempt, s.position, s.plainEnd = h.Origin.Name, h.Attempt, h.Position, len(s.Annotations)
 		s.DropPrefix, s.Redeliveries = annotationPrefix, uint32(h.Attempt-1)
 	}
 	b := s.Annotations[:s.plainEnd]
-	h.ReplaceTaskID(b[:s.idEnd])
-	s.Count, s.Keep = 2, nil
+	h.ReplaceTaskID(b[:s.idEnd], s.position)
+	s.position, s.Count, s.Keep = h.Position, 2, nil
 	if h.Key != "" {
 		var text [64]byte
 		b = wire.AppendStringBytes(wire.AppendSymbol(b, fenceAnnotation), h.AppendFence(text[:0]))

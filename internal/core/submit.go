@@ -3,8 +3,10 @@ package core
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/addr"
+	"github.com/signalbox-router/signalbox/internal/queue"
 	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
@@ -17,11 +19,19 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 			_ = c.parseHead(head, m.content) // it has been read without fault before
 		}
 	}
-	key, identity, fault := a.readTask(head, m.requester)
-	if fault != nil {
-		return fault
+	// What passes this can be stamped.
+	if len(head.Annotations) > 0 {
+		if err := wire.ValidateAnnotations(head.Annotations); err != nil {
+			return malformed(err)
+		}
 	}
 	s := &c.queues.submission
+	s.Key, s.Identity = "", stored.Identity{}
+	if needs := a.queuesNeed(); needs != 0 {
+		if fault := a.identify(s, needs, head, m.requester); fault != nil {
+			return fault
+		}
+	}
 	s.Size, s.Format, s.DeadLetter, s.Expires, s.Sender = m.size(), m.format, m.letter != nil, 0, 0
 	if m.expires != 0 {
 		s.Expires = c.startedUnix + m.expires
@@ -36,45 +46,38 @@ func (a *address) submit(m *message, head *wire.Head) *wire.Error {
 			}
 			m.open++
 			m.handedOver++
-			s.Key, s.Identity, s.Message = key, identity, q.newTask(m, taskOverhead+len(key))
-			q.Submit(s)
+			q.Submit(q.newTask(m, taskOverhead+len(s.Key)), s)
 		}
 	}
 	return nil
 }
 
-// readTask checks that a message can be stamped, and reads as much of it as the address's queues need.
-func (a *address) readTask(head *wire.Head, from *Requester) (key string, identity stored.Identity, fault *wire.Error) {
-	if len(head.Annotations) > 0 {
-		if err := wire.ValidateAnnotations(head.Annotations); err != nil {
-			return "", identity, malformed(err)
-		}
-	}
-	var needsKey, needsIdentity, ordered bool
+func (a *address) queuesNeed() (needs queue.Needs) {
 	for _, q := range a.queues {
-		key, identity := q.Needs()
-		needsKey, needsIdentity, ordered = needsKey || key, needsIdentity || identity, ordered || q.IsOrdered()
+		needs |= q.Needs()
 	}
-	if !needsKey && !needsIdentity {
-		return "", identity, nil
-	}
+	return needs
+}
+
+// identify fills in a submission's key and identity, as far as they are needed.
+func (a *address) identify(s *queue.Submission, needs queue.Needs, head *wire.Head, from *Requester) *wire.Error {
 	id, user, group, err := head.Identity()
 	switch {
 	case err != nil:
-		return "", identity, malformed(err)
-	case ordered && len(group) > addr.MaxLength:
-		return "", identity, wire.Errorf(wire.InvalidField,
+		return malformed(err)
+	case len(group) > addr.MaxLength && slices.ContainsFunc(a.queues, (*taskQueue).IsOrdered):
+		return wire.Errorf(wire.InvalidField,
 			"the group-id has %d bytes, but the limit for the key of an ordered queue is %d", len(group), addr.MaxLength)
-	case needsKey:
-		key = string(group[:min(len(group), addr.MaxLength)])
+	case needs&queue.NeedsKey != 0:
+		s.Key = string(group[:min(len(group), addr.MaxLength)])
 	}
-	if needsIdentity && len(id) > 0 {
+	if needs&queue.NeedsIdentity != 0 && len(id) > 0 {
 		if a.core.settings.ChecksUserID && from != nil { // else the message's user-id is all there is to go by
 			user = []byte(from.User)
 		}
-		identity = a.core.identity(user, group, id)
+		s.Identity = a.core.identity(user, group, id)
 	}
-	return key, identity, nil
+	return nil
 }
 
 // identity digests what makes a message a repeat. At 128 bits of SHA-256, nobody can make one that matches another's.

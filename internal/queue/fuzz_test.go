@@ -125,8 +125,8 @@ func (p *plot) memberSettings() dq.MemberSettings {
 func (p *plot) submit() {
 	if p.queue.IsOpen() {
 		p.unreleased++
-		p.queue.Submit(&Submission{
-			Message: &fakeMessage{plot: p}, Sender: 1, Key: p.key(), Identity: p.identity(), Size: 10, Expires: oneOf(p, 0, 0, p.pool.Now+time.Second),
+		p.queue.Submit(&fakeMessage{plot: p}, &Submission{
+			Sender: 1, Key: p.key(), Identity: p.identity(), Size: 10, Expires: oneOf(p, 0, 0, p.pool.Now+time.Second),
 		})
 	}
 }

@@ -74,8 +74,15 @@ func (q *Queue) ParseHandout(h *Handout, from Router, b []byte) error {
 // AppendTaskID appends the id that users know the task by.
 func (h *Handout) AppendTaskID(b []byte) []byte { return appendTaskID(b, h.Origin.Name, h.Position) }
 
-// ReplaceTaskID changes the id that b ends with, of another task of the same origin, to this one's.
-func (h *Handout) ReplaceTaskID(b []byte) { putHex((*[16]byte)(b[len(b)-16:]), uint64(h.Position)) }
+// ReplaceTaskID changes the id that b ends with, of the same origin's task at a former position, to this one's.
+// It writes only the digits that differ, which mostly is one.
+func (h *Handout) ReplaceTaskID(b []byte, former int64) {
+	i := len(b) - 1
+	for n, changed := uint64(h.Position), uint64(h.Position^former); changed != 0; n, changed = n>>4, changed>>4 {
+		b[i] = "0123456789abcdef"[n&15]
+		i--
+	}
+}
 
 // appendTaskID uses the router's name, so a stored task keeps its id through a restart.
 func appendTaskID(b []byte, origin string, position int64) []byte {
@@ -95,16 +102,12 @@ func (h *Handout) AppendFence(b []byte) []byte {
 // appendHex appends the given number of n's low bytes.
 func appendHex(b []byte, n uint64, size int) []byte {
 	var digits [16]byte
-	putHex(&digits, n)
+	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
+	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
 	return append(b, digits[16-2*size:]...)
 }
 
-func putHex(digits *[16]byte, n uint64) {
-	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
-	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
-}
-
-// hexDigits makes all eight at once, since each task has an id: encoding/hex takes five times as long.
+// hexDigits makes all eight at once, since each ordered task has a fence: encoding/hex takes five times as long.
 func hexDigits(n uint32) uint64 {
 	const ones = 0x0101010101010101
 	x := uint64(n)

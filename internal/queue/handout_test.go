@@ -21,6 +21,8 @@ func TestHandoutCrossesToMembersRouter(t *testing.T) {
 
 func TestTaskIDNamesRouterAndPosition(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
+	last := Handout{Origin: Router{Name: "eu-1"}}
+	replaced := last.AppendTaskID(nil)
 	for shift := range 63 {
 		h := Handout{Origin: Router{Name: "eu-1"}, Position: random.Int64() >> shift}
 		id := string(h.AppendTaskID(nil))
@@ -28,6 +30,10 @@ func TestTaskIDNamesRouterAndPosition(t *testing.T) {
 		position, ok := positionOf(id)
 		require.True(t, ok)
 		require.Equal(t, h.Position, position)
+
+		h.ReplaceTaskID(replaced, last.Position)
+		require.Equal(t, id, string(replaced))
+		last = h
 	}
 }
 

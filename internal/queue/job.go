@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/deadline"
+	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/linked"
 )
 

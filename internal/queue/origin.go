@@ -23,9 +23,8 @@ type origin struct {
 	lastFailure    time.Duration // each is later than the last, so that a command can tell those before it
 }
 
-// A Submission is a message for the queue.
+// A Submission is what the queue must know of a message.
 type Submission struct {
-	Message    Message
 	Sender     int64 // tells its link from others
 	Key        string
 	Identity   stored.Identity
@@ -35,10 +34,27 @@ type Submission struct {
 	DeadLetter bool // the message is one
 }
 
-// Needs reports what a [Submission] must have. While no scheduler is known, that is both.
-func (q *Queue) Needs() (key, identity bool) {
-	unknown := q.settingsEpoch == 0
-	return unknown || q.settings.Ordered || q.options.Settings.Ordered, unknown || q.settings.DedupeWindow > 0
+// Needs is a set of the fields of a [Submission] that take work to fill in.
+type Needs uint8
+
+// The needs.
+const (
+	NeedsKey Needs = 1 << iota
+	NeedsIdentity
+)
+
+// Needs returns what a [Submission] must have. While no scheduler is known, that is all.
+func (q *Queue) Needs() (needs Needs) {
+	if q.settingsEpoch == 0 {
+		return NeedsKey | NeedsIdentity
+	}
+	if q.settings.Ordered || q.options.Settings.Ordered {
+		needs |= NeedsKey
+	}
+	if q.settings.DedupeWindow > 0 {
+		needs |= NeedsIdentity
+	}
+	return needs
 }
 
 // IsIdle reports whether no task of this router's senders is in memory.
@@ -48,20 +64,20 @@ func (q *Queue) IsIdle() bool { return q.origin.tasks.Len() == 0 }
 func (q *Queue) IsOrdered() bool { return q.settings.Ordered }
 
 // Submit makes a task of a message. The queue must be open.
-func (q *Queue) Submit(s *Submission) {
+func (q *Queue) Submit(message Message, s *Submission) {
 	o := &q.origin
 	o.pool.lastPosition = max(o.pool.lastPosition+1, int64(q.clock()))
 	t := o.newTask(o.pool.lastPosition)
 	r := &t.record
 	r.Expires, r.Size, r.Format, r.DeadLetter = int64(s.Expires), s.Size, s.Format, s.DeadLetter
-	needsKey, needsIdentity := q.Needs()
-	if needsKey {
+	needs := q.Needs()
+	if needs&NeedsKey != 0 {
 		r.Key = s.Key
 	}
-	if needsIdentity {
+	if needs&NeedsIdentity != 0 {
 		r.Identity = s.Identity
 	}
-	t.message, t.sender = s.Message, s.Sender
+	t.message, t.sender = message, s.Sender
 	if q.options.Stored {
 		o.stock.add(t)
 	} else {

@@ -50,6 +50,13 @@ func (s *Stamp) Append(dst, message []byte, whole bool) (_ []byte, replaced int,
 	return s.rewrite(dst, message, whole)
 }
 
+// StampsAlike reports whether a message is sure to get the same sections from [Stamp.Append] as another did, of
+// which that replaced the given bytes. The stamp must not clear an expiry.
+func StampsAlike(message, replaced []byte) bool {
+	n := len(replaced)
+	return len(message) > n && shortCode(message[n:]) >= CodeProperties && (n == 0 || string(message[:n]) == string(replaced))
+}
+
 // plainHeadSize reports whether at most a header lies ahead of the bare message,
 // as is nearly always so. It knows only descriptors of one byte.
 func plainHeadSize(message []byte) (size int, ok bool) {
