@@ -12,6 +12,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/management"
+	"github.com/signalbox-router/signalbox/internal/membership"
 	"github.com/signalbox-router/signalbox/internal/password"
 )
 
@@ -40,8 +41,8 @@ type engine struct {
 	stopped  bool
 	waits    []wait
 
-	meshWatch *meshWatch // nil until there is a roster
-	clerk     *clerk     // nil without a ledger
+	membership *membership.Membership // nil unless it is an interior router
+	clerk      *clerk                 // nil without a ledger
 }
 
 func newEngine(settings core.Settings, log slog.Handler) *engine {
@@ -184,8 +185,8 @@ func (e *engine) collect(jobs []job) []job {
 		e.timerDue = due
 		e.timer.Reset(time.Until(due))
 	}
-	if e.meshWatch != nil {
-		e.meshWatch.poll(e.core)
+	if e.membership != nil {
+		e.membership.Poll(e.core)
 	}
 	if e.clerk != nil {
 		e.clerk.poll()

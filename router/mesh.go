@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/doorway"
+	"github.com/signalbox-router/signalbox/internal/membership"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
 	"github.com/signalbox-router/signalbox/internal/testhook"
 )
@@ -34,7 +35,7 @@ type meshNode struct {
 	newDialer  dialerMaker
 	listener   net.Listener // nil if it only dials
 	terms      atomic.Pointer[meshTerms]
-	membership *membership // nil on an edge
+	membership *membership.Membership // nil on an edge
 
 	turning  sync.Mutex // orders a reload with start and stop
 	dialling bool       // between those two
@@ -58,7 +59,7 @@ func newMeshNode(config Config, boot uint64, listener net.Listener, e *engine, n
 	m.setTerms(terms)
 	e.answer = m.answer
 	if config.Mesh.Role == RoleInterior {
-		m.membership = newMembership(m, terms.ruleDigest)
+		m.enrol(terms.ruleDigest)
 	}
 	return m, nil
 }
@@ -109,7 +110,7 @@ func (m *meshNode) stop() {
 	m.accepting.Wait()
 	m.dialer.Close()
 	if m.membership != nil {
-		m.membership.leave()
+		m.membership.Leave()
 	}
 }
 
@@ -173,7 +174,7 @@ func (m *meshNode) admit(peer admission.Peer) (err error) {
 
 func (m *meshNode) addLink(conn net.Conn, peer admission.Peer, origin core.LinkOrigin) (meshdial.Link, error) {
 	if m.membership != nil && !peer.Edge {
-		m.membership.join(conn.LocalAddr())
+		m.membership.Start(func() string { return m.advertised(conn.LocalAddr()) })
 	}
 	keepSendQueueShort(conn)
 	var link *core.MeshLink

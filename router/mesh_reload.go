@@ -60,7 +60,7 @@ func (m *meshNode) prepareReload(config Config) (commit func(), err error) {
 		defer m.turning.Unlock()
 		m.setTerms(terms)
 		if m.membership != nil {
-			m.membership.reload(terms.ruleDigest)
+			m.membership.SetRuleDigest(terms.ruleDigest)
 		}
 		if m.dialling {
 			m.dialer.Reconfigure(terms.join, terms.links)

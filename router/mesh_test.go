@@ -74,7 +74,7 @@ func TestMeshWildcardListenAdvertisesTheAddressThatWasReached(t *testing.T) {
 	r := m.prepare("A", "listen = ':0'\nsecret_file = 'mesh.key'")
 	port := r.MeshAddr().(*net.TCPAddr).Port
 	local := &net.TCPAddr{IP: net.ParseIP("192.0.2.7"), Port: 1}
-	assert.Equal(t, fmt.Sprint("192.0.2.7:", port), r.mesh.membership.advertised(local))
+	assert.Equal(t, fmt.Sprint("192.0.2.7:", port), r.mesh.advertised(local))
 }
 
 func TestMeshJoinByNameSkipsItself(t *testing.T) {
