@@ -15,15 +15,16 @@ import (
 )
 
 var (
-	size  = flag.Int("fleet.routers", 0, "how many routers to measure; without it, a few are only checked")
-	seeds = flag.Int("fleet.seeds", 0, "how many of them the name in join lists; without it, all")
+	size    = flag.Int("fleet.routers", 0, "how many routers to measure; without it, a few are only checked")
+	seeds   = flag.Int("fleet.seeds", 0, "how many of them the name in join lists; without it, all")
+	stagger = flag.Duration("fleet.stagger", 2*time.Millisecond, "the time between the starts of two routers")
 )
 
 const (
 	// quietTime is how long no link or route may change for the mesh to count as settled.
 	quietTime = 2 * time.Second
 	// shedTime is ample for routers to close the links that they chose while the roster was incomplete.
-	shedTime = 80 * time.Second
+	shedTime = 2 * time.Minute
 	// idleTime has room for each router's push/pull.
 	idleTime = time.Minute
 )
@@ -33,21 +34,19 @@ func TestFleet(t *testing.T) {
 		n, before := cmp.Or(*size, meshdial.FullMeshLimit+4), memoryInUse()
 		f := &fleet{t: t, byHost: map[string]*router{}, expected: map[string]*router{}}
 		defer f.stop()
-		for i := range n {
-			f.add()
-			if i < cmp.Or(*seeds, n) {
-				f.seeds = append(f.seeds, hostOf(i))
-			}
+		for i := range cmp.Or(*seeds, n) {
+			f.seeds = append(f.seeds, hostOf(i))
 		}
 		table := tabwriter.NewWriter(t.Output(), 0, 0, 2, ' ', 0)
 		defer table.Flush()
 		fmt.Fprintf(table, "%d routers, each with %d addresses. Traffic is records / KiB written by the mean router.\n", n, addressesPerRouter)
 		fmt.Fprintln(table, "\tknown to all\troutes final\trosters agree\trouting\troster\theartbeats\tbusiest, KiB")
 
-		for _, r := range f.routers {
-			r.dialer.Start()
+		for range n {
+			f.sleep(*stagger)
+			f.add()
 		}
-		fmt.Fprintln(table, "cold start\t"+f.converge(reaches(f.routers...)))
+		fmt.Fprintln(table, "the last of a cold start\t"+f.converge(reaches(f.routers...)))
 		if *size > 0 {
 			f.sleep(shedTime)
 			fmt.Fprintf(table, "the next %v\t\t\t\t%s\n", shedTime, f.takeTraffic(time.Second))
@@ -63,7 +62,6 @@ func TestFleet(t *testing.T) {
 		f.takeTraffic(time.Second)
 
 		newcomer := f.add()
-		newcomer.dialer.Start()
 		reachesAll, reachesNewcomer := reaches(f.routers...), reaches(newcomer)
 		fmt.Fprintln(table, "a router joins\t"+f.converge(func(r *router) bool { return reachesNewcomer(r) && (r != newcomer || reachesAll(r)) }))
 		f.checkDelivery(newcomer)

@@ -50,7 +50,7 @@ func hostOf(number int) string { return fmt.Sprintf("10.0.%d.%d", number/250, 1+
 
 func (r *router) address() string { return net.JoinHostPort(r.host, meshPort) }
 
-// add makes a router with its consumers. It dials nobody until its dialer is started.
+// add starts a router with its consumers.
 func (f *fleet) add() *router {
 	r := &router{
 		Neighbor: core.Neighbor{ID: fmt.Sprintf("router-%03d", f.started), Boot: rand.Uint64() | 1, Cost: 1, Timeout: 3 * time.Second},
@@ -83,6 +83,7 @@ func (f *fleet) add() *router {
 	f.wiring.Lock()
 	defer f.wiring.Unlock()
 	f.routers, f.byHost[r.host] = append(f.routers, r), r
+	r.dialer.Start()
 	return r
 }
 
