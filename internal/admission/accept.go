@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-router/signalbox/internal/record"
+	"github.com/signalbox-router/signalbox/internal/rewind"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -116,7 +117,7 @@ func (h *handshake) acceptTLS(header string) error {
 		// The certificate is verified in authenticate, whose refusal can say what to do.
 		config.Certificates[0], config.ClientAuth = h.certificates.own, tls.RequestClientCert
 	}
-	err := h.secure(tls.Server(&rewound{h.Conn, []byte(header)}, config))
+	err := h.secure(tls.Server(rewind.Conn(h.Conn, []byte(header)), config))
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
 		return peerRefusal(Misconfigured, op.Err.Error()+"; "+adviceCertificates)
 	}

@@ -91,24 +91,6 @@ func (c channel) write(header string, t wire.FrameType, frames ...wire.Performat
 	return err
 }
 
-// A rewound connection gives the bytes that were read to tell its protocol a second time.
-type rewound struct {
-	net.Conn
-	head []byte
-}
-
-// NetConn returns the connection beneath, as that of a tls.Conn does.
-func (r *rewound) NetConn() net.Conn { return r.Conn }
-
-func (r *rewound) Read(b []byte) (int, error) {
-	if len(r.head) == 0 {
-		return r.Conn.Read(b)
-	}
-	n := copy(b, r.head)
-	r.head = r.head[n:]
-	return n, nil
-}
-
 // An outcome is a sasl-outcome with its additional-data (AMQP 1.0 §5.3.3.5):
 // the listener's proof after success, and the reason after failure.
 type outcome struct {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"net"
+
+	"github.com/signalbox-router/signalbox/internal/rewind"
 )
 
 // A layer is the base of a connection that wraps another.
@@ -29,24 +31,9 @@ func SocketOf(conn net.Conn) net.Conn {
 	return conn
 }
 
-// A rewound connection gives back a byte that was read from it.
-type rewound struct {
-	layer
-	head []byte
-}
-
-func (r *rewound) Read(b []byte) (int, error) {
-	if len(r.head) == 0 {
-		return r.Conn.Read(b)
-	}
-	n := copy(b, r.head)
-	r.head = r.head[n:]
-	return n, nil
-}
-
 // peekByReading waits for the first byte, and returns a connection that still has it.
 func peekByReading(conn net.Conn) (net.Conn, byte, error) {
 	head := make([]byte, 1)
 	_, err := io.ReadFull(conn, head)
-	return &rewound{layer{conn}, head}, head[0], err
+	return rewind.Conn(conn, head), head[0], err
 }

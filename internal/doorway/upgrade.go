@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/coder/websocket"
+
+	"github.com/signalbox-router/signalbox/internal/rewind"
 )
 
 const (
@@ -42,7 +44,7 @@ func (a *Arrival) takeHTTP(options Options) error {
 	}
 	switch protocol := request.Header.Get("Upgrade"); {
 	case options.HTTP && !strings.Contains(strings.ToLower(protocol), "websocket"):
-		a.Conn, a.HTTP = &rewound{layer{a.Conn}, head.Bytes()}, true
+		a.Conn, a.HTTP = rewind.Conn(a.Conn, head.Bytes()), true
 		return nil
 	case !options.WebSocket:
 		return refuseHTTP(a.Conn, http.StatusForbidden, errors.New("this listener takes no WebSocket; to allow that, give it websocket = true"))
