@@ -124,21 +124,15 @@ func (m *Membership) followRoutes() {
 			return
 		case <-m.rerouted:
 		}
-		var routes []core.RouteInfo
-		m.config.Do(func(c *core.Core, _ time.Time) { routes = c.Routers() })
-		var neighbors, reachable []string
-		for _, r := range routes {
-			if r.Self || r.Edge {
-				continue
-			}
-			if r.Neighbor {
-				neighbors = append(neighbors, r.ID)
-			}
-			if r.Reachable {
-				reachable = append(reachable, r.ID)
+		var routers []core.RouteInfo
+		m.config.Do(func(c *core.Core, _ time.Time) { routers = c.Routers() })
+		routes := make([]roster.Route, 0, len(routers))
+		for _, r := range routers {
+			if !r.Self && !r.Edge {
+				routes = append(routes, roster.Route{ID: r.ID, Boot: r.Boot, Neighbor: r.Neighbor, Reachable: r.Reachable})
 			}
 		}
-		m.roster.SetRoutes(neighbors, reachable)
+		m.roster.SetRoutes(routes)
 	}
 }
 

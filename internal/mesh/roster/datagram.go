@@ -6,16 +6,15 @@ import "encoding/binary"
 type kind byte
 
 const (
-	kindGreeting kind = 1 + iota // only announces the sender's boot id
-	kindPacket                   // one of memberlist's packets
-	kindRequest                  // a piece of a stream, from the end that dialled
-	kindReply                    // a piece of a stream, from the end that accepted
+	kindPacket  kind = 1 + iota // one of memberlist's packets
+	kindRequest                 // a piece of a stream, from the end that dialled
+	kindReply                   // a piece of a stream, from the end that accepted
 )
 
 func (k kind) isPiece() bool { return k == kindRequest || k == kindReply }
 
 const (
-	headerSize      = 1 + 8              // kind, boot id
+	headerSize      = 1                  // kind
 	pieceHeaderSize = headerSize + 8 + 4 // and stream id, piece number
 
 	maxPacketSize = 4 << 10 // memberlist aims at 1400 bytes
@@ -25,7 +24,6 @@ const (
 // A datagram is what one roster sends to another. Integers are big-endian.
 type datagram struct {
 	kind   kind
-	boot   uint64 // the sender's
 	stream uint64 // pieces only: chosen by the end that dialled
 	number uint32 // pieces only: counts from 0 in each direction
 	body   []byte // an empty piece ends the stream
@@ -34,7 +32,6 @@ type datagram struct {
 func (d datagram) encode() []byte {
 	b := make([]byte, 0, pieceHeaderSize+len(d.body))
 	b = append(b, byte(d.kind))
-	b = binary.BigEndian.AppendUint64(b, d.boot)
 	if d.kind.isPiece() {
 		b = binary.BigEndian.AppendUint64(b, d.stream)
 		b = binary.BigEndian.AppendUint32(b, d.number)
@@ -47,10 +44,8 @@ func parseDatagram(b []byte) (_ datagram, ok bool) {
 	if len(b) < headerSize {
 		return datagram{}, false
 	}
-	d := datagram{kind: kind(b[0]), boot: binary.BigEndian.Uint64(b[1:]), body: b[headerSize:]}
+	d := datagram{kind: kind(b[0]), body: b[headerSize:]}
 	switch {
-	case d.kind == kindGreeting:
-		return d, true
 	case d.kind == kindPacket:
 		return d, len(d.body) > 0 && len(d.body) <= maxPacketSize
 	case d.kind.isPiece() && len(b) >= pieceHeaderSize:

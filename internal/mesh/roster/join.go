@@ -5,62 +5,70 @@ import (
 	"time"
 )
 
-type idSet map[string]bool
+// A Route is what the mesh knows of another interior router.
+type Route struct {
+	ID        string
+	Boot      uint64
+	Neighbor  bool // a link to it is up
+	Reachable bool
+}
 
-// routes holds the arguments of one call to SetRoutes. It does not change.
-type routes struct{ neighbors, reachable idSet }
-
-func newRoutes(self string, neighbors, reachable []string) routes {
-	others := func(ids []string) idSet {
-		set := make(idSet, len(ids))
-		for _, id := range ids {
-			set[id] = true
-		}
-		delete(set, self)
-		return set
-	}
-	return routes{others(neighbors), others(reachable)}
+// A knownRoute is a route, and since when it has led to this run of its router.
+type knownRoute struct {
+	Route
+	since time.Time
 }
 
 // followRoutes decides whom to join. memberlist itself never contacts a
 // stranger, nor takes back a router that it has declared dead.
+//
+// A join carries the whole roster both ways, so it is only for a router that the roster lacks.
 func (r *Roster) followRoutes() {
 	rejoin := time.NewTicker(rejoinInterval)
 	defer rejoin.Stop()
-	var current routes
+	var known map[string]knownRoute
 	for {
 		select {
 		case <-r.routesChanged:
-			r.mu.Lock()
-			next := r.routes
-			r.mu.Unlock()
-			r.meetNewcomers(current, next)
-			current = next
+			known = r.meetNeighbors(known, r.latestRoutes())
 		case <-rejoin.C:
-			if ids := r.view.lacking(current.reachable); len(ids) > 0 {
-				r.join(ids[rand.IntN(len(ids))])
-			}
+			r.joinOneOverdue(known)
 		case <-r.closing:
 			return
 		}
 	}
 }
 
-func (r *Roster) meetNewcomers(before, now routes) {
-	for id := range now.neighbors {
+func (r *Roster) meetNeighbors(before map[string]knownRoute, routes []Route) map[string]knownRoute {
+	known := make(map[string]knownRoute, len(routes))
+	for _, route := range routes {
+		was := before[route.ID]
+		since := was.since
+		if !was.Reachable || was.Boot != route.Boot {
+			since = time.Now()
+		}
+		known[route.ID] = knownRoute{route, since}
 		// A link can be up before its route is, and the first join is then lost.
-		if !before.neighbors[id] || now.reachable[id] && !before.reachable[id] {
-			r.join(id)
+		if route.Neighbor && route != was.Route && r.view.lacks(route) {
+			r.join(route.ID)
 		}
 	}
-	// A restarted router counts its incarnations from 1 again, so gossip cannot
-	// replace its old entry until it has seen that entry and outbid it. If our
-	// neighbours have restarted too, they have none to show us. A greeting
-	// bears our boot id, and makes whoever holds an old entry join us.
-	for id := range now.reachable {
-		if !before.reachable[id] {
-			r.transport.greet(id)
+	return known
+}
+
+// joinOneOverdue gives gossip time first, or every router would join each newcomer.
+//
+// Gossip cannot replace the entry of a router that has restarted, and so counts its
+// incarnations from 1 again, until a join has shown it that entry and it has outbid it.
+func (r *Roster) joinOneOverdue(known map[string]knownRoute) {
+	var overdue []string
+	for id, route := range known {
+		if route.Reachable && time.Since(route.since) >= rejoinInterval && r.view.lacks(route.Route) {
+			overdue = append(overdue, id)
 		}
+	}
+	if len(overdue) > 0 {
+		r.join(overdue[rand.IntN(len(overdue))])
 	}
 }
 

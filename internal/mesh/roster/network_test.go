@@ -19,6 +19,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const hopDelay = 2 * time.Millisecond
 
+type idSet map[string]bool
+
 // A network stands in for the mesh. It routes datagrams over its links, in
 // order, and tells each roster its routes as soon as they change.
 type network struct {
@@ -164,7 +166,11 @@ func (n *network) rewire(change func()) {
 			}
 		}
 		n.hops[id] = hops
-		nd.SetRoutes(slices.Collect(maps.Keys(n.links[id])), slices.Collect(maps.Keys(hops)))
+		var routes []Route
+		for other := range hops {
+			routes = append(routes, Route{ID: other, Boot: n.nodes[other].self.Boot, Neighbor: n.links[id][other], Reachable: true})
+		}
+		nd.SetRoutes(routes)
 	}
 }
 

@@ -28,6 +28,10 @@ const (
 	rejoinInterval   = time.Second
 	leaveTimeout     = 250 * time.Millisecond // two rounds of gossip
 
+	// reportPause, for each router, lies between two calls of Changed. They cost in proportion
+	// to the mesh, and a dialer makes links for each roster that it is shown on the way to the whole.
+	reportPause = 2 * time.Millisecond
+
 	// A router whose probes fail stretches probeInterval by up to this factor.
 	// That also bounds how long an unanswered probe outlives Close.
 	maxProbeStretch = 4
@@ -79,7 +83,7 @@ type Roster struct {
 	joins         sync.WaitGroup
 
 	mu     sync.Mutex
-	routes routes // the latest from SetRoutes
+	routes []Route // the latest from SetRoutes
 }
 
 // New starts a roster whose only member is cfg.Self.
@@ -95,7 +99,7 @@ func New(cfg Config) (*Roster, error) {
 	r := &Roster{
 		host:          h,
 		view:          h.view,
-		transport:     newTransport(cfg.Self.Boot, h.send),
+		transport:     newTransport(h.send),
 		routesChanged: newSignal(),
 		selfChanged:   newSignal(),
 		closing:       make(chan struct{}),
@@ -135,24 +139,25 @@ func (r *Roster) memberlistConfig() *memberlist.Config {
 //
 // The sender is trusted: deliver only what comes from interior routers.
 func (r *Roster) Deliver(from string, payload []byte) {
-	d, ok := parseDatagram(payload)
-	if !ok {
-		return
+	if d, ok := parseDatagram(payload); ok {
+		r.transport.receive(from, d)
 	}
-	r.view.heardFrom(from, d.boot)
-	r.transport.receive(from, d)
 }
 
-// SetRoutes names the interior routers to which this one has a link, and those
-// to which it has a route. The roster joins each new neighbour at once and,
-// once a second, one reachable router that it lacks. SetRoutes never blocks,
-// calls none of Config's functions, and keeps neither slice.
-func (r *Roster) SetRoutes(neighbors, reachable []string) {
-	next := newRoutes(r.host.cfg.Self.ID, neighbors, reachable)
+// SetRoutes gives the routes to the other interior routers, and keeps the slice. Of those
+// that it lacks, the roster joins each new neighbour at once, and one other every second.
+// SetRoutes never blocks, and calls none of Config's functions.
+func (r *Roster) SetRoutes(routes []Route) {
 	r.mu.Lock()
-	r.routes = next
+	r.routes = routes
 	r.mu.Unlock()
 	r.routesChanged.raise()
+}
+
+func (r *Roster) latestRoutes() []Route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.routes
 }
 
 // SetRuleDigest changes this router's [Member.RuleDigest], unless that would be too
@@ -211,7 +216,14 @@ func (r *Roster) reportChanges() {
 	for {
 		select {
 		case <-r.view.changed:
-			changed(r.view.members())
+		case <-r.closing:
+			return
+		}
+		members := r.view.members()
+		pause := reportPause * time.Duration(max(len(members), len(r.latestRoutes())))
+		changed(members)
+		select {
+		case <-time.After(pause):
 		case <-r.closing:
 			return
 		}

@@ -23,6 +23,10 @@ const (
 	crashLimit  = time.Minute
 )
 
+func linkedTo(id string, boot uint64) []Route {
+	return []Route{{ID: id, Boot: boot, Neighbor: true, Reachable: true}}
+}
+
 func TestThreeRoutersMeetThroughOneSeed(t *testing.T) {
 	simulate(t, func(_ *testing.T, n *network) {
 		n.start("seed")
@@ -62,10 +66,10 @@ func TestNeighborIsJoinedWhenItsRouteArrives(t *testing.T) {
 	simulate(t, func(_ *testing.T, n *network) {
 		a := n.start("a")
 		n.start("b")
-		a.SetRoutes([]string{"b"}, nil)
+		a.SetRoutes([]Route{{ID: "b", Boot: 2, Neighbor: true}})
 		synctest.Wait()
 		n.locked(func() { n.hops["a"]["b"], n.hops["b"]["a"] = 1, 1 })
-		a.SetRoutes([]string{"b"}, []string{"b"})
+		a.SetRoutes(linkedTo("b", 2))
 		n.wantAgreement("the join that had no route is repeated", 10*hopDelay)
 	})
 }
@@ -140,7 +144,7 @@ func TestRestartBehindARestartedNeighbor(t *testing.T) {
 		n.start("r2", "r1")
 		n.wantAgreement("the new runs meet", spreadLimit, "r1", "r2")
 		n.link("r0", "r1")
-		n.wantAgreement("a greeting shows r0 that its entry is old", spreadLimit)
+		n.wantAgreement("the route shows r0 that its entry is old", spreadLimit)
 	})
 }
 
@@ -155,6 +159,18 @@ func TestStateIsExchangedOnJoiningAndThenRegularly(t *testing.T) {
 			assert.Greater(t, n.mergesAt(pair[0], pair[1]), before, "so does push/pull")
 			assert.Zero(t, n.mergesAt(pair[0], pair[0]), "a router never joins itself")
 		}
+	})
+}
+
+func TestNewLinkToAMemberCausesNoJoin(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		n.chain(3)
+		n.wantAgreement("a chain finds its ends", spreadLimit)
+		time.Sleep(rejoinInterval) // the first regular push/pull is still ahead
+		before := n.mergesAt("r0", "r2")
+		n.link("r0", "r2")
+		time.Sleep(rejoinInterval)
+		assert.Equal(t, before, n.mergesAt("r0", "r2"), "it would carry the whole roster, and no news")
 	})
 }
 
@@ -192,7 +208,7 @@ func TestMemberWithGarbledMetadataIsNotListed(t *testing.T) {
 		v.NotifyUpdate(&memberlist.Node{Name: "r1", Meta: []byte{1, 2, 3}})
 		time.Sleep(3 * probeInterval)
 		n.wantAgreement("nothing unreadable is passed on", 0, "r0")
-		assert.Empty(t, v.lacking(idSet{"r1": true}), "joining it every second would not help")
+		assert.False(t, v.lacks(Route{ID: "r1", Boot: 2}), "joining it every second would not help")
 
 		n.crash("r1")
 		n.start("r1", "r0")
@@ -218,7 +234,7 @@ func TestSlowChangedHoldsNothingUp(t *testing.T) {
 func TestCloseLeavesNoGoroutine(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		a := n.start("a")
-		a.SetRoutes([]string{"silent"}, []string{"silent"})
+		a.SetRoutes(linkedTo("silent", 9))
 		a.Deliver("silent", datagram{kind: kindRequest, body: []byte{6}}.encode()) // a push/pull that stalls
 		synctest.Wait()
 		require.Contains(t, stacks(), "(*Memberlist).Join")
@@ -252,7 +268,7 @@ func TestNothingIsCalledAfterClose(t *testing.T) {
 		})
 		require.NoError(t, err)
 		n.locked(func() { n.nodes["a"], n.hops["b"]["a"] = &node{Roster: a}, 1 })
-		a.SetRoutes([]string{"b"}, []string{"b"})
+		a.SetRoutes(linkedTo("b", 1))
 		time.Sleep(time.Second)
 		require.Equal(t, 2, a.list.NumMembers())
 		n.crash("b")
@@ -261,7 +277,7 @@ func TestNothingIsCalledAfterClose(t *testing.T) {
 		a.Close()
 		atClose := calls.Load()
 		a.Deliver("b", datagram{kind: kindRequest, body: []byte{6}}.encode())
-		a.SetRoutes([]string{"c"}, []string{"c"})
+		a.SetRoutes(linkedTo("c", 9))
 		a.Close()
 		time.Sleep(time.Minute)
 		assert.Equal(t, atClose, calls.Load(), "memberlist's timers fire unheard")

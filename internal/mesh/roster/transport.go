@@ -31,7 +31,6 @@ func (a routerAddr) String() string { return string(a) }
 
 // A transport carries memberlist's packets and streams in datagrams, addressed by name.
 type transport struct {
-	boot     uint64
 	send     func(to string, payload []byte) // never called with mu held
 	packets  chan *memberlist.Packet
 	incoming chan net.Conn
@@ -53,9 +52,8 @@ type streamKey struct {
 
 var _ memberlist.NodeAwareTransport = (*transport)(nil)
 
-func newTransport(boot uint64, send func(to string, payload []byte)) *transport {
+func newTransport(send func(to string, payload []byte)) *transport {
 	return &transport{
-		boot:     boot,
 		send:     send,
 		packets:  make(chan *memberlist.Packet, maxQueuedPackets),
 		incoming: make(chan net.Conn, maxStreams),
@@ -64,12 +62,7 @@ func newTransport(boot uint64, send func(to string, payload []byte)) *transport 
 	}
 }
 
-func (t *transport) transmit(to string, d datagram) {
-	d.boot = t.boot
-	t.send(to, d.encode())
-}
-
-func (t *transport) greet(to string) { t.transmit(to, datagram{kind: kindGreeting}) }
+func (t *transport) transmit(to string, d datagram) { t.send(to, d.encode()) }
 
 // receive takes a datagram without blocking or sending.
 func (t *transport) receive(from string, d datagram) {
@@ -80,7 +73,6 @@ func (t *transport) receive(from string, d datagram) {
 	}
 	key := streamKey{from, d.stream}
 	switch d.kind {
-	case kindGreeting: // says nothing to memberlist
 	case kindPacket:
 		select {
 		case t.packets <- &memberlist.Packet{Buf: d.body, From: routerAddr(from), Timestamp: time.Now()}:

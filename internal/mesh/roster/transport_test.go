@@ -24,8 +24,8 @@ type pair struct {
 
 func newPair(t *testing.T) *pair {
 	p := &pair{t: t, lose: func(datagram) bool { return false }}
-	p.a = newTransport(1, func(_ string, payload []byte) { p.carry("a", p.b, payload) })
-	p.b = newTransport(2, func(_ string, payload []byte) { p.carry("b", p.a, payload) })
+	p.a = newTransport(func(_ string, payload []byte) { p.carry("a", p.b, payload) })
+	p.b = newTransport(func(_ string, payload []byte) { p.carry("b", p.a, payload) })
 	return p
 }
 
@@ -132,7 +132,6 @@ func TestPacketsBeyondTheQueueAreDropped(t *testing.T) {
 func FuzzDeliver(f *testing.F) {
 	separator := []byte("||")
 	f.Add(bytes.Join([][]byte{
-		datagram{kind: kindGreeting, boot: 7}.encode(),
 		datagram{kind: kindPacket, body: []byte("ping")}.encode(),
 		datagram{kind: kindRequest, stream: 1, body: []byte("push")}.encode(),
 		datagram{kind: kindRequest, stream: 1, number: 1}.encode(),
@@ -141,7 +140,7 @@ func FuzzDeliver(f *testing.F) {
 		datagram{kind: kindReply, stream: 1, body: []byte("stray")}.encode(),
 	}, separator))
 	f.Fuzz(func(t *testing.T, series []byte) {
-		tr := newTransport(1, func(string, []byte) { t.Error("Deliver must not send") })
+		tr := newTransport(func(string, []byte) { t.Error("Deliver must not send") })
 		r := &Roster{view: newView(sampleMember), transport: tr}
 		for payload := range bytes.SplitSeq(series, separator) {
 			if d, ok := parseDatagram(payload); ok {

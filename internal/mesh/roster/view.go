@@ -21,8 +21,7 @@ type view struct {
 
 type entry struct {
 	Member
-	garbled  bool // its metadata is unreadable, so it is not listed
-	outdated bool // its last datagram came from another run than the one described
+	garbled bool // its metadata is unreadable, so it is not listed
 }
 
 func newView(self Member) *view {
@@ -68,27 +67,12 @@ func (v *view) setOwn(self Member) {
 	v.changed.raise()
 }
 
-// heardFrom notes which run of a router has sent us a datagram.
-func (v *view) heardFrom(id string, boot uint64) {
+// lacks reports whether a router is no member, or the member is another run of it.
+func (v *view) lacks(route Route) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if e, ok := v.others[id]; ok && !e.garbled {
-		e.outdated = e.Boot != boot
-		v.others[id] = e
-	}
-}
-
-// lacking returns those of ids that are not members, or whose entries are outdated.
-func (v *view) lacking(ids idSet) []string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	var lacking []string
-	for id := range ids {
-		if e, ok := v.others[id]; !ok || e.outdated {
-			lacking = append(lacking, id)
-		}
-	}
-	return lacking
+	e, ok := v.others[route.ID]
+	return route.ID != v.id && (!ok || !e.garbled && e.Boot != route.Boot)
 }
 
 // members returns the roster, sorted by id.
