@@ -19,6 +19,8 @@ const (
 	// maxPerName keeps a name that lists a large mesh from making it a full
 	// one. Addresses that have no link take turns.
 	maxPerName = 16
+	// maxPerLongName takes its place where the roster will choose links, and not to every router.
+	maxPerLongName = 3
 )
 
 // A name is an entry of join whose addresses come from DNS.
@@ -132,5 +134,9 @@ func (n *name) pick(found []string) []string {
 			others = append(others, found[i])
 		}
 	}
-	return slices.Concat(linked, others)[:min(len(found), maxPerName)]
+	limit := maxPerName
+	if n.dialer.config.Automatic && len(found) > FullMeshLimit {
+		limit = maxPerLongName
+	}
+	return slices.Concat(linked, others)[:min(len(found), limit)]
 }

@@ -91,6 +91,18 @@ func (a *automatic) follow(roster []Member) {
 		}
 		a.targets[m.ID].unchosen = time.Time{}
 	}
+	a.dropSuperseded()
+}
+
+// dropSuperseded stops dialling the members that are no longer chosen, and have no link yet.
+func (a *automatic) dropSuperseded() {
+	a.dialer.mu.Lock()
+	defer a.dialer.mu.Unlock()
+	for id, t := range a.targets {
+		if !t.unchosen.IsZero() && !t.claimed {
+			a.drop(id)
+		}
+	}
 }
 
 func (a *automatic) drop(id string) {

@@ -189,7 +189,7 @@ func (c *campaign) attempt(wanted context.Context) {
 
 	var claimed string
 	link, err := d.config.Connect(ctx, Attempt{t.Address, t.host, t.Cost, t.Login, func(id string) bool {
-		if !detach() || !d.claim(t, id) {
+		if !detach() || !d.claim(wanted, t, id) {
 			return false
 		}
 		claimed = id
@@ -213,10 +213,10 @@ func (c *campaign) attempt(wanted context.Context) {
 }
 
 // claim lets the first of all attempts that reach a router become the link to it.
-func (d *Dialer) claim(t *target, id string) bool {
+func (d *Dialer) claim(wanted context.Context, t *target, id string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if t.peer, t.failure = id, nil; d.isServed(t) {
+	if t.peer, t.failure = id, nil; d.isServed(t) || wanted.Err() != nil {
 		return false
 	}
 	t.claimed = true
