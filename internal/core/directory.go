@@ -143,6 +143,7 @@ func (p *peer) list(a *address, entry mesh.Entry) {
 			*a.dynamic = dynamic{creator: remoteCreator}
 			a.reviewSenders()
 		}
+	case details.Role != record.RoleConsumer: // of a later version
 	case p.consumers[link] != nil:
 		p.consumers[link].credited(details.FirstCredit)
 	case link != record.AnyTarget:

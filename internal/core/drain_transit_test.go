@@ -57,6 +57,8 @@ func TestEdgeOutlivesTheDrainOfItsUplink(t *testing.T) {
 	require.Equal(t, "R2", edge.Route("R3").NextHop)
 
 	r[1].Drain(drainTimeout)
+	s.run(100 * time.Millisecond)
+	require.Equal(t, "R1", edge.Route("R3").NextHop, "it leaves in good time, though the other link is dearer")
 	s.run(lastWords)
 	wantDrainEnds(t, r[1], "transit does not hold it up")
 	s.run(100 * time.Millisecond)

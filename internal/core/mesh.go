@@ -131,6 +131,8 @@ func (m *meshState) Log(level slog.Level, message string, attrs ...slog.Attr) {
 	}
 }
 
+func (m *meshState) Logs(level slog.Level) bool { return level >= m.core.settings.LogLevel }
+
 // Reserve gives packets up to a quarter of the memory. One is let in however
 // full that is: it may bring the very results that would free some.
 func (m *meshState) Reserve(n int) bool {

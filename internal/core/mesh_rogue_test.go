@@ -152,6 +152,28 @@ func TestMeshRogueThatBehavesIsServed(t *testing.T) {
 	assert.True(t, x.isUp())
 }
 
+func TestMeshRouterOfALaterVersionIsUnderstood(t *testing.T) {
+	const optionalKind = 32
+	r, _ := chain(t, 2)
+	x, c := newRogue(r[0], false), r[1].Consumer("in").Credit(1)
+	advert := x.advert(2)
+	advert.Protocol, advert.Additions = 2, "more"
+	x.control(record.KindAdvert, advert.Append(nil))
+	x.control(optionalKind, []byte("news"))
+	x.notes(r[1], record.Note{Kind: optionalKind, Data: []byte("news")}, openNote(1, "in"))
+	x.parcel(r[1], record.Parcel{Flow: 1, Targets: []record.Target{{Link: onlyLink(t, r[1])}}}, coretest.Message{Body: "one"})
+	c.WantMessage("the frame and the note of unknown kinds were skipped", "one")
+
+	s, longer := r[1].Sender("out"), entryOf(2, "out", record.Receiver{FirstCredit: 1})
+	longer.Details += "more"
+	x.list(entryOf(1, "out", record.Receiver{Role: record.RoleRoute + 1}), longer)
+	assert.Equal(t, 1, addressInfo(t, r[1], "out").Consumers, "the entry with more fields is one, and that of an unknown role is not")
+	sent := s.Send("two")
+	x.notes(r[1], resultNote(1, record.FateSettled, wire.Released))
+	sent.WantReleased("its router said so")
+	assert.True(t, x.isUp())
+}
+
 func TestMeshEdgeCannotSpeakForAnother(t *testing.T) {
 	for name, say := range map[string]func(x *rogue, victim mesh.Node){
 		"its advert": func(x *rogue, victim mesh.Node) {

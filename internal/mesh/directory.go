@@ -118,6 +118,10 @@ func (d *Directory) Lookup(address string) iter.Seq2[Node, Entry] {
 	}
 }
 
+// Addresses yields the addresses that have entries, in no order. The directory may
+// change meanwhile: an address that comes or goes may be left out, or yielded twice.
+func (d *Directory) Addresses() iter.Seq[string] { return maps.Keys(d.addresses) }
+
 func (d *Directory) list(n Node) *list {
 	if d.lists == nil {
 		d.lists, d.addresses = map[Node]*list{}, map[string]*listing{}

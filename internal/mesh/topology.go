@@ -10,7 +10,7 @@ package mesh
 
 import (
 	"cmp"
-	"container/heap"
+	"iter"
 	"slices"
 )
 
@@ -48,92 +48,105 @@ func (a Advert) LinkTo(n Node) (Link, bool) {
 
 // A Topology is the latest advert of each node. The zero Topology is empty and ready to use.
 type Topology struct {
-	adverts map[Node]Advert
+	vertices map[Node]*vertex
+	searches uint64 // calls of Routes
+}
+
+// A vertex is a node of which an advert is held.
+//
+// Invariant: it has an arc for each link that both ends report.
+type vertex struct {
+	Advert
+	arcs []arc
+
+	search uint64 // the last that has reached it
+	route  Route  // the best that this search has found
+}
+
+type arc struct {
+	to   *vertex
+	cost int // the higher of the two that are reported
 }
 
 // Update keeps the advert if it is later than the one held, and reports whether it was.
 func (t *Topology) Update(a Advert) bool {
-	if held, ok := t.adverts[a.Node]; ok && held.Seq >= a.Seq {
+	v := t.vertices[a.Node]
+	if v == nil {
+		if v = new(vertex); t.vertices == nil {
+			t.vertices = map[Node]*vertex{}
+		}
+		t.vertices[a.Node] = v
+	} else if v.Seq >= a.Seq {
 		return false
 	}
-	if t.adverts == nil {
-		t.adverts = map[Node]Advert{}
+	former := v.Links
+	v.Advert = a
+	for l := range except(former, a.Links) {
+		t.disconnect(v, l)
 	}
-	t.adverts[a.Node] = a
+	for l := range except(a.Links, former) {
+		t.connect(v, l)
+	}
 	return true
 }
 
-// Advert returns a node's advert, which is the zero one if none is held.
-func (t *Topology) Advert(n Node) Advert { return t.adverts[n] }
-
-// Forget drops a node's advert.
-func (t *Topology) Forget(n Node) { delete(t.adverts, n) }
-
-// A Route is the cheapest way to a node.
-type Route struct {
-	Cost    int
-	NextHop Node
-}
-
-// drainingCost is what passing through a draining router adds: more than any detour is likely to.
-const drainingCost = 1 << 20
-
-// Routes returns a route from the given node to each other that it can reach.
-// A link counts only if both its ends report it, at the higher of their costs.
-// Passing through a node that is draining adds 2^20.
-//
-// Of equally cheap next hops the lowest is taken. Routers that all do so send
-// along a tree: two paths from one node that have parted never meet again, so a
-// message for several routers need cross no link twice.
-func (t *Topology) Routes(from Node) map[Node]Route {
-	routes := map[Node]Route{from: {}}
-	frontier := &frontier{{node: from}}
-	for frontier.Len() > 0 {
-		at := heap.Pop(frontier).(candidate)
-		route, advert := routes[at.node], t.adverts[at.node]
-		if at.cost > route.Cost || advert.Edge && at.node != from {
-			continue
-		}
-		for _, out := range advert.Links {
-			back, ok := t.adverts[out.To].LinkTo(at.node)
-			if !ok {
-				continue
+// except yields the links that are not among the others. Both are sorted.
+func except(links, others []Link) iter.Seq[Link] {
+	return func(yield func(Link) bool) {
+		for _, l := range links {
+			for len(others) > 0 && others[0].To < l.To {
+				others = others[1:]
 			}
-			next := Route{route.Cost + max(out.Cost, back.Cost), route.NextHop}
-			if at.node == from {
-				next.NextHop = out.To
-			} else if advert.Draining {
-				next.Cost += drainingCost
-			}
-			switch known, ok := routes[out.To]; {
-			case !ok || next.Cost < known.Cost:
-				routes[out.To] = next
-				heap.Push(frontier, candidate{out.To, next.Cost})
-			case next.Cost == known.Cost && next.NextHop < known.NextHop:
-				routes[out.To] = next
+			if (len(others) == 0 || others[0] != l) && !yield(l) {
+				return
 			}
 		}
 	}
-	delete(routes, from)
-	return routes
 }
 
-type candidate struct {
-	node Node
-	cost int
+func (t *Topology) connect(v *vertex, out Link) {
+	if other := t.vertices[out.To]; other != nil && other != v {
+		if back, ok := other.LinkTo(v.Node); ok {
+			cost := max(out.Cost, back.Cost)
+			v.arcs, other.arcs = append(v.arcs, arc{other, cost}), append(other.arcs, arc{v, cost})
+		}
+	}
 }
 
-// frontier is a heap of the nodes that Dijkstra's algorithm has reached.
-type frontier []candidate
+func (t *Topology) disconnect(v *vertex, out Link) {
+	if other := t.vertices[out.To]; other != nil {
+		v.arcs = slices.DeleteFunc(v.arcs, func(a arc) bool { return a.to == other })
+		other.arcs = slices.DeleteFunc(other.arcs, func(a arc) bool { return a.to == v })
+	}
+}
 
-func (f *frontier) Len() int           { return len(*f) }
-func (f *frontier) Less(i, j int) bool { return (*f)[i].cost < (*f)[j].cost }
-func (f *frontier) Swap(i, j int)      { (*f)[i], (*f)[j] = (*f)[j], (*f)[i] }
-func (f *frontier) Push(x any)         { *f = append(*f, x.(candidate)) }
+// Advert returns a node's advert, which is the zero one if none is held.
+func (t *Topology) Advert(n Node) Advert {
+	if v := t.vertices[n]; v != nil {
+		return v.Advert
+	}
+	return Advert{}
+}
 
-func (f *frontier) Pop() any {
-	last := len(*f) - 1
-	c := (*f)[last]
-	*f = (*f)[:last]
-	return c
+// Strangers yields the nodes to which a node reports a link, and of which no advert is held.
+func (t *Topology) Strangers(n Node) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		if v := t.vertices[n]; v != nil && len(v.arcs) < len(v.Links) {
+			for _, l := range v.Links {
+				if t.vertices[l.To] == nil && !yield(l.To) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Forget drops a node's advert.
+func (t *Topology) Forget(n Node) {
+	if v := t.vertices[n]; v != nil {
+		for _, l := range v.Links {
+			t.disconnect(v, l)
+		}
+		delete(t.vertices, n)
+	}
 }

@@ -1,6 +1,7 @@
 package mesh_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,8 +40,14 @@ func drawGraph(t *rapid.T) graph {
 
 func (g graph) topology() *mesh.Topology {
 	var topology mesh.Topology
+	g.tell(&topology)
+	return &topology
+}
+
+// tell gives a topology the next advert of each node.
+func (g graph) tell(topology *mesh.Topology) {
 	for _, a := range g.nodes {
-		advert := mesh.Advert{Node: a, Seq: 1, Edge: g.edge[a], Draining: g.draining[a]}
+		advert := mesh.Advert{Node: a, Seq: topology.Advert(a).Seq + 1, Edge: g.edge[a], Draining: g.draining[a]}
 		for _, b := range g.nodes {
 			if cost := g.reported[[2]mesh.Node{a, b}]; cost > 0 {
 				advert.Links = append(advert.Links, mesh.Link{To: b, Cost: cost})
@@ -48,7 +55,6 @@ func (g graph) topology() *mesh.Topology {
 		}
 		topology.Update(advert)
 	}
-	return &topology
 }
 
 // cost returns that of the link between two nodes, or 0 if there is none to use.
@@ -101,6 +107,28 @@ func TestRoutesMatchANaiveModel(t *testing.T) {
 			require.Equal(t, g.routes(from), topology.Routes(from), "from %d", from)
 		}
 	})
+}
+
+func TestFormerAdvertsLeaveNoTrace(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		former, g := drawGraph(t), drawGraph(t)
+		topology := former.topology()
+		g.tell(topology)
+		for _, gone := range former.nodes[min(len(g.nodes), len(former.nodes)):] {
+			topology.Forget(gone)
+		}
+		for _, from := range g.nodes {
+			require.Equal(t, g.routes(from), topology.Routes(from), "from %d", from)
+		}
+	})
+}
+
+func TestForgottenNodeIsAStranger(t *testing.T) {
+	topology := graph{nodes: []mesh.Node{1, 2, 3}, reported: map[[2]mesh.Node]int{{1, 2}: 1, {2, 1}: 1, {1, 3}: 1}}.topology()
+	assert.Empty(t, slices.Collect(topology.Strangers(1)), "3 reports no link back, but is known")
+	topology.Forget(2)
+	assert.Equal(t, []mesh.Node{2}, slices.Collect(topology.Strangers(1)))
+	assert.Empty(t, topology.Routes(1))
 }
 
 func TestForwardingHopByHopFormsATree(t *testing.T) {

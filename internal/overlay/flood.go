@@ -47,20 +47,35 @@ func (o *Overlay) encodeAdvert(a record.Advert) []byte {
 
 func (l *Link) onAdvert(body []byte) error {
 	o := l.overlay
+	// Each comes by every link, so most are no news, and are read no further.
+	v, err := record.VersionOfAdvert(body)
+	switch {
+	case err != nil:
+		return err
+	case !l.maySpeakFor(v.Node):
+		return errEdgeOverreach
+	case v.Node != o.settings.Node && v.Advert > o.topology.Advert(v.Node).Seq:
+		if err := l.takeAdvert(body); err != nil {
+			return err
+		}
+	}
+	// Even if it is no news, since the link that brought it first may fail before it answers.
+	l.catchUp(record.Versions{v})
+	return nil
+}
+
+func (l *Link) takeAdvert(body []byte) error {
+	o := l.overlay
 	var a record.Advert
 	if err := a.Parse(body); err != nil {
 		return err
 	}
-	if l.neighbor.Edge && (a.Node != l.node() || a.ID != l.neighbor.ID || !a.Edge) {
+	if l.neighbor.Edge && (a.ID != l.neighbor.ID || !a.Edge || len(a.Links) > 1) {
 		return errEdgeOverreach
 	}
-	if a.Node != o.settings.Node && o.topology.Update(a.Advert) {
-		o.peer(a.Node).advert = a
-		o.topologyChanged = true
-		o.flood(record.KindAdvert, body, a.Node, l)
-	}
-	// Even if it is no news, since the link that brought it first may fail before it answers.
-	l.catchUp(record.Versions{{Node: a.Node, Directory: a.Directory}})
+	o.topology.Update(a.Advert)
+	o.peer(a.Node).advert, o.topologyChanged = a, true
+	o.flood(record.KindAdvert, body, a.Node, l)
 	return nil
 }
 
@@ -130,18 +145,14 @@ func (l *Link) catchUp(theirs record.Versions) {
 // reach. We may have forgotten one after it was last offered, and if its links
 // have not changed, nothing else would bring it back.
 func (o *Overlay) requestMissingAdverts(inUse []*Link) {
-	request := func(via *Link, n mesh.Node) {
-		if o.topology.Advert(n).Seq == 0 {
-			via.catchUp(record.Versions{{Node: n, Advert: 1}})
-		}
-	}
+	request := func(via *Link, n mesh.Node) { via.catchUp(record.Versions{{Node: n, Advert: 1}}) }
 	for _, l := range inUse {
 		request(l, l.node())
 	}
 	for _, p := range o.peerList {
 		if p.reachable && !p.IsEdge() {
-			for _, beyond := range p.advert.Links {
-				request(p.via, beyond.To)
+			for beyond := range o.topology.Strangers(p.node) {
+				request(p.via, beyond)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func (o *Overlay) Addresses() iter.Seq[string] { return o.directory.Addresses() }
 
 // RoutedAt returns when the routes were last worked out, which follows every change of the topology.
-func (o *Overlay) RoutedAt() time.Duration { return max(o.routedAt, 0) }
+func (o *Overlay) RoutedAt() time.Duration { return o.pace.last }
 
 // LinksOf yields the other routers to which one says that it has a link in use: for an edge, its
 // uplink. A nil peer stands for this router, here and in what is yielded.

@@ -148,7 +148,7 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 			level = slog.LevelInfo
 		}
 		l.close(level, fmt.Sprintf("the peer closed it: %.500s", body))
-	default: // a heartbeat
+	default: // a heartbeat, or an optional kind of a later version
 	}
 	return nil
 }

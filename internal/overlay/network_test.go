@@ -74,6 +74,7 @@ type node struct {
 func (n *node) Now() time.Duration            { return n.network.now }
 func (n *node) WakeBy(deadline time.Duration) { n.wakeAt = min(n.wakeAt, deadline) }
 func (n *node) Release(size int)              { n.reserved -= size }
+func (n *node) Logs(slog.Level) bool          { return true }
 func (n *node) Datagram(string, []byte)       {}
 
 func (n *node) Log(level slog.Level, message string, attrs ...slog.Attr) {

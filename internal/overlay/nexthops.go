@@ -8,6 +8,10 @@ import (
 
 // logNextHops logs the next hop to each interior router, if any has changed.
 func (o *Overlay) logNextHops() {
+	if !o.host.Logs(o.routesLevel) {
+		o.nextHops = ""
+		return
+	}
 	var hops []string
 	for _, p := range o.peerList {
 		if p.reachable && !p.IsEdge() {

@@ -11,7 +11,9 @@
 //	listing.go   the directory's deltas and snapshots
 //	bulletin.go  what a router tells all others once, by every way there is
 //	routes.go    who can be reached, and by which link
-//	nexthops.go  the log of their changes
+//	pace.go      how often that is worked out
+//	nexthops.go  the log of its changes
+//	uplink.go    the one link that an edge uses
 //	twin.go      who may be a neighbour, and which of two routers keeps an id
 //	edge.go      what an edge, which is not fully trusted, may make us hold
 //	packet.go    packets on their way: gathered, split by next hop, passed on
@@ -52,6 +54,8 @@ type Host interface {
 	// WakeBy asks for [Overlay.Tick] no later than the deadline.
 	WakeBy(deadline time.Duration)
 	Log(level slog.Level, message string, attrs ...slog.Attr)
+	// Logs reports whether records of a level are kept.
+	Logs(level slog.Level) bool
 
 	// Reserve asks for memory for a packet that is passing through or half
 	// received. A packet that gets none is dropped, and its source sends it again.
@@ -125,7 +129,7 @@ type Overlay struct {
 	generations map[mesh.Node]forgotten
 
 	linksChanged, topologyChanged bool
-	routedAt                      time.Duration
+	pace                          pace
 	changes                       uint64
 	reachable                     int // other interior routers
 
@@ -149,10 +153,10 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 	o := &Overlay{
 		settings: settings, host: host, pool: pool,
 		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{},
-		routedAt: -rerouteInterval, clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
+		clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
 		self: record.Advert{
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
-			ID:     settings.ID, Started: settings.Started.UnixMilli(),
+			ID:     settings.ID, Started: settings.Started.UnixMilli(), Protocol: ProtocolVersion,
 		},
 		delta: record.Delta{Node: settings.Node}, bulletin: record.Bulletin{Node: settings.Node},
 	}
@@ -162,7 +166,7 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 
 // Flush does once for a batch of work what would be wasteful to do for each part of it.
 func (o *Overlay) Flush() {
-	if (o.linksChanged || o.topologyChanged) && o.isDue(o.routedAt+rerouteInterval) {
+	if (o.linksChanged || o.topologyChanged) && o.isDue(o.pace.next) {
 		o.reroute()
 	}
 	o.resumeLanes()

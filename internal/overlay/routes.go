@@ -3,18 +3,15 @@ package overlay
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
 )
 
-// rerouteInterval gathers a burst of changes into one advert and one computation of routes.
-const rerouteInterval = 5 * time.Millisecond
-
 // reroute brings our advert, the routes and the peers up to date.
 func (o *Overlay) reroute() {
-	o.routedAt, o.linksChanged, o.topologyChanged = o.host.Now(), false, false
+	o.linksChanged, o.topologyChanged = false, false
+	o.pace.spend(o.host.Now(), len(o.peerList))
 	inUse := o.linksInUse()
 	advertised := make([]mesh.Link, len(inUse))
 	byNode := make(map[mesh.Node]*Link, len(inUse))
@@ -94,39 +91,16 @@ func (o *Overlay) linksInUse() []*Link {
 	}
 	links := slices.Clone(o.links)
 	slices.SortStableFunc(links, func(a, b *Link) int {
-		return cmp.Or(cmp.Compare(a.node(), b.node()), explicitFirst(a, b), cmp.Compare(a.neighbor.Cost, b.neighbor.Cost))
+		return cmp.Or(cmp.Compare(a.node(), b.node()), trueFirst(a.neighbor.Explicit, b.neighbor.Explicit), cmp.Compare(a.neighbor.Cost, b.neighbor.Cost))
 	})
 	return slices.CompactFunc(links, func(a, b *Link) bool { return a.node() == b.node() })
 }
 
-// StandsBy reports whether the link is an edge's, and not its uplink.
-func (l *Link) StandsBy() bool { return l.overlay.settings.Edge && l != l.overlay.uplink }
-
-// uplinkRace is how long an edge that had no uplink changes to a cheaper one,
-// since it dials all at once and the first to answer need not be the best.
-const uplinkRace = time.Second
-
-// chooseUplink takes the cheapest link, and of equals the oldest. After the race it stays until it fails.
-func (o *Overlay) chooseUplink() {
-	switch now := o.host.Now(); {
-	case len(o.links) == 0:
-		o.uplink = nil
-		return
-	case o.uplink == nil:
-		o.raceEnds = now + uplinkRace
-	case o.uplink.down:
-		o.raceEnds = now
-	case now >= o.raceEnds:
-		return
-	}
-	o.uplink = slices.MinFunc(o.links, func(a, b *Link) int { return cmp.Compare(a.neighbor.Cost, b.neighbor.Cost) })
-}
-
-func explicitFirst(a, b *Link) int {
+func trueFirst(a, b bool) int {
 	switch {
-	case a.neighbor.Explicit == b.neighbor.Explicit:
+	case a == b:
 		return 0
-	case a.neighbor.Explicit:
+	case a:
 		return -1
 	}
 	return 1

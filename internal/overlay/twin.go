@@ -107,7 +107,7 @@ func (o *Overlay) cutOff(twin *record.Advert) {
 	for _, l := range slices.Clone(o.links) {
 		if l.node() == twin.Node {
 			l.fail(twinError(twin.ID))
-			o.host.WakeBy(o.routedAt + rerouteInterval)
+			o.host.WakeBy(o.pace.next)
 		}
 	}
 }

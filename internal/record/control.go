@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/mesh"
 )
@@ -15,13 +16,19 @@ type Advert struct {
 	// Directory is the version of the router's list, so that a neighbour which
 	// missed a change as their link failed finds out.
 	Directory uint64
+
+	// Protocol is the newest version of these records that the router speaks, so that a
+	// later release can tell what it may send there, or flood.
+	Protocol uint32
+	// Additions are the fields of later versions, which are kept and passed on unread.
+	Additions string
 }
 
 // Append appends the record's body.
 func (a *Advert) Append(b []byte) []byte {
-	b = appendNumber(appendNode(b, a.Node), a.Seq)
+	b = Version{a.Node, a.Seq, a.Directory}.append(b)
 	b = appendText(appendFlag(appendFlag(b, a.Edge), a.Draining), a.ID)
-	b = appendNumber(appendNumber(b, max(a.Started, 0)), a.Directory)
+	b = appendText(appendNumber(appendNumber(b, max(a.Started, 0)), a.Protocol), a.Additions)
 	for _, l := range a.Links {
 		b = appendNumber(appendNode(b, l.To), l.Cost)
 	}
@@ -31,10 +38,13 @@ func (a *Advert) Append(b []byte) []byte {
 // Parse reads the record's body.
 func (a *Advert) Parse(b []byte) error {
 	r := reader{rest: b}
+	v := r.version()
 	*a = Advert{
-		Advert: mesh.Advert{Node: r.node(), Seq: uint64(r.number()), Edge: r.flag(), Draining: r.flag()},
-		ID:     r.name(), Started: r.number(), Directory: uint64(r.number()),
+		Advert: mesh.Advert{Node: v.Node, Seq: v.Advert, Edge: r.flag(), Draining: r.flag()}, Directory: v.Directory,
+		ID: r.name(), Started: r.number(), Protocol: uint32(r.upTo(math.MaxUint32)), Additions: r.name(),
 	}
+	const minLinkSize = 8 + 1
+	a.Links = slices.Grow(a.Links, len(r.rest)/minLinkSize)
 	for r.more() {
 		l := mesh.Link{To: r.node(), Cost: int(r.upTo(math.MaxInt32))}
 		if l.Cost < 1 || len(a.Links) > 0 && l.To <= a.Links[len(a.Links)-1].To {
@@ -45,6 +55,13 @@ func (a *Advert) Parse(b []byte) error {
 	return r.err
 }
 
+// VersionOfAdvert reads no more of an [Advert] than its first fields.
+func VersionOfAdvert(b []byte) (Version, error) {
+	r := reader{rest: b}
+	v := r.version()
+	return v, r.err
+}
+
 // A Version says how much someone knows of a node.
 type Version struct {
 	Node      mesh.Node
@@ -52,13 +69,19 @@ type Version struct {
 	Directory uint64
 }
 
+func (v Version) append(b []byte) []byte {
+	return appendNumber(appendNumber(appendNode(b, v.Node), v.Advert), v.Directory)
+}
+
+func (r *reader) version() Version { return Version{r.node(), uint64(r.number()), uint64(r.number())} }
+
 // Versions are a record of any number of them.
 type Versions []Version
 
 // Append appends the record's body.
 func (vs Versions) Append(b []byte) []byte {
 	for _, v := range vs {
-		b = appendNumber(appendNumber(appendNode(b, v.Node), v.Advert), v.Directory)
+		b = v.append(b)
 	}
 	return b
 }
@@ -67,7 +90,7 @@ func (vs Versions) Append(b []byte) []byte {
 func (vs *Versions) Parse(b []byte) error {
 	r := reader{rest: b}
 	for *vs = nil; r.more(); {
-		*vs = append(*vs, Version{r.node(), uint64(r.number()), uint64(r.number())})
+		*vs = append(*vs, r.version())
 	}
 	return r.err
 }
@@ -136,7 +159,7 @@ func (s *Snapshot) Parse(b []byte) error {
 }
 
 // MaxEntriesPerRecord keeps a [Delta] or a [Snapshot] within a frame, however
-// long the six texts of each entry.
+// long the address and the details of each entry.
 const MaxEntriesPerRecord = MaxFrameSize / (7 * maxName)
 
 func appendEntry(b []byte, e mesh.Entry) []byte {
@@ -144,7 +167,7 @@ func appendEntry(b []byte, e mesh.Entry) []byte {
 }
 
 func (r *reader) entry() mesh.Entry {
-	link, address, details := r.number(), r.name(), r.bytes()
+	link, address, details := r.number(), r.name(), r.take(int(r.upTo(maxDetails)))
 	if _, err := parseReceiver(details); err != nil {
 		r.fail(err)
 	}

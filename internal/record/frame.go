@@ -20,6 +20,10 @@ const (
 	KindBulletin       // a [Bulletin]
 )
 
+// isOptional reports whether a kind of frame or note is one that a later version
+// may send to any router, since those that do not know it skip it.
+func isOptional[K Kind | NoteKind](k K) bool { return 32 <= k && k < 64 }
+
 func (k Kind) String() string {
 	names := [...]string{"heartbeat", "data", "advert", "offer", "request", "delta", "snapshot", "datagram", "goodbye", "express", "bulletin"}
 	if k < KindHeartbeat || k > KindBulletin {
@@ -39,7 +43,7 @@ const (
 func ParseFrameHeader(b []byte) (kind Kind, size int, err error) {
 	kind, size = Kind(b[0]), int(be.Uint32(b)&(1<<24-1))
 	switch {
-	case kind < KindHeartbeat || kind > KindBulletin:
+	case (kind < KindHeartbeat || kind > KindBulletin) && !isOptional(kind):
 		return 0, 0, fmt.Errorf("a frame is of the unknown %v", kind)
 	case size > MaxFrameSize:
 		return 0, 0, fmt.Errorf("a frame has %d bytes, but the limit is %d", size, MaxFrameSize)

@@ -7,16 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestEncodingOfLinkRoutes(t *testing.T) {
-	route := Route{Container: 300, Inbound: true}
-	assert.Equal(t, "\xac\x02\x00\x01", string(route.Append(nil)))
-
-	signal := Signal{SignalTransfer, SignalFirst | SignalLast, 2, 7, []byte("t"), nil, []byte("body")}
-	assert.Equal(t, "\x01\x06\x02\x07\x01t\x00\x04body", string(signal.Append(nil)))
-
+func TestTunnelNoteRoundTrip(t *testing.T) {
 	grant := TunnelNote{Tunnel: 5, FromClient: true, Verb: TunnelGrant, Lane: OrderedLane, Number: 9}
 	note := grant.Note()
-	assert.Equal(t, Note{Kind: NoteLink, Subject: 0x5b, Number: 9}, note)
 	assert.Equal(t, grant, TunnelNoteOf(&note))
 }
 

@@ -59,7 +59,7 @@ func (n *Note) Append(b []byte) []byte {
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
 	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
-	if n.Kind > NoteSettle {
+	if n.Kind > NoteSettle && !isOptional(n.Kind) {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err

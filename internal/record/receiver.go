@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"math"
 	"time"
 )
@@ -63,17 +62,21 @@ func ReceiverOf(details string) Receiver {
 	return c
 }
 
+// maxDetails has room for the five texts of a [Receiver], and for what a later version adds.
+const maxDetails = 6*maxName - 32
+
+// parseReceiver skips the roles and the last fields of later versions: entries are kept and passed on by all.
 func parseReceiver(b []byte) (Receiver, error) {
+	if len(b) > 0 && Role(b[0]) > RoleRoute {
+		return Receiver{Role: Role(b[0])}, nil
+	}
 	r := reader{rest: b}
 	c := Receiver{
 		Role: Role(r.byte()), Name: r.name(), Group: r.name(), Container: r.name(),
 		Attached: r.number(), FirstCredit: int(r.upTo(math.MaxInt32)), Drops: r.flag(), StallTimeout: r.millis(),
 	}
-	if c.Role > RoleRoute {
-		return Receiver{}, fmt.Errorf("a link has the unknown role %d", c.Role)
-	}
 	if c.Role.hasData() {
 		c.Queue, c.Data = r.name(), string(r.take(int(r.upTo(MaxReceiverData))))
 	}
-	return c, r.end()
+	return c, r.err
 }
