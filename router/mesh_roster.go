@@ -6,8 +6,8 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/membership"
+	"github.com/signalbox-router/signalbox/internal/mesh/roster"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
-	"github.com/signalbox-router/signalbox/mesh/roster"
 )
 
 // enrol gives an interior router its membership.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/mesh/roster"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
-	"github.com/signalbox-router/signalbox/mesh/roster"
 )
 
 // Config is what a [Membership] needs.

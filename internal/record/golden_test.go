@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/signalbox-router/signalbox/fanout"
-	"github.com/signalbox-router/signalbox/mesh"
+	"github.com/signalbox-router/signalbox/internal/fanout"
+	"github.com/signalbox-router/signalbox/internal/mesh"
 )
 
 // Routers of different releases must agree on these bytes, which a round trip does not show.

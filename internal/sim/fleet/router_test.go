@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/signalbox-router/signalbox/addr"
+	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/membership"
+	"github.com/signalbox-router/signalbox/internal/mesh/roster"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
-	"github.com/signalbox-router/signalbox/mesh/roster"
 )
 
 const (
