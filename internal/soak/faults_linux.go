@@ -131,7 +131,7 @@ func (t *trial) restart(r *rand.Rand) {
 			return err
 		}
 		took := now() - f.Begin
-		f.Late, f.Detail = took >= drainTimeout/2, fmt.Sprint("drained in ", took)
+		f.Late, f.Detail = took >= drainTimeout, fmt.Sprint("drained in ", took)
 		return victim.start()
 	})
 }

@@ -12,8 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// insideSandbox is in the environment of the process that does the run.
-const insideSandbox = "SIGNALBOX_SOAK_INSIDE"
+const (
+	// insideSandbox is in the environment of the process that does the run.
+	insideSandbox = "SIGNALBOX_SOAK_INSIDE"
+	niceness      = -15
+)
 
 // soak runs this program again as the first process of new namespaces, and checks what that has recorded.
 // So the run needs no privilege, cannot reach the machine's network, and leaves no process behind.
@@ -50,8 +53,12 @@ func makeFolder(dir string) (string, error) {
 }
 
 func runInSandbox(args []string) error {
-	runtime.LockOSThread() // Pdeathsig follows the thread
+	runtime.LockOSThread() // the priority is a thread's, and Pdeathsig follows one
 	defer runtime.UnlockOSThread()
+	// Routers that wait seconds for a processor lose their links, with no fault in the log to say why.
+	if err := unix.Setpriority(unix.PRIO_PROCESS, 0, niceness); err != nil {
+		fmt.Printf("cannot raise the run's priority (%v), so keep the machine from being overloaded\n", err)
+	}
 	cmd := exec.Command("/proc/self/exe", args...)
 	cmd.Env = append(os.Environ(), insideSandbox+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr

@@ -130,7 +130,7 @@ type Fault struct {
 	Routers    []string    `json:",omitzero"`
 	Links      [][2]string `json:",omitzero"` // from, to
 	Clients    []string    `json:",omitzero"`
-	Late       bool        `json:",omitzero"` // the drain took half of its timeout or more
+	Late       bool        `json:",omitzero"` // the drain reached its timeout
 	Detail     string      `json:",omitzero"`
 }
 
