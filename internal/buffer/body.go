@@ -11,6 +11,7 @@ type Body struct {
 	size      int
 	footprint int
 	refs      int
+	isSmall   bool // it is a copy in one chunk, which it keeps for its next use
 	pool      *Pool
 }
 
@@ -23,15 +24,22 @@ func (p *Pool) NewBody() *Body {
 	return b
 }
 
-// CopyOf returns a body with one reference that holds a copy of data.
+// CopyOf returns a body with one reference that holds a copy of data. Nothing may be appended to it.
 func (p *Pool) CopyOf(data []byte) *Body {
-	b := p.NewBody()
-	if len(data) == 0 || len(data) > MaxChunk {
+	if len(data) == 0 || len(data) > maxSmall {
+		b := p.NewBody()
 		b.Append(data, true)
 		return b
 	}
-	chunk := append(p.Get(len(data)), data...)
-	b.chunks, b.size, b.footprint = append(b.chunks, chunk), len(chunk), cap(chunk)
+	b := p.small[class(len(data))].Get()
+	if b.isSmall {
+		p.idle -= b.footprint
+	} else {
+		b.first[0] = p.Get(len(data))
+		b.pool, b.isSmall, b.chunks, b.footprint = p, true, b.first[:], cap(b.first[0])
+	}
+	b.refs, b.size, b.first[0] = 1, len(data), b.first[0][:len(data)]
+	copy(b.first[0], data)
 	return b
 }
 
@@ -85,9 +93,16 @@ func (b *Body) Share() *Body {
 
 // Release drops a reference. The last one returns b to its pool.
 func (b *Body) Release() {
-	if b.refs--; b.refs > 0 {
-		return
+	switch b.refs--; {
+	case b.refs > 0:
+	case !b.isSmall:
+		b.dismantle()
+	case b.pool.idle+b.footprint <= b.pool.maxIdle && b.pool.small[class(b.footprint)].Put(b):
+		b.pool.idle += b.footprint
 	}
+}
+
+func (b *Body) dismantle() {
 	for i, chunk := range b.chunks {
 		b.pool.Put(chunk)
 		b.chunks[i] = nil

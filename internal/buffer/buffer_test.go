@@ -31,6 +31,25 @@ func TestPoolKeepsNoMoreThanItsBound(t *testing.T) {
 	require.Zero(t, p.idle)
 }
 
+func TestSmallCopiesAreKeptWholeWithinThePoolsBound(t *testing.T) {
+	p := NewPool(256)
+	bodies := []*Body{p.CopyOf([]byte("first")), p.CopyOf([]byte("second")), p.CopyOf([]byte("third"))}
+	bodies[0].Share().Release()
+	require.Zero(t, p.idle, "it has another reference")
+	for _, b := range bodies {
+		b.Release()
+	}
+	for _, i := range []int{1, 0} {
+		text := bytes.Repeat([]byte("x"), 1+127*i)
+		b := p.CopyOf(text)
+		require.Same(t, bodies[i], b)
+		require.Equal(t, [][]byte{text}, b.Chunks())
+		require.Equal(t, []int{len(text), 128}, []int{b.Len(), b.Footprint()})
+	}
+	require.NotSame(t, bodies[2], p.CopyOf([]byte("fourth")))
+	require.Zero(t, p.idle)
+}
+
 func TestFreeListKeepsNoMoreThanItsBound(t *testing.T) {
 	var l FreeList[int]
 	for range maxFree + 1 {

@@ -20,9 +20,11 @@ func (l *FreeList[T]) Get() *T {
 	return object
 }
 
-// Put takes back an object that nothing refers to any more.
-func (l *FreeList[T]) Put(object *T) {
-	if len(l.free) < maxFree {
-		l.free = append(l.free, object)
+// Put takes back an object that nothing refers to any more, and reports whether it has kept it.
+func (l *FreeList[T]) Put(object *T) bool {
+	if len(l.free) == maxFree {
+		return false
 	}
+	l.free = append(l.free, object)
+	return true
 }

@@ -7,7 +7,10 @@ import "math/bits"
 
 const (
 	minChunkBits = 7
+	maxSmallBits = 10
 	maxChunkBits = 16
+
+	maxSmall = 1 << maxSmallBits
 
 	// MaxChunk is the capacity of the largest chunk.
 	MaxChunk = 1 << maxChunkBits
@@ -18,9 +21,10 @@ const (
 // Unlike a sync.Pool it is bounded, and never loses a chunk to the collector.
 type Pool struct {
 	free    [maxChunkBits - minChunkBits + 1][][]byte
-	idle    int // bytes in free
+	idle    int // bytes in free and small
 	maxIdle int
 	bodies  FreeList[Body]
+	small   [maxSmallBits - minChunkBits + 1]FreeList[Body] // with their chunks
 }
 
 // NewPool returns a pool that keeps at most maxIdle bytes of unused chunks.

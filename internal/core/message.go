@@ -133,15 +133,24 @@ func (m *message) routed() {
 
 // addReader keeps the content until dropReader.
 func (m *message) addReader() {
-	m.readers++
-	if m.body == nil {
-		m.body = m.core.host.Pool.CopyOf(m.borrowed)
-		m.core.memory.charge(m.account, m.body.Footprint())
+	if m.readers++; m.body == nil {
+		m.copyContent()
 	}
 }
 
+func (m *message) copyContent() {
+	m.body = m.core.host.Pool.CopyOf(m.borrowed)
+	m.core.memory.charge(m.account, m.body.Footprint())
+}
+
 func (m *message) dropReader() {
-	if m.readers--; m.readers == 0 && m.body != nil {
+	if m.readers--; m.readers == 0 {
+		m.dropContent()
+	}
+}
+
+func (m *message) dropContent() {
+	if m.body != nil {
 		m.core.memory.refund(m.account, m.body.Footprint())
 		m.body.Release()
 		m.body = nil
@@ -207,9 +216,12 @@ func (m *message) keepResult() {
 }
 
 func (m *message) dropDelivery() {
-	if m.deliveries--; m.deliveries > 0 {
-		return
+	if m.deliveries--; m.deliveries == 0 {
+		m.recycle()
 	}
+}
+
+func (m *message) recycle() {
 	c := m.core
 	c.memory.refund(m.account, messageOverhead+m.resultCost)
 	if m.address != nil {

@@ -23,7 +23,7 @@ func ExampleScheduler() {
 	for s.Next(&d, 0) {
 		fmt.Println("start", d.Task.Position)
 	}
-	s.Remove(dq.TaskID{Origin: 1, Position: 1}, 0)
+	s.RemoveOne(dq.TaskID{Origin: 1, Position: 1}, 0)
 	for s.Next(&d, 0) {
 		fmt.Println("after 1 is complete, start", d.Task.Position)
 	}
@@ -98,7 +98,7 @@ func TestLongBacklogsMerge(t *testing.T) {
 	}
 	s.join('A', 1, 1)
 	var got, want []dq.TaskID
-	for d := (dq.Decision{}); s.Next(&d, 0); s.Remove(d.Task, 0) {
+	for d := (dq.Decision{}); s.Next(&d, 0); s.RemoveOne(d.Task, 0) {
 		got = append(got, d.Task)
 	}
 	for i := range int64(backlog) {

@@ -24,7 +24,7 @@ type Status struct {
 // Status returns the queue's counts, in constant time.
 func (s *Scheduler) Status() Status {
 	status := Status{
-		Waiting: s.tasks.len - s.running, Running: s.running,
+		Waiting: s.tasks.len() - s.running, Running: s.running,
 		Pausing: s.pauses.len(), SetAside: s.setAside,
 		Lanes:      len(s.lanes.lanes),
 		ParkedKeys: s.parkedOrStopped, BlockedKeys: s.conditions[KeyBlocked].Len(), HeldKeys: s.conditions[KeyHeld].Len(),

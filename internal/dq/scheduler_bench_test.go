@@ -69,7 +69,7 @@ func (m *treadmill) step() {
 		m.running[m.started] = m.decision.Task
 		m.started++
 	}
-	m.scheduler.Remove(m.running[m.completed], 0)
+	m.scheduler.RemoveOne(m.running[m.completed], 0)
 	m.completed++
 }
 
@@ -144,7 +144,7 @@ func BenchmarkSchedulerRecovery(b *testing.B) {
 				}
 				s.SetMember(dq.MemberID{Router: 1}, dq.Capacity{Tasks: 1, Messages: 1})
 				for d := (dq.Decision{}); s.Next(&d, 0); {
-					s.Remove(d.Task, 0)
+					s.RemoveOne(d.Task, 0)
 				}
 				assert.Zero(b, s.Status().Waiting)
 			}

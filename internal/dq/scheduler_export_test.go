@@ -1,14 +1,22 @@
 package dq
 
-import "maps"
+import (
+	"maps"
+	"time"
+)
 
 // LaneOf returns the lane of a key among count.
 func LaneOf(key string, count int) int { return laneNumber(hashKey(key), count) }
 
+// RemoveOne removes a task.
+func (s *Scheduler) RemoveOne(id TaskID, now time.Duration) {
+	s.Remove(id.Origin, []int64{id.Position}, now)
+}
+
 // Kept counts, by kind, whatever the scheduler still keeps for tasks, keys and members.
 func (s *Scheduler) Kept() map[string]int {
 	kept := map[string]int{
-		"tasks":           s.tasks.len,
+		"tasks":           s.tasks.len(),
 		"members":         len(s.members.byID),
 		"tiers":           len(s.members.tiers),
 		"adoptions":       len(s.adopted),

@@ -167,7 +167,11 @@ func (w *twins) drawID() dq.TaskID {
 
 func (w *twins) addTask() {
 	task := w.drawTask()
-	w.real.Add(task, w.now)
+	if w.usesRuns && task.Key == "" {
+		w.real.AddRun(task.ID.Origin, []int64{task.ID.Position})
+	} else {
+		w.real.Add(task, w.now)
+	}
 	if w.find(task.ID) == nil {
 		w.screen(w.add(task))
 	}
@@ -194,7 +198,7 @@ func (w *twins) adoptTask() {
 
 func (w *twins) removeTask() {
 	id := w.drawID()
-	w.real.Remove(id, w.now)
+	w.real.RemoveOne(id, w.now)
 	if t := w.find(id); t != nil {
 		w.remove(t)
 	}

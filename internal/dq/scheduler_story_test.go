@@ -53,7 +53,7 @@ func (s *story) send(keys ...string) {
 
 func (s *story) complete(tasks ...int64) {
 	for _, n := range tasks {
-		s.Remove(taskID(n), s.now)
+		s.RemoveOne(taskID(n), s.now)
 	}
 }
 

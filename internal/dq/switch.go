@@ -71,8 +71,8 @@ func (s *Scheduler) SetLanes(n int, how LaneChange, now time.Duration) error {
 	case how == BySwitch && s.oldLanes != nil:
 		return fmt.Errorf("the switch from %d to %d lanes is still active (stop entries: %d); wait for it to end, or use clear-stops",
 			len(s.oldLanes.lanes), len(s.lanes.lanes), s.oldLanes.keys.Len())
-	case how == Direct && s.tasks.len > 0:
-		return fmt.Errorf("a direct change needs an empty queue (messages: %d); use a switch, or force it", s.tasks.len)
+	case how == Direct && s.tasks.len() > 0:
+		return fmt.Errorf("a direct change needs an empty queue (messages: %d); use a switch, or force it", s.tasks.len())
 	}
 	s.announce(Marked, Mark{Kind: LaneCount, Value: int64(n), Since: now})
 	if how == BySwitch && n != len(s.lanes.lanes) {

@@ -52,6 +52,17 @@ func (s *Scheduler) Add(t Task, now time.Duration) {
 	}
 }
 
+// AddRun is [Scheduler.Add] for each of an origin's tasks without a key.
+func (s *Scheduler) AddRun(origin RouterID, positions []int64) {
+	table := s.tasks.open(origin)
+	for _, position := range positions {
+		if table.Get(position) == nil {
+			t := s.newPlainTask(table, position)
+			s.plain.put(&t.place, byAge(t.id))
+		}
+	}
+}
+
 // Adopt adds a task that is running, or makes a waiting one run, unless that has
 // failed. Those of one origin with the same member and handOut are one package. The
 // member may be zero or unknown; one that is set later is counted as holding the
@@ -80,13 +91,16 @@ func (s *Scheduler) Adopt(t Task, member MemberID, handOut int64) {
 	s.reviewTouched()
 }
 
-// Remove forgets a task in any state: it is complete, or its origin has given it
+// Remove forgets tasks in any state: they are complete, or their origin has given them
 // up. Removing the task that parked a key lets the key go on.
-func (s *Scheduler) Remove(id TaskID, now time.Duration) {
+func (s *Scheduler) Remove(origin RouterID, positions []int64, now time.Duration) {
 	s.now = now
-	if t := s.tasks.find(id); t != nil {
-		s.forget(t)
-		s.reviewTouched()
+	table := s.tasks.open(origin)
+	for _, position := range positions {
+		if t := table.Get(position); t != nil {
+			s.forget(t)
+			s.reviewTouched()
+		}
 	}
 }
 
@@ -104,15 +118,21 @@ func (s *Scheduler) RemoveOrigin(origin RouterID, now time.Duration) (keysWereRu
 
 // newTask returns a task that is known, but neither waiting nor running yet.
 func (s *Scheduler) newTask(from Task) *task {
-	t := s.freeTasks.Get()
-	t.place.belongTo(t)
-	t.id, t.stored, t.added = from.ID, from.Stored, s.now
+	t := s.newPlainTask(s.tasks.open(from.ID.Origin), from.ID.Position)
+	t.stored, t.added = from.Stored, s.now
 	t.size = int32(min(max(from.Size, 0), math.MaxInt32))
-	s.tasks.add(t)
 	if s.settings.Ordered && from.Key != "" {
 		t.key = s.keyNamed(from.Key)
 		s.enterKey(t)
 	}
+	return t
+}
+
+func (s *Scheduler) newPlainTask(table *taskTable, position int64) *task {
+	t := s.freeTasks.Get()
+	t.id = TaskID{table.origin, position}
+	t.place.belongTo(t)
+	table.Add(&t.indexed, position, t)
 	return t
 }
 
@@ -127,7 +147,7 @@ func (s *Scheduler) forget(t *task) {
 		s.leaveKey(t)
 	}
 	s.dropRetryState(t)
-	s.tasks.remove(t)
+	s.tasks.table(t.id.Origin).Remove(&t.indexed)
 	*t = task{}
 	s.freeTasks.Put(t)
 }

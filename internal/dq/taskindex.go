@@ -10,14 +10,12 @@ import (
 type taskIndex struct {
 	origins map[RouterID]*taskTable
 	recent  *taskTable // the latest to be used: calls come in runs for one origin
-	len     int
 }
 
 // A taskTable holds one origin's tasks by position.
 type taskTable struct {
 	idtable.Table[task]
 	origin RouterID
-	newest int64 // no position is greater
 }
 
 func (x *taskIndex) table(origin RouterID) *taskTable {
@@ -27,31 +25,30 @@ func (x *taskIndex) table(origin RouterID) *taskTable {
 	return x.recent
 }
 
-func (x *taskIndex) find(id TaskID) *task {
-	table := x.table(id.Origin)
-	if table == nil || id.Position > table.newest {
-		return nil
-	}
-	return table.Get(id.Position)
-}
-
-func (x *taskIndex) add(t *task) {
-	table := x.table(t.id.Origin)
-	if table == nil {
+// open is table for an origin that may have had no task yet.
+func (x *taskIndex) open(origin RouterID) *taskTable {
+	if x.table(origin) == nil {
 		if x.origins == nil {
 			x.origins = map[RouterID]*taskTable{}
 		}
-		table = &taskTable{origin: t.id.Origin}
-		x.origins[table.origin] = table
+		x.recent = &taskTable{origin: origin}
+		x.origins[origin] = x.recent
 	}
-	table.Add(&t.indexed, t.id.Position, t)
-	table.newest = max(table.newest, t.id.Position)
-	x.len++
+	return x.recent
 }
 
-func (x *taskIndex) remove(t *task) {
-	x.table(t.id.Origin).Remove(&t.indexed)
-	x.len--
+func (x *taskIndex) find(id TaskID) *task {
+	if table := x.table(id.Origin); table != nil {
+		return table.Get(id.Position)
+	}
+	return nil
+}
+
+func (x *taskIndex) len() (n int) {
+	for _, table := range x.origins {
+		n += table.Len()
+	}
+	return n
 }
 
 // of returns the tasks of an origin, from the oldest.

@@ -12,6 +12,8 @@ func (n *assign) apply(q *Queue, from *peer) {
 		t := o.tasks.Get(position)
 		return t == nil || t.stage != waiting || t.hasExpired() || t.isWithheld()
 	})
+	h := &o.pool.handout
+	h.Origin, h.Member, h.Term, h.Lane = o.self.Router, n.member, o.follower.term, n.lane
 	for i, position := range n.positions {
 		switch t := o.tasks.Get(position); {
 		case t == nil || t.stage != waiting:
@@ -20,7 +22,8 @@ func (n *assign) apply(q *Queue, from *peer) {
 			t.notBefore = q.now() + withheldPause
 			o.tellRetry(t, false)
 		case whole && !t.hasExpired():
-			o.dispatch(t, n, i)
+			h.Number, h.Index, h.Size = n.place(i)
+			o.dispatch(t, h)
 		default:
 			t.needDelays()
 			t.notBefore = q.now() + returnPause
@@ -29,18 +32,19 @@ func (n *assign) apply(q *Queue, from *peer) {
 	}
 }
 
-func (o *origin) dispatch(t *Task, n *assign, index int) {
-	r := &t.record
-	t.stage, t.adopted = running, false
-	h := &o.pool.handout
+// place returns the number of the hand-out that the task at an index belongs to, and its index in that of a size.
+func (n *assign) place(i int) (number int64, index, size int) {
 	if n.isPackage {
-		h.Number, h.Index, h.Size = n.number, index, len(n.positions)
-	} else {
-		h.Number, h.Index, h.Size = n.number+int64(index), 0, 1
+		return n.number, i, len(n.positions)
 	}
-	t.last = turn{n.member, o.follower.term.Epoch, h.Number, r.Attempts + 1}
-	h.Origin, h.Position, h.Stored, h.DeadLetter = o.self.Router, r.Position, t.isStored, r.DeadLetter
-	h.Member, h.Term, h.Attempt, h.Key, h.Lane = n.member, o.follower.term, t.last.count, "", n.lane
+	return n.number + int64(i), 0, 1
+}
+
+// dispatch completes a hand-out, and sends the task's message with it.
+func (o *origin) dispatch(t *Task, h *Handout) {
+	r := &t.record
+	h.Position, h.Attempt, h.Stored, h.DeadLetter, h.Key = r.Position, r.Attempts+1, t.isStored, r.DeadLetter, ""
+	t.stage, t.adopted, t.last = running, false, turn{h.Member, h.Term.Epoch, h.Number, h.Attempt}
 	if t.isOrdered() {
 		h.Key = r.Key
 	}

@@ -174,3 +174,14 @@ func (q *Queue) replicate(to *peer, known *extent) (done bool) {
 	}
 	return true
 }
+
+// rememberAccepted keeps the identity of a task for the dedupe_window.
+func (o *origin) rememberAccepted(t *Task) {
+	if id := t.record.Identity; id != (stored.Identity{}) {
+		until := o.now() + o.settings.DedupeWindow
+		o.remember(id, until)
+		if t.isStored {
+			o.host.Write(stored.Write{Op: stored.Remember, Task: stored.Task{Identity: id, Expires: int64(until)}}, nil)
+		}
+	}
+}

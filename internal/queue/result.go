@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/dq"
-	"github.com/signalbox-router/signalbox/internal/stored"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -51,7 +50,9 @@ func (o *origin) takeResult(t *Task, from dq.RouterID, n *result) {
 	}
 	current := t.stage == running && t.last.member.Router == from && t.last.id() == n.attempt
 	if n.ending.isFinal() && t.takesOutcome(n.ending) {
-		o.decide(t, n.outcome())
+		if t.outcome = n.outcome(); n.ending == accepted && o.settings.DedupeWindow > 0 {
+			o.rememberAccepted(t)
+		}
 		if t.stage != running {
 			o.conclude(t)
 			return
@@ -73,17 +74,6 @@ func (t *Task) takesOutcome(e ending) bool {
 		return false
 	}
 	return t.outcome == nil || e == accepted && isOurs(t.outcome)
-}
-
-func (o *origin) decide(t *Task, outcome *wire.State) {
-	t.outcome = outcome
-	if id := t.record.Identity; outcome == wire.Accepted && id != (stored.Identity{}) && o.settings.DedupeWindow > 0 {
-		until := o.now() + o.settings.DedupeWindow
-		o.remember(id, until)
-		if t.isStored {
-			o.host.Write(stored.Write{Op: stored.Remember, Task: stored.Task{Identity: id, Expires: int64(until)}}, nil)
-		}
-	}
 }
 
 // conclude acts on the outcome of a task that does not run.

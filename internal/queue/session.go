@@ -109,7 +109,7 @@ func (n *ended) apply(q *Queue, from *peer) {
 	l, id, now := s.leader, dq.TaskID{Origin: from.ID, Position: n.position}, q.now()
 	switch n.next {
 	case nextGone:
-		s.remove(id)
+		s.remove(n.position)
 		l.endTwin(id, n.state)
 	case nextRetry:
 		l.scheduler.Retry(id, dq.Retry{NotBefore: now + n.pause, Avoid: n.avoid, OthersAtOnce: n.othersAtOnce, Refused: n.refused}, now)
@@ -121,24 +121,23 @@ func (n *ended) apply(q *Queue, from *peer) {
 	}
 }
 
-func (n *run) apply(q *Queue, from *peer) {
-	s := from.openSession()
-	if s == nil {
-		return
-	}
-	for _, position := range n.positions {
-		if id := (dq.TaskID{Origin: from.ID, Position: position}); n.gone {
-			s.remove(id)
-		} else {
-			s.leader.scheduler.Add(dq.Task{ID: id}, q.now())
-		}
+func (n *run) apply(_ *Queue, from *peer) {
+	switch s := from.openSession(); {
+	case s == nil:
+	case n.gone:
+		s.remove(n.positions...)
+	default:
+		s.leader.scheduler.AddRun(from.ID, n.positions)
 	}
 }
 
-func (s *session) remove(id dq.TaskID) {
-	s.leader.scheduler.Remove(id, s.leader.now())
+// remove forgets tasks of the session's router.
+func (s *session) remove(positions ...int64) {
+	s.leader.scheduler.Remove(s.peer.ID, positions, s.leader.now())
 	if len(s.shelf) > 0 {
-		delete(s.shelf, id.Position)
+		for _, position := range positions {
+			delete(s.shelf, position)
+		}
 	}
 }
 
