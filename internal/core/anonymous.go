@@ -43,14 +43,23 @@ func (s *sender) relieveIfDue() {
 	}
 	var stuck []*address
 	seen := map[*address]bool{}
+	isStuck := func(a *address) bool {
+		is := a.isStuck() && a != s.core.management
+		if is && !seen[a] {
+			seen[a], stuck = true, append(stuck, a)
+		}
+		return is
+	}
+	// One that was handed over cannot be called undelivered. It still
+	// gets its outcome, but waits for it outside the window.
 	for m := s.messages.head; m != nil; m = m.next {
-		if a := m.address; a.isStuck() && a != s.core.management {
-			// One that was handed over cannot be called undelivered. It still
-			// gets its outcome, but waits for it outside the window.
+		if isStuck(m.address) {
 			s.vacate(m)
-			if !seen[a] {
-				seen[a], stuck = true, append(stuck, a)
-			}
+		}
+	}
+	for _, t := range s.trains.From(0) {
+		if isStuck(t.address) {
+			t.vacate(t.waiting)
 		}
 	}
 	for _, a := range stuck {

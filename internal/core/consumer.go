@@ -145,15 +145,19 @@ func (c *consumer) expect(d *delivery, awaited bool) {
 
 // took records that an expected delivery is the consumer's now.
 func (c *consumer) took(d *delivery) {
+	d.message.handedOver++
+	d.consumer = c
+	c.countTaken(1, d.metered)
+}
+
+func (c *consumer) countTaken(n int, metered bool) {
 	a := c.address
 	now := a.core.now()
-	d.message.handedOver++
 	c.lastTook, a.lastMoved = now, now
-	a.counts.Out++
-	c.counts.Out++
-	c.holding++
-	if d.consumer = c; d.metered {
-		c.meteredRun++
+	a.counts.Out += uint64(n)
+	c.counts.Out += uint64(n)
+	if c.holding += n; metered {
+		c.meteredRun += n
 	} else {
 		c.meteredRun = 0
 	}
@@ -174,9 +178,10 @@ func (c *consumer) hold(d *delivery) {
 	}
 }
 
-func (c *consumer) settled(sentAt time.Duration, v verdict) {
-	c.member.Settled(sentAt, c.address.core.now(), v == accepted)
-	c.counts.add(v, false)
+// settled records the outcome of n deliveries that were sent together.
+func (c *consumer) settled(n int, sentAt time.Duration, v verdict) {
+	c.member.SettledMany(n, sentAt, c.address.core.now(), v == accepted)
+	c.counts.addMany(n, v, false)
 }
 
 func (c *consumer) lastActive() time.Duration { return max(c.lastTook, c.lastSettled) }

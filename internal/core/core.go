@@ -8,13 +8,19 @@
 //
 // A message's way through it:
 //
-//	sender.go    arrives, in pieces or whole, and is admitted (memory.go)
+//	ingress.go   arrives, in pieces or whole, and is admitted (memory.go)
 //	route.go     becomes one delivery for each consumer that is chosen
 //	backlog.go   waits, if it must
 //	local.go     is handed over
 //	delivery.go  is written, and is settled by its consumer
 //	message.go   gets one outcome for its sender, or all that its consumer says (relay.go)
 //	credit.go    gives its place in the sender's window to the next
+//
+// Small messages that arrive in a row, for consumers that are here and ready, need nothing
+// of their own but the choice. They share one record in place of messages and deliveries:
+//
+//	marshal.go   is copied to its consumers, as a car of a train
+//	train.go     gets its outcome together with the other cars
 //
 // If its consumer is on another router, these take the place of local.go:
 //
@@ -96,6 +102,9 @@ type Core struct {
 
 	messages   buffer.FreeList[message]
 	deliveries buffer.FreeList[delivery]
+	trains     buffer.FreeList[train]
+	legs       buffer.FreeList[leg]
+	boarding   []*leg                     // scratch, for one train
 	choices    []fanout.Choice[*consumer] // scratch, for one message
 	name       []byte                     // scratch, for an address that a client spells otherwise
 	head       []byte                     // scratch, for a head that spans chunks

@@ -22,11 +22,27 @@ type window struct {
 	heldBackSince time.Duration
 }
 
-func (w *window) learnSize(size int) {
+// learnSize takes in n messages of the given size in all.
+func (w *window) learnSize(n, size int) {
+	const weight = 8 // in messages, of all those before
+	if n > 1 {
+		size /= n
+	}
 	if w.typicalSize == 0 {
 		w.typicalSize = size
 	}
-	w.typicalSize += (size - w.typicalSize) / 8
+	w.typicalSize += (size - w.typicalSize) * min(n, weight) / weight
+}
+
+// occupy gives n messages for an address places in the window, and reports whether they need any.
+func (s *sender) occupy(a *address, n int, presettled bool) bool {
+	// Where a slow consumer's messages are dropped, they must not hold their sender back first.
+	if presettled && a.dropsForAll() && a.openQueues == 0 {
+		return false
+	}
+	s.held += n
+	s.mostHeld = max(s.mostHeld, s.held)
+	return true
 }
 
 // vacate gives m's place in the window to another message.

@@ -159,7 +159,7 @@ func (d *delivery) Settled(outcome *wire.State) { d.settle(consumerResult(outcom
 // settle concludes a delivery whose consumer's outcome was awaited.
 func (d *delivery) settle(r result) {
 	r = d.final(r)
-	d.consumer.settled(d.sentAt, r.verdict)
+	d.consumer.settled(1, d.sentAt, r.verdict)
 	d.conclude(r)
 }
 

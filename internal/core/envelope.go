@@ -49,12 +49,12 @@ func (e *envelope) metrics(c *Core) *RuleMetrics {
 
 // readEnvelope returns the cause for which the message must be rejected, if there is one.
 func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire.Error {
-	e.address = s.address
+	e.address, e.to, e.mode, e.expires, e.hasTrace = s.address, nil, fanout.Mode{}, 0, false
 	head := &e.head
-	if format == 0 { // other formats are opaque
-		if err := s.core.parseHead(head, content); err != nil {
-			return malformed(err)
-		}
+	if format != 0 { // other formats are opaque
+		*head = wire.Head{}
+	} else if err := s.core.parseHead(head, content); err != nil {
+		return malformed(err)
 	}
 	if len(head.Annotations) > 0 && s.conn.listener.Traced {
 		if fault := e.readTrace(s); fault != nil {

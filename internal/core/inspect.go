@@ -177,6 +177,12 @@ func (c *Core) Link(id int64) (LinkInfo, bool) {
 		for m := s.messages.head; m != nil && c.now()-m.receivedAt > StuckAfter; m = m.next {
 			info.Stuck++
 		}
+		for _, t := range s.trains.From(0) {
+			if c.now()-t.receivedAt <= StuckAfter {
+				break
+			}
+			info.Stuck += t.waiting.len()
+		}
 	}
 	return info, true
 }

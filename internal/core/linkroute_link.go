@@ -147,10 +147,10 @@ func (l *routedLink) dropCopy() {
 func (l *routedLink) Carried(presettled bool) {
 	if l.countCrossing(); l.sends {
 		l.counts.In++
-		l.countIn(presettled)
+		l.countIn(1, presettled)
 	} else {
 		l.counts.Out++
-		l.countOut(presettled)
+		l.countOut(1, presettled)
 	}
 }
 

@@ -16,6 +16,7 @@ type localConsumer struct {
 	credited bool    // it has given credit, at some time
 	watches  []watch // of other routers
 	waiting          // for room to answer them
+	boarding *leg    // its latest of the train that is being made up, if any
 
 	remainder *backlog // not nil once a drain has taken it off its address
 }

@@ -83,8 +83,7 @@ type messageState struct {
 	open       int32 // of those, that have no result yet
 	readers    int32 // of those, that need the content
 	handedOver int32 // that a consumer has, or may have had
-	result     result
-	resultCost int // charged for keeping the result, and the sender's state
+	ballot           // whose cost covers the sender's state too
 
 	relayedMessage
 }
@@ -186,33 +185,13 @@ func (m *message) merge(r result) {
 	}
 }
 
-// weigh keeps the weightier of the result so far and r. An acceptance outweighs a state that only counts as one.
-func (m *message) weigh(r result) {
-	if r.verdict > m.result.verdict || r.state == wire.Accepted && m.result.verdict == accepted {
-		m.result = r
-		if m.open > 0 && r.state != wire.Accepted && (r.verdict == rejected || r.verdict == modified || r.verdict == accepted) {
-			m.keepResult()
-		}
-	}
-}
+func (m *message) weigh(r result) { m.ballot.weigh(r, m.open == 0, &m.core.memory, m.account) }
 
 func (m *message) outcome() result {
 	if m.missesQueue && m.result.verdict == accepted {
 		return resultMissesQueue
 	}
 	return m.result
-}
-
-// keepResult pays for a consumer's outcome, which is kept until the other copies
-// are settled. The consumer chose how large it is, so without room it is cut short.
-func (m *message) keepResult() {
-	memory, size := &m.core.memory, m.result.state.Size()
-	if memory.withinShare(m.account, size) {
-		m.resultCost += size
-		memory.charge(m.account, size)
-	} else {
-		m.result.state = m.result.state.Abridged(128) // too little to charge for
-	}
 }
 
 func (m *message) dropDelivery() {

@@ -23,13 +23,13 @@ type Histogram struct {
 	Seconds float64                           // the sum
 }
 
-func (h *Histogram) observe(d time.Duration) {
+func (h *Histogram) observe(n int, d time.Duration) {
 	i := 0
 	for i < len(SettlementBounds) && d > SettlementBounds[i] {
 		i++
 	}
-	h.Buckets[i]++
-	h.Seconds += float64(d) * 1e-9
+	h.Buckets[i] += uint64(n)
+	h.Seconds += float64(n) * float64(d) * 1e-9
 }
 
 // RuleMetrics are the totals of all addresses under one rule, since the router started.

@@ -80,6 +80,31 @@ func (r result) forSender(release bool) *wire.State {
 	return r.state
 }
 
+// A ballot finds one outcome for a message from the results of its copies.
+type ballot struct {
+	result     result // the weightiest so far
+	resultCost int    // charged for keeping it
+}
+
+// weigh keeps the weightier of the result so far and r. An acceptance outweighs a state that only counts as one.
+func (b *ballot) weigh(r result, isLast bool, memory *memory, payer *account) {
+	if r.verdict <= b.result.verdict && (r.state != wire.Accepted || b.result.verdict != accepted) {
+		return
+	}
+	b.result = r
+	if isLast || r.state == wire.Accepted || r.verdict != rejected && r.verdict != modified && r.verdict != accepted {
+		return
+	}
+	// A consumer's outcome is kept until the other copies are settled. The
+	// consumer chose how large it is, so without room it is cut short.
+	if size := r.state.Size(); memory.withinShare(payer, size) {
+		b.resultCost += size
+		memory.charge(payer, size)
+	} else {
+		b.result.state = r.state.Abridged(128) // too little to charge for
+	}
+}
+
 // Counts are the totals of a link or an address since it came to be.
 type Counts struct {
 	In  uint64 // messages that arrived
@@ -93,23 +118,25 @@ type Counts struct {
 	Lost uint64
 }
 
-func (c *Counts) add(v verdict, presettled bool) {
-	switch {
+func (c *Counts) add(v verdict, presettled bool) { c.addMany(1, v, presettled) }
+
+func (c *Counts) addMany(count int, v verdict, presettled bool) {
+	switch n := uint64(count); {
 	case presettled:
 		if v != accepted && v != dropped { // a drop was asked for, and only its address counts it
-			c.Lost++
+			c.Lost += n
 		}
 	case v == accepted:
-		c.Accepted++
+		c.Accepted += n
 	case v == rejected || v == refused:
-		c.Rejected++
+		c.Rejected += n
 	case v == released:
-		c.Released++
+		c.Released += n
 	case v == modified:
-		c.Modified++
+		c.Modified += n
 	case v == undelivered:
-		c.Undelivered++
+		c.Undelivered += n
 	case v == inDoubt:
-		c.InDoubt++
+		c.InDoubt += n
 	}
 }

@@ -31,10 +31,7 @@ func (o *outlet) sizeOf(m *message) int {
 func (o *outlet) send(d *delivery, wantOutcome bool) {
 	m := d.message
 	d.inOutbox = true
-	if !o.conn.isOurOwn() {
-		o.address.metrics.Out++
-		o.countOut(!wantOutcome)
-	}
+	o.countSent(1, wantOutcome)
 	var heard endpoint.Delivery = d
 	followed := m.relayed && wantOutcome
 	if followed {
@@ -52,6 +49,13 @@ func (o *outlet) send(d *delivery, wantOutcome bool) {
 	}
 	if followed {
 		d.follow(int64(o.link.Follow()))
+	}
+}
+
+func (o *outlet) countSent(n int, wantOutcome bool) {
+	if !o.conn.isOurOwn() {
+		o.address.metrics.Out += uint64(n)
+		o.countOut(n, !wantOutcome)
 	}
 }
 

@@ -21,7 +21,7 @@ func (a *address) route(m *message, head *wire.Head) {
 	}
 	switch c, d := a.core, m.newDelivery(); {
 	case a.consumers.Len() > 0:
-		a.distribute(d)
+		a.distribute(d, a.choose(m.mode))
 	case a == c.management:
 		c.queueRequest(d)
 	case m.mayLinger && a.lingers():
@@ -31,29 +31,38 @@ func (a *address) route(m *message, head *wire.Head) {
 	}
 }
 
-// distribute places d, and a further delivery for each further copy.
-func (a *address) distribute(d *delivery) {
-	c, m, remote := a.core, d.message, a.remote
-	if remote != nil {
+// choose returns where each copy of the next message goes. The result is valid until it is called again.
+func (a *address) choose(mode fanout.Mode) []fanout.Choice[*consumer] {
+	c := a.core
+	c.choices = a.consumers.Choose(c.choices[:0], mode, c.now())
+	return c.choices
+}
+
+// distribute places d, and a further delivery for each further choice.
+func (a *address) distribute(d *delivery, choices []fanout.Choice[*consumer]) {
+	m, remote, isTapped := d.message, a.remote, a.isTapped()
+	gathers := remote != nil && (isTapped || len(choices) > 1)
+	if gathers {
 		remote.gathering = true
 	}
-	if a.taps != nil || remote != nil {
+	if isTapped {
 		a.tap(m)
 	}
 	m.tapped = true
-	c.choices = a.consumers.Choose(c.choices[:0], m.mode, c.now())
-	for i, choice := range c.choices {
-		c.choices[i].Link = nil
+	for i, choice := range choices {
+		choices[i].Link = nil
 		if i > 0 {
 			d = m.newDelivery()
 		}
 		a.place(d, choice)
 	}
-	if remote != nil {
+	if gathers {
 		remote.gathering = false
 		remote.dispatch()
 	}
 }
+
+func (a *address) isTapped() bool { return a.taps != nil || a.remote != nil && a.remote.tapped > 0 }
 
 // tap gives the taps their copies, once.
 func (a *address) tap(m *message) {

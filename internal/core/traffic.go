@@ -20,30 +20,30 @@ func (c *Core) Traffic() Traffic {
 	return t
 }
 
-// countIn counts a message that has arrived on the link.
-func (l *clientLink) countIn(presettled bool) {
+// countIn counts n messages that have arrived on the link.
+func (l *clientLink) countIn(n int, presettled bool) {
 	t := &l.conn.core.traffic
-	if t.In++; presettled {
-		t.Presettled++
+	if t.In += uint64(n); presettled {
+		t.Presettled += uint64(n)
 	}
-	l.countDelivery(presettled, &t.ContainersIn)
+	l.countDeliveries(uint64(n), presettled, &t.ContainersIn)
 }
 
-// countOut counts a delivery that is sent on the link.
-func (l *clientLink) countOut(presettled bool) {
+// countOut counts n deliveries that are sent on the link.
+func (l *clientLink) countOut(n int, presettled bool) {
 	t := &l.conn.core.traffic
-	t.Out++
-	l.countDelivery(presettled, &t.ContainersOut)
+	t.Out += uint64(n)
+	l.countDeliveries(uint64(n), presettled, &t.ContainersOut)
 }
 
-func (l *clientLink) countDelivery(presettled bool, ofContainers *uint64) {
+func (l *clientLink) countDeliveries(n uint64, presettled bool, ofContainers *uint64) {
 	c := l.conn
 	c.hasDelivered, c.lastDelivery = true, c.core.now()
 	if presettled {
-		l.presettled++
+		l.presettled += n
 	}
 	if c.listener.Role == RoleContainer {
-		*ofContainers++
+		*ofContainers += n
 	}
 }
 

@@ -111,7 +111,7 @@ func (c *Conn) Feed(b []byte) (consumed int) {
 			return len(b)
 		case c.payload.expected, len(rest) < wire.FrameHeaderSize:
 		case c.phase == opened:
-			n = c.feedFrame(rest)
+			n = c.feedOpened(rest)
 		default:
 			n = c.feedHandshake(rest)
 		}
@@ -124,6 +124,17 @@ func (c *Conn) Feed(b []byte) (consumed int) {
 		}
 	}
 	return len(b) - len(rest)
+}
+
+// feedOpened handles the plain frames that start b, or else one frame.
+func (c *Conn) feedOpened(b []byte) (consumed int) {
+	if n := c.feedRun(b); n > 0 {
+		return n
+	}
+	if n := c.feedAccepts(b); n > 0 {
+		return n
+	}
+	return c.feedFrame(b)
 }
 
 // streamingThreshold is how much of a frame must have arrived before its
@@ -163,12 +174,7 @@ func (c *Conn) feedFrame(b []byte) (consumed int) {
 	default:
 		consumed = h.Size
 	}
-	if s := c.lastSession; code == wire.CodeTransfer && s != nil && s.peerChannel == h.Channel && !s.ended {
-		err = s.onTransfer(fields) // the way of nearly every frame
-	} else {
-		err = c.dispatch(h.Channel, code, fields)
-	}
-	if err != nil {
+	if err := c.dispatch(h.Channel, code, fields); err != nil {
 		c.Close(wire.Errorf(wire.DecodeError, "%v: %v", code, err))
 	}
 	return consumed

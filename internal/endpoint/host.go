@@ -40,6 +40,7 @@ type Host struct {
 
 	batches buffer.FreeList[batch]
 	scratch []byte // for encoding one frame
+	run     runScratch
 
 	// The attach that is being handled. On the stack they would escape to the heap, by way of the handler.
 	attach  wire.Attach

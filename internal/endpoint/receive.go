@@ -21,17 +21,12 @@ func (s *session) onTransfer(fields wire.Value) error {
 	if s.sinceFlow++; s.sinceFlow >= s.conn.options.sessionWindow()/2 {
 		s.sendFlow(wire.Flow{})
 	}
-	l := s.lastInbound
-	if l == nil || l.peerHandle != t.Handle {
-		switch named := s.link(t.Handle, wire.CodeTransfer).(type) {
-		case *Inbound:
-			l, s.lastInbound = named, named
-		case *Outbound:
-			named.Detach(wire.Errorf(wire.IllegalState, "a transfer arrived on a link on which the client receives"))
-			return nil
-		default:
-			return nil
+	l := s.inbound(t.Handle)
+	if l == nil {
+		if wrong, ok := s.link(t.Handle, wire.CodeTransfer).(*Outbound); ok {
+			wrong.Detach(wire.Errorf(wire.IllegalState, "a transfer arrived on a link on which the client receives"))
 		}
+		return nil
 	}
 	if l.state == attached {
 		if l.passage != nil && !l.receiving {
@@ -42,6 +37,14 @@ func (s *session) onTransfer(fields wire.Value) error {
 		}
 	}
 	return nil
+}
+
+// inbound returns the link with the peer's handle, if there is one on which the peer sends.
+func (s *session) inbound(handle uint32) *Inbound {
+	if s.lastInbound == nil || s.lastInbound.peerHandle != handle {
+		s.lastInbound, _ = s.links.get(handle).(*Inbound)
+	}
+	return s.lastInbound
 }
 
 func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {

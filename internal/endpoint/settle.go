@@ -6,10 +6,19 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// An unsettledDelivery is one that we sent, and whose outcome is wanted.
+// An unsettledDelivery is one that we sent, and whose outcome is wanted. A [Run] has only one, under its last id.
 type unsettledDelivery struct {
 	link     *Outbound
 	delivery Delivery
+	open     uint64 // a bit for each id that is unsettled; the highest is for the last
+}
+
+const lastOfRun = 1 << (MaxRun - 1)
+
+// within returns the open bits of the ids from first to last, for a delivery that is kept under an id of at least first.
+func (u *unsettledDelivery) within(id, first, last int64) uint64 {
+	tooLow, tooHigh := uint64(max(MaxRun-1-(id-first), 0)), uint64(max(id-last, 0))
+	return u.open >> tooLow << tooLow << tooHigh >> tooHigh
 }
 
 func (s *session) onDisposition(fields wire.Value) error {
@@ -17,16 +26,20 @@ func (s *session) onDisposition(fields wire.Value) error {
 	if err := d.Decode(fields); err != nil {
 		return err
 	}
-	switch first, last := s.deliveryRange(&d); {
+	s.apply(&d)
+	return nil
+}
+
+func (s *session) apply(d *wire.Disposition) {
+	switch first, last := s.deliveryRange(d); {
 	case s.relay == nil && d.Role == wire.Sender: // we forget what we received as soon as we give its outcome
 	case s.relay == nil:
-		s.conclude(&d, first, last)
+		s.conclude(d, first, last)
 	case d.Role == wire.Sender:
-		s.relay.onSenderDisposition(&d)
+		s.relay.onSenderDisposition(d)
 	default:
-		s.tellFollowers(&d, first, last)
+		s.tellFollowers(d, first, last)
 	}
-	return nil
 }
 
 // conclude hands the peer's outcomes to their deliveries, in time bounded by
@@ -47,13 +60,21 @@ func (s *session) conclude(d *wire.Disposition, first, last int64) {
 	}
 
 	for next := first; next <= last; {
-		id, u, ok := s.unsettled.Take(next, last)
-		if !ok {
+		id, u := s.unsettled.Next(next)
+		if u == nil {
 			break
 		}
 		next = id + 1
-		u.link.unsettled--
-		u.delivery.Settled(outcome)
+		switch which, delivery := u.within(id, first, last), u.delivery; which {
+		case 0:
+		case u.open:
+			u.link.unsettled--
+			s.unsettled.Remove(id)
+			delivery.Settled(outcome)
+		default:
+			u.open &^= which
+			delivery.(Run).SettledSome(which, outcome)
+		}
 	}
 	if !d.Settled {
 		s.confirm(first, last, outcome)
@@ -126,6 +147,21 @@ func (l *Inbound) Settle(r Receipt, outcome *wire.State) {
 	}
 }
 
+// SettleRun is [Inbound.Settle] for n messages of a run, from r on.
+func (l *Inbound) SettleRun(r Receipt, n int, outcome *wire.State) {
+	if r.settled || l.state != attached && l.state != faulted {
+		return
+	}
+	if r.second {
+		for i := range n {
+			l.Settle(r.Plus(i), outcome)
+		}
+		return
+	}
+	l.session.queueDisposition(wire.Receiver, r.id, outcome, true)
+	l.session.conn.pending.disposition.Last = r.Plus(n - 1).id
+}
+
 func (s *session) queueDisposition(role wire.Role, id uint32, state *wire.State, settled bool) {
 	c := s.conn
 	run := &c.pending.disposition
@@ -151,6 +187,10 @@ func (c *Conn) flushSettlement() {
 
 func (s *session) sendDisposition(d *wire.Disposition) {
 	c := s.conn
+	if d.State == wire.Accepted && d.Settled && d.Role == wire.Receiver {
+		wire.PutPlainAccept((*[wire.PlainAcceptSize]byte)(c.out.extend(wire.PlainAcceptSize)), s.channel, d.First, d.Last)
+		return
+	}
 	frameSize := c.frameSize
 	if c.out.size() >= outboxExcess {
 		frameSize = wire.MinMaxFrameSize

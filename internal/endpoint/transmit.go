@@ -22,6 +22,15 @@ type Delivery interface {
 	Settled(outcome *wire.State)
 }
 
+// A Run is a [Delivery] for up to [MaxRun] messages that were sent in a row; see [Outbound.Extend].
+// Its Settled is for all that are still unsettled.
+type Run interface {
+	Delivery
+	// SettledSome gives the outcome of some, after which others are still unsettled.
+	// The highest bit of which stands for the last message, the next for the one before it, and so on.
+	SettledSome(which uint64, outcome *wire.State)
+}
+
 // A ProgressWatcher is a [Delivery] that learns of the state received (§3.4.1).
 type ProgressWatcher interface {
 	// Progressed is called each time that the peer gives that state without
@@ -54,6 +63,35 @@ func (l *Outbound) CanCopy(size int, format uint32) bool {
 // SendCopy sends a copy of a small message. The link must be [Outbound.Ready].
 func (l *Outbound) SendCopy(d Delivery, message []byte, wantOutcome bool) {
 	copy(l.sendPlain(d, len(message), wantOutcome), message)
+}
+
+// HasRoomFor reports whether the link would be [Outbound.Ready] for a message of format 0, and could
+// copy it, even after other links of its session had been sent as many copies as are given.
+func (l *Outbound) HasRoomFor(size, otherCopies int) bool {
+	s, frame := l.session, size+wire.PlainTransferSize
+	return l.credit > 0 && l.state == attached && s.canSend() && frame <= s.conn.frameSize &&
+		(l.maxMessageSize == 0 || uint64(size) <= l.maxMessageSize) &&
+		(otherCopies == 0 || uint64(s.window) > uint64(otherCopies) && s.conn.out.size()+otherCopies*frame < outboxFull)
+}
+
+// Next returns the serial that the session's next message will have.
+func (l *Outbound) Next() Serial { return Serial(l.session.nextDelivery) }
+
+// Extend is [Outbound.SendCopy] for a further message of a [Run]. That must be what the session
+// sent last, on this link and with the same wantOutcome, within the same call into the endpoint.
+func (l *Outbound) Extend(message []byte, wantOutcome bool) {
+	s := l.session
+	id := s.nextDelivery
+	s.nextDelivery++
+	l.spend(1)
+	if wantOutcome {
+		u := s.unsettled.RenumberLast(id)
+		u.open = u.open>>1 | lastOfRun
+	}
+	s.countTransfer()
+	frame := s.conn.out.extend(wire.PlainTransferSize + len(message))
+	wire.PutPlainTransfer((*[wire.PlainTransferSize]byte)(frame), s.channel, l.handle, uint32(id), l.sendsSettled(wantOutcome), len(message))
+	copy(frame[wire.PlainTransferSize:], message)
 }
 
 // SendCopyOf is [Outbound.SendCopy] for a message in two pieces.
@@ -122,8 +160,7 @@ func (l *Outbound) beginTransmission(d Delivery, body *buffer.Body, format uint3
 	}
 }
 
-// begin uses a credit and a delivery id. A message whose outcome is not wanted
-// is sent settled where the link's mode allows.
+// begin uses a credit and a delivery id.
 func (l *Outbound) begin(d Delivery, wantOutcome bool) (wireID uint32, settled bool) {
 	s := l.session
 	id := s.nextDelivery
@@ -132,7 +169,12 @@ func (l *Outbound) begin(d Delivery, wantOutcome bool) (wireID uint32, settled b
 	if wantOutcome {
 		l.await(id, d)
 	}
-	return uint32(id), !wantOutcome && l.settleMode != wire.SendUnsettled
+	return uint32(id), l.sendsSettled(wantOutcome)
+}
+
+// sendsSettled has a message whose outcome is not wanted sent settled, where the link's mode allows.
+func (l *Outbound) sendsSettled(wantOutcome bool) bool {
+	return !wantOutcome && l.settleMode != wire.SendUnsettled
 }
 
 // await keeps a delivery until it is settled.
@@ -140,7 +182,7 @@ func (l *Outbound) await(id int64, d Delivery) {
 	if l.unsettled++; l.unsettled == 1 {
 		l.oldestUnsettled = id
 	}
-	l.session.unsettled.Append(id, unsettledDelivery{l, d})
+	l.session.unsettled.Append(id, unsettledDelivery{l, d, lastOfRun})
 }
 
 // countTransfer counts a frame against the peer's window.

@@ -83,8 +83,15 @@ func (l *Link[T]) Sent(now time.Duration) {
 
 // Settled records the outcome of a message that [Link.Sent] reported at sentAt.
 func (l *Link[T]) Settled(sentAt, now time.Duration, accepted bool) {
-	l.unsettled = max(l.unsettled-1, 0)
-	l.pace.learn(now-sentAt, now, accepted)
+	l.SettledMany(1, sentAt, now, accepted)
+}
+
+// SettledMany is [Link.Settled] for n messages that were sent together.
+func (l *Link[T]) SettledMany(n int, sentAt, now time.Duration, accepted bool) {
+	l.unsettled = max(l.unsettled-n, 0)
+	if l.pace.learn(now-sentAt, now, accepted); n > 1 {
+		l.pace.repeat(n-1, now-sentAt)
+	}
 	l.loadChanged()
 }
 

@@ -49,6 +49,17 @@ func (p *pace) learn(took, now time.Duration, accepted bool) {
 	p.settledAt, p.waitingSince, p.failing = now, now, !accepted
 }
 
+// repeat is learn for n more samples like the latest.
+func (p *pace) repeat(n int, took time.Duration) {
+	if p.failing {
+		for range n {
+			p.learn(took, p.settledAt, false)
+		}
+	} else if took < p.estimate {
+		p.estimate = max(took+(p.estimate-took)>>n, fastestPace)
+	}
+}
+
 // score ranks the time until one more message would be accepted, given that
 // the outstanding ones have seen no settlement for the time waited. A score is
 // a logarithm in steps of half an octave, so links that are about as fast as

@@ -83,6 +83,27 @@ func (l *List[T]) Take(first, last int64) (id int64, value T, ok bool) {
 	return 0, value, false
 }
 
+// Next returns the value with the lowest id from first on, or nil. It stays in place until l changes.
+func (l *List[T]) Next(first int64) (id int64, value *T) {
+	i := l.head
+	if i < len(l.entries) && l.entries[i].id < first {
+		i = l.search(first)
+	}
+	for ; i < len(l.entries); i++ {
+		if e := &l.entries[i]; !e.hole {
+			return e.id, &e.value
+		}
+	}
+	return 0, nil
+}
+
+// RenumberLast gives a higher id to the value that was appended last, which must still be there, and returns it in place.
+func (l *List[T]) RenumberLast(id int64) *T {
+	e := &l.entries[len(l.entries)-1]
+	e.id = id
+	return &e.value
+}
+
 // Get returns the value with the given id.
 func (l *List[T]) Get(id int64) (value T, ok bool) {
 	if i := l.search(id); i < len(l.entries) && l.entries[i].id == id {

@@ -33,6 +33,15 @@ func (h *Head) Parse(b []byte, whole bool) error {
 		if b[0] != formatDescribed {
 			return nil
 		}
+		if len(b) > 3 && b[1] == formatSmallUlong { // most heads are over at a glance
+			if Code(b[2]) > CodeProperties {
+				return nil
+			}
+			if b[3] == formatList0 && Code(b[2]) == CodeHeader {
+				h.TTL, b = 0, b[4:]
+				continue
+			}
+		}
 		code, rest, err := cutDescriptor(b)
 		if err != nil {
 			return headError(CodeUnknown, err, whole)

@@ -1,7 +1,8 @@
 package wire
 
-// Nearly every transfer starts a message of format 0, and has none of the rare
-// fields. This file reads and writes those by a short cut.
+// Nearly every frame is a plain one: a transfer of a whole message of format 0 with
+// none of the rare fields, or a disposition that accepts and settles. This file reads
+// and writes those by short cuts. Whatever they decline takes the general way.
 
 // PlainTransferSize is the size of what [PutPlainTransfer] writes.
 const PlainTransferSize = 32
@@ -19,40 +20,114 @@ func PutPlainTransfer(b *[PlainTransferSize]byte, channel uint16, handle, id uin
 	be.PutUint64(b[24:], formatBinary8<<56|4<<48|uint64(id)<<16|formatUint0<<8|uint64(boolFormat(settled)))
 }
 
-// decodePlain reports false, and leaves t in any state, unless the transfer is a plain one.
-func (t *Transfer) decodePlain(b []byte) bool {
-	if len(b) < 3 || b[0] != formatList8 || b[2] < 4 || b[2] > 6 {
+// PlainAcceptSize is the size of what [PutPlainAccept] writes.
+const PlainAcceptSize = 30
+
+// PutPlainAccept writes a frame in which a receiver accepts and settles a range of deliveries.
+func PutPlainAccept(b *[PlainAcceptSize]byte, channel uint16, first, last uint32) {
+	const fieldsSize, fields = 1 + 1 + 5 + 5 + 1 + 4, 5
+	be.PutUint64(b[0:], PlainAcceptSize<<32|FrameHeaderSize/4<<24|uint64(FrameAMQP)<<16|uint64(channel))
+	be.PutUint64(b[8:], formatDescribed<<56|formatSmallUlong<<48|uint64(CodeDisposition)<<40|formatList8<<32|fieldsSize<<24|fields<<16|formatTrue<<8|formatUint)
+	be.PutUint32(b[16:], first)
+	b[20] = formatUint
+	be.PutUint32(b[21:], last)
+	b[25] = formatTrue
+	copy(b[26:], encodedAccepted)
+}
+
+// A PlainTransfer tells of a frame that holds a whole message of format 0.
+type PlainTransfer struct {
+	Size       int // of the frame
+	Offset     int // of the message in it
+	Handle, ID uint32
+	Channel    uint16
+	Settled    bool
+}
+
+// Parse reports whether b starts with all of such a frame. If not, it leaves t in any state.
+func (t *PlainTransfer) Parse(b []byte) bool {
+	at, end, count := plainFields(b, CodeTransfer)
+	if count < 4 || count > 6 { // settled and more may be left out
 		return false
 	}
-	flags := int(b[2]) - 4 // settled and more may be left out
-	handle, b := cutUint(b[3:])
-	id, b := cutUint(b)
-	if len(b) < 2 || b[0] != formatBinary8 || len(b) != 2+int(b[1])+1+flags {
+	fields := b[:end]
+	t.Handle, at = uintAt(fields, at)
+	t.ID, at = uintAt(fields, at)
+	if at+2 > end || fields[at] != formatBinary8 {
 		return false
 	}
-	b = b[2+int(b[1]):]
-	if b[0] != formatUint0 {
+	if at += 2 + int(fields[at+1]); at+count-3 != end || fields[at] != formatUint0 {
 		return false
 	}
-	for _, flag := range b[1:] {
-		if flag < formatNull || flag > formatFalse {
-			return false
-		}
+	t.Settled = count > 4 && fields[at+1] == formatTrue
+	if count > 4 && !t.Settled && !isNo(fields[at+1]) || count > 5 && !isNo(fields[at+2]) {
+		return false
 	}
-	t.Handle, t.DeliveryID, t.Format, t.ReceiverSettleMode, t.Aborted = handle, Some(id), 0, Optional{}, false
-	t.Settled, t.More = len(b) > 1 && b[1] == formatTrue, len(b) > 2 && b[2] == formatTrue
+	t.Size, t.Offset, t.Channel = int(be.Uint32(b)), end, be.Uint16(b[6:])
 	return true
 }
 
-// cutUint splits a uint from b. If b starts with anything else, nothing is left.
-func cutUint(b []byte) (n uint32, rest []byte) {
-	switch {
-	case len(b) >= 5 && b[0] == formatUint:
-		return be.Uint32(b[1:]), b[5:]
-	case len(b) >= 1 && b[0] == formatUint0:
-		return 0, b[1:]
-	case len(b) >= 2 && b[0] == formatSmallUint:
-		return uint32(b[1]), b[2:]
-	}
-	return 0, nil
+// A PlainAccept tells of a frame in which a receiver accepts and settles a range of deliveries.
+type PlainAccept struct {
+	Size        int // of the frame
+	First, Last uint32
+	Channel     uint16
 }
+
+// Parse reports whether b starts with all of such a frame. If not, it leaves a in any state.
+func (a *PlainAccept) Parse(b []byte) bool {
+	at, end, count := plainFields(b, CodeDisposition)
+	if count != 5 || at >= end || b[at] != formatTrue {
+		return false
+	}
+	fields := b[:end]
+	if a.First, at = uintAt(fields, at+1); at < end && fields[at] == formatNull {
+		a.Last, at = a.First, at+1
+	} else {
+		a.Last, at = uintAt(fields, at)
+	}
+	if at >= end || fields[at] != formatTrue || string(fields[at+1:]) != encodedAccepted {
+		return false
+	}
+	a.Size, a.Channel = int(be.Uint32(b)), be.Uint16(b[6:])
+	return true
+}
+
+// plainFields finds the fields of a performative in the whole frame that starts b: where
+// they start and end, and how many they are. Any other frame has none.
+func plainFields(b []byte, code Code) (start, end, count int) {
+	const shortest = FrameHeaderSize + 12
+	if len(b) < shortest {
+		return 0, 0, 0
+	}
+	size := uint64(be.Uint32(b))
+	if size > uint64(len(b)) || be.Uint16(b[4:]) != FrameHeaderSize/4<<8|uint16(FrameAMQP) {
+		return 0, 0, 0
+	}
+	switch descriptor := uint32(formatDescribed<<24 | formatSmallUlong<<16 | code<<8); be.Uint32(b[8:]) {
+	case descriptor | formatList8:
+		if end := 13 + uint64(b[12]); end <= size {
+			return 14, int(end), int(b[13])
+		}
+	case descriptor | formatList32:
+		if end := 16 + uint64(be.Uint32(b[12:])); end <= size {
+			return 20, int(end), int(be.Uint32(b[16:]))
+		}
+	}
+	return 0, 0, 0
+}
+
+// uintAt reads a uint, and returns the offset after it. For anything else, that is past the end of b.
+func uintAt(b []byte, at int) (n uint32, next int) {
+	switch {
+	case at+5 <= len(b) && b[at] == formatUint:
+		return be.Uint32(b[at+1:]), at + 5
+	case at < len(b) && b[at] == formatUint0:
+		return 0, at + 1
+	case at+2 <= len(b) && b[at] == formatSmallUint:
+		return uint32(b[at+1]), at + 2
+	}
+	return 0, len(b) + 1
+}
+
+func isNo(flag byte) bool { return flag == formatFalse || flag == formatNull }

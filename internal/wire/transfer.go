@@ -14,13 +14,6 @@ type Transfer struct {
 
 // Decode reads the performative's fields. The delivery tag is passed over; see [TransferTag].
 func (t *Transfer) Decode(list Value) error {
-	if t.decodePlain(list) {
-		return nil
-	}
-	return t.decodeAny(list)
-}
-
-func (t *Transfer) decodeAny(list Value) error {
 	f := list.List()
 	t.Handle = f.mandatory("handle")
 	t.DeliveryID = f.optional("delivery-id")
