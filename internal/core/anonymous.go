@@ -82,3 +82,29 @@ func (a *address) giveUpStuck(match func(*message) bool) {
 		}
 	}
 }
+
+// lacksStoredQueue reports whether the rule declares a stored queue that the address does not have yet.
+func (a *address) lacksStoredQueue() bool {
+	declared := a.declaredQueues()
+	for i := range declared {
+		if declared[i].Stored && a.findQueue(declared[i].Name) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// openStoredQueues does for a message what an attach does for a link with a target, unless client_options refuse it.
+func (e *envelope) openStoredQueues(s *sender) *wire.Error {
+	a := e.address
+	a.hold()
+	defer a.release() // it may have been made for this message
+	refusal := a.mayChoose(s.chosen)
+	if refusal == nil {
+		refusal = e.readMode(s, &e.head)
+	}
+	if refusal == nil {
+		a.openStoredQueues()
+	}
+	return refusal
+}

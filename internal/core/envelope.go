@@ -82,7 +82,11 @@ func (s *sender) readEnvelope(e *envelope, format uint32, content content) *wire
 		if fault != nil || e.address == nil {
 			return fault
 		}
-		if e.address.rule.ForbiddenOptions&s.chosen != 0 {
+		if e.address.lacksStoredQueue() {
+			if fault := e.openStoredQueues(s); fault != nil {
+				return fault
+			}
+		} else if e.address.rule.ForbiddenOptions&s.chosen != 0 {
 			return e.address.mayChoose(s.chosen)
 		}
 	}
@@ -150,7 +154,6 @@ func (e *envelope) readTo(s *sender, to []byte) *wire.Error {
 		refusal := conn.maySend(a.name)
 		if e.to = to; refusal == nil {
 			e.address = a
-			a.openStoredQueues()
 		}
 		return refusal
 	}
@@ -167,9 +170,7 @@ func (e *envelope) readTo(s *sender, to []byte) *wire.Error {
 	if c.isUnavailable(name) {
 		return c.word(CauseUnavailableMessage, errUnavailable(name))
 	}
-	if e.address = s.findEntrance(name); e.address != nil {
-		e.address.openStoredQueues()
-	}
+	e.address = s.findEntrance(name)
 	return nil
 }
 

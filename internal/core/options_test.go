@@ -66,6 +66,22 @@ func TestPriorityIsTheOptionWeight(t *testing.T) {
 	}
 }
 
+func TestRefusedAnonymousMessageOpensNoStoredQueue(t *testing.T) {
+	r := coretest.New(t, withQueueAndRule(clientOptions("sorted", "tasks"), onDisk))
+	s := r.Connect().Begin()
+	forbidden, plain := s.Sender("?lb-mode=latency"), s.Sender("")
+	before := r.Core.LastID()
+
+	forbidden.SendMessage(coretest.Message{To: jobs}).WantRejected("the link's mode is not allowed", wire.UnauthorizedAccess)
+	plain.SendMessage(coretest.Message{To: jobs, Annotations: amqp.Annotations{"x-opt-lb-mode": "latency"}}).
+		WantRejected("the message's mode is not allowed", wire.UnauthorizedAccess)
+	assert.Equal(t, before+2, r.Core.LastID(), "each made only its address")
+	assert.Zero(t, r.Info().Addresses, "and that is gone")
+
+	plain.SendMessage(coretest.Message{To: jobs}).WantAccepted("one that is allowed opens the queue")
+	assert.Len(t, completeAll(r, r), 1)
+}
+
 func TestModeNeedsItsPlaceInClientOptionsHoweverItIsChosen(t *testing.T) {
 	rule := coretest.Rule("orders", func(r *core.Rule) {
 		clientOptions("sorted")(r)
