@@ -73,8 +73,11 @@ func liveThrough(b *testing.B, p population, totals map[string]float64) {
 	phase("setup", t.build)
 	totals["held-MB"] += (heapInUse() - before) / 1e6
 	require.Equal(b, []int{p.conns, p.links, p.addresses}, t.census())
+	// The first message pays for what is then kept: the order among an address's
+	// consumers, if it has several, and the room in pools, lists and the timers' heap.
+	phase("first-traffic", t.sendOnEachLink)
 	phase("traffic", t.sendOnEachLink)
-	require.Equal(b, uint64(p.links/2), t.core.Router().Out)
+	require.Equal(b, uint64(p.links), t.core.Router().Out)
 	phase("reload", func() { require.NoError(b, t.reload()) })
 	require.Equal(b, []int{p.conns, p.links, p.addresses}, t.census())
 	phase("teardown", t.hangUp)
@@ -95,7 +98,12 @@ func spent(b *testing.B) (cpu time.Duration, allocated uint64) {
 type town struct {
 	*rig
 	population population
-	clients    []*rigConn
+	clients    []*townConn
+}
+
+type townConn struct {
+	*rigConn
+	sent uint32
 }
 
 func (t *town) settings() core.Settings {
@@ -113,7 +121,7 @@ func (t *town) settings() core.Settings {
 }
 
 // pair returns the connection of the ith pair, and its consumer's handle. The sender's is the next.
-func (t *town) pair(i int) (c *rigConn, handle uint32) {
+func (t *town) pair(i int) (c *townConn, handle uint32) {
 	return t.clients[i%len(t.clients)], uint32(i / len(t.clients) * 2)
 }
 
@@ -121,15 +129,15 @@ func (t *town) build() {
 	p := t.population
 	t.core = core.New(t.settings(), rand.Reader, t.now)
 	for range p.conns {
-		t.clients = append(t.clients, t.connect())
+		t.clients = append(t.clients, &townConn{rigConn: t.connect()})
 	}
 	for i := range p.links / 2 {
 		c, handle := t.pair(i)
 		name, address := fmt.Sprint(i), fmt.Sprintf("district%d.house%d", i%p.addresses%p.rules, i%p.addresses)
 		source, target := wire.Terminus{Kind: wire.CodeSource, Address: address + p.options}, wire.Terminus{Kind: wire.CodeTarget, Address: address}
-		t.perform(c, &wire.Attach{Name: name, Handle: handle, Role: wire.Receiver, SenderSettleMode: wire.SendMixed, Source: source.Encode()})
-		t.grant(c, int(handle), 0, math.MaxUint32)
-		t.perform(c, &wire.Attach{Name: name, Handle: handle + 1, SenderSettleMode: wire.SendMixed, Target: target.Encode()})
+		t.perform(c.rigConn, &wire.Attach{Name: name, Handle: handle, Role: wire.Receiver, SenderSettleMode: wire.SendMixed, Source: source.Encode()})
+		t.grant(c.rigConn, int(handle), 0, math.MaxUint32)
+		t.perform(c.rigConn, &wire.Attach{Name: name, Handle: handle + 1, SenderSettleMode: wire.SendMixed, Target: target.Encode()})
 	}
 }
 
@@ -137,10 +145,11 @@ func (t *town) sendOnEachLink() {
 	message := t.message(0)
 	for i := range t.population.links / 2 {
 		c, handle := t.pair(i)
-		transfer := wire.Transfer{Handle: handle + 1, DeliveryID: wire.Some(handle / 2), Settled: true}
+		transfer := wire.Transfer{Handle: handle + 1, DeliveryID: wire.Some(c.sent), Settled: true}
 		b, start := wire.BeginFrame(t.scratch[:0], wire.FrameAMQP, 0)
 		t.scratch = wire.EndFrame(append(transfer.Append(b), message...), start, 0)
-		t.feed(c, t.scratch)
+		t.feed(c.rigConn, t.scratch)
+		c.sent++
 	}
 	t.pass(time.Second) // for the credit that is given back after a delay
 }
@@ -148,7 +157,7 @@ func (t *town) sendOnEachLink() {
 func (t *town) pass(d time.Duration) {
 	t.now = t.now.Add(d)
 	t.core.Advance(t.now)
-	t.feed(t.clients[0], nil) // which writes to every client
+	t.feed(t.clients[0].rigConn, nil) // which writes to every client
 }
 
 func (t *town) reload() error {
@@ -163,7 +172,7 @@ func (t *town) reload() error {
 func (t *town) hangUp() {
 	for _, c := range t.clients {
 		c.InputEnded(t.now)
-		t.feed(c, nil)
+		t.feed(c.rigConn, nil)
 		c.Release()
 	}
 	t.core.Advance(t.now.Add(time.Hour))
