@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// attachBatch is how many attaches are sent before their answers are read.
-// It is small enough for the socket buffers, so that neither end blocks.
+// attachBatch is how many attaches are sent at a time.
+// Two batches are small enough for the socket buffers, so that neither end blocks.
 const attachBatch = 100
 
 // An Idle describes receivers that have credit and get nothing. Each link has an address of its own.
@@ -109,35 +109,39 @@ func (idle Idle) connect(ctx context.Context, at Endpoint) (conns []*conn, err e
 			return conns, err
 		}
 		conns = append(conns, c)
-		for first := 0; first < idle.Links; first += attachBatch {
-			if err := idle.attach(c, i, first, min(attachBatch, idle.Links-first)); err != nil {
-				return conns, fmt.Errorf("attaching on connection %d: %w", i, err)
-			}
+		if err := idle.attach(c, i); err != nil {
+			return conns, fmt.Errorf("attaching on connection %d: %w", i, err)
 		}
 		c.setDeadline(time.Time{})
 	}
 	return conns, nil
 }
 
-// attach attaches count links from handle first on, and gives them credit.
-func (idle Idle) attach(c *conn, connection, first, count int) error {
-	c.setDeadline(time.Now().Add(idle.Patience))
-	var attaches, flows []byte
-	for i := range count {
-		address := idle.address(connection*idle.Links + first + i)
-		attaches = link{name: address, handle: uint32(first + i), address: address, receive: true}.appendAttach(attaches)
-	}
-	if err := c.write(attaches); err != nil {
-		return err
-	}
-	for i := range count {
-		deliveryCount, err := c.awaitAttach()
-		if err != nil {
+// attach attaches a connection's links, and gives them credit. It stays
+// a batch ahead of the answers, so that the server need not wait for it.
+func (idle Idle) attach(c *conn, connection int) error {
+	const answerSize = 256 // about
+	c.reserve(min(idle.Links, attachBatch) * answerSize)
+	var frames []byte
+	for sent, answered := 0, 0; answered < idle.Links; {
+		c.setDeadline(time.Now().Add(idle.Patience))
+		for ; sent < min(answered+2*attachBatch, idle.Links); sent++ {
+			address := idle.address(connection*idle.Links + sent)
+			frames = link{name: address, handle: uint32(sent), address: address, receive: true}.appendAttach(frames)
+		}
+		if err := c.write(frames); err != nil {
 			return err
 		}
-		flows = c.appendFlow(flows, uint32(first+i), deliveryCount, DefaultLoad().Credit)
+		frames = frames[:0]
+		for end := min(answered+attachBatch, idle.Links); answered < end; answered++ {
+			deliveryCount, err := c.awaitAttach()
+			if err != nil {
+				return err
+			}
+			frames = c.appendFlow(frames, uint32(answered), deliveryCount, DefaultLoad().Credit)
+		}
 	}
-	return c.write(flows)
+	return c.write(frames)
 }
 
 // checkAndClose fails if the server has dropped c or any of its links, which would flatter the figure.
