@@ -4,6 +4,7 @@ package deadline
 import (
 	"container/heap"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -69,6 +70,9 @@ func (h *soonestFirst[Owner]) Swap(i, j int) {
 
 func (h *soonestFirst[Owner]) Push(x any) {
 	t := x.(*Timer[Owner])
+	if len(*h) == cap(*h) {
+		*h = slices.Grow(*h, len(*h)) // append alone would leave four times its size in garbage
+	}
 	*h = append(*h, t)
 	t.place = len(*h)
 }

@@ -27,7 +27,7 @@ func (t *handleTable) put(handle uint32, l roleLink) {
 	case uint64(handle) < end:
 		t.dense[handle] = l
 	case uint64(handle) == end && len(t.dense) < 2*t.len+slack:
-		t.dense = append(t.dense, l)
+		t.dense = appendDoubling(t.dense, l)
 	case t.sparse == nil:
 		t.sparse = map[uint32]roleLink{handle: l}
 	default:

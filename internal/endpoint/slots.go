@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
 )
@@ -24,8 +25,16 @@ func (s *slots[T]) add(value T) {
 	if i := s.next(); i < len(s.values) {
 		s.values[i], s.free = value, s.free[:len(s.free)-1]
 	} else {
-		s.values = append(s.values, value)
+		s.values = appendDoubling(s.values, value)
 	}
+}
+
+// appendDoubling is append for a slice that may get long, which that grows by only a quarter at a time.
+func appendDoubling[T any](list []T, value T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, value)
 }
 
 func (s *slots[T]) len() int { return len(s.values) - len(s.free) }

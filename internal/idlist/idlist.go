@@ -64,7 +64,8 @@ func (l *List[T]) makeRoom() {
 	if l.len <= len(l.entries)/2 {
 		l.compact()
 	}
-	l.entries = slices.Grow(l.entries, 1)
+	// Doubled: append grows a long slice by a quarter, and so leaves four times its size in garbage.
+	l.entries = slices.Grow(l.entries, max(len(l.entries), 1))
 }
 
 // Take removes and returns the value with the lowest id from first to last.

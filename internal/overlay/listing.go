@@ -41,7 +41,7 @@ func (o *Overlay) floodDelta() {
 
 func (l *Link) onDelta(body []byte) error {
 	o := l.overlay
-	var d record.Delta
+	d := &o.heard
 	if err := d.Parse(body); err != nil {
 		return err
 	}

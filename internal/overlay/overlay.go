@@ -119,6 +119,7 @@ type Overlay struct {
 	directory mesh.Directory
 	self      record.Advert
 	delta     record.Delta    // our changes that are yet to be flooded
+	heard     record.Delta    // scratch, for one that has arrived
 	bulletin  record.Bulletin // what we have announced in this batch
 
 	peers    map[mesh.Node]*Peer

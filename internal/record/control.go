@@ -115,10 +115,10 @@ func (d *Delta) Append(b []byte) []byte {
 	return b
 }
 
-// Parse reads the record's body.
+// Parse reads the record's body, into the memory of any earlier changes.
 func (d *Delta) Parse(b []byte) error {
 	r := reader{rest: b}
-	*d = Delta{Node: r.node(), From: uint64(r.number())}
+	*d = Delta{Node: r.node(), From: uint64(r.number()), Changes: d.Changes[:0]}
 	for r.more() {
 		c := mesh.Change{Removed: r.flag()}
 		if c.Removed {
