@@ -22,7 +22,7 @@ type address struct {
 	fallback *address     // nil unless its rule gives it one
 	account  account
 	timer    timer
-	counts   Counts
+	counts   tally
 
 	senders    idlist.List[*sender]
 	taps       *idlist.List[*tap] // nil while there are none

@@ -14,8 +14,8 @@ type consumer struct {
 	member  *fanout.Link[*consumer]
 	group   *group
 	backlog backlog // the deliveries that are meant for it alone
-	timer   timer
-	counts  Counts
+	turn    *timer  // nil until round robin has waited for it
+	counts  tally
 	dropped uint64 // pre-settled deliveries that were given up to make room for one for which it was the choice
 
 	holding               int // deliveries that it has neither settled nor, if they are pre-settled, read
@@ -72,7 +72,7 @@ func (c *consumer) join(a *address, options fanout.LinkOptions) {
 // for, is placed again in order.
 func (c *consumer) leave() {
 	a := c.address
-	a.core.timers.Disarm(&c.timer)
+	c.stopTurn()
 	a.consumers.Remove(c.member)
 	a.leaveGroup(c.group)
 	if c.drops {
@@ -168,7 +168,7 @@ func (c *consumer) hold(d *delivery) {
 	a := c.address
 	switch d.bias {
 	case fanout.RoundRobin:
-		a.core.timers.Arm(&c.timer, c, a.core.now()+turnTimeout)
+		c.timeTurn()
 	case fanout.Sorted:
 		a.waitsSorted = true
 	default:

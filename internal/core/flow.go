@@ -127,7 +127,7 @@ func (r *remoteSide) copyToTaps(m *message) {
 		}
 		// Their bytes are the address's, so they leave most of its share to its senders.
 		if f.stalled && (f.queue.len >= maxBehind || m.account.used > memory.share()/2) {
-			m.address.counts.Lost++
+			m.address.counts.failed().Lost++
 			continue
 		}
 		d := m.newDelivery()

@@ -87,7 +87,7 @@ func (a *address) info() AddressInfo {
 	info := AddressInfo{
 		ID: a.id, Name: a.name, Rule: a.rule,
 		Senders: a.senders.Len(), Consumers: a.consumers.Len(), Taps: a.countTaps(), RemoteConsumers: a.remoteConsumers(),
-		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts,
+		Waiting: a.waiting, Memory: a.account.used, Counts: a.counts.total(),
 	}
 	for _, q := range a.queues {
 		members, tasks := q.Size()
@@ -222,7 +222,7 @@ func (s *sender) info() LinkInfo {
 }
 
 func (c *localConsumer) info() LinkInfo {
-	info := c.outlet.describe(RoleConsumer, c.outlet.link, c.counts)
+	info := c.outlet.describe(RoleConsumer, c.outlet.link, c.counts.total())
 	info.Name, info.Group, info.Waiting = c.outlet.name, c.group.name, c.backlog.len
 	info.Unsettled, info.Blocked = c.member.Unsettled(), !c.ready && info.Credit > 0
 	info.Share, info.Dropped = c.share(), c.dropped
@@ -259,7 +259,7 @@ func (c *remoteConsumer) info() LinkInfo {
 	info := LinkInfo{
 		ID: c.link, Role: RoleConsumer, Container: c.details.Container, Address: c.address.name,
 		Router: p.ID(), Cost: p.Cost(), Name: c.details.Name, Group: c.group.name,
-		Unsettled: c.holding, Counts: c.counts, Waiting: c.backlog.len,
+		Unsettled: c.holding, Counts: c.counts.total(), Waiting: c.backlog.len,
 		Blocked: c.flow.stalled || !p.Reachable(),
 	}
 	if c.details.FirstCredit > 0 && !c.recalled {

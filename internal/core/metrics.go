@@ -107,7 +107,7 @@ func (c *Core) totals() (sum Counts) {
 
 // lose counts and logs a pre-settled message that was not delivered.
 func (a *address) lose(why result) {
-	a.counts.Lost++
+	a.counts.failed().Lost++
 	a.metrics.Lost++
 	a.core.journal.lost(a.name, why)
 }

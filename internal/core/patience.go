@@ -13,10 +13,25 @@ import (
 // turnTimeout is how long round robin waits for a link whose turn it is.
 const turnTimeout = 5 * time.Second
 
+// timeTurn is for a consumer that round robin has begun to wait for.
+func (c *consumer) timeTurn() {
+	if c.turn == nil {
+		c.turn = &timer{}
+	}
+	core := c.address.core
+	core.timers.Arm(c.turn, c, core.now()+turnTimeout)
+}
+
+func (c *consumer) stopTurn() {
+	if c.turn != nil {
+		c.address.core.timers.Disarm(c.turn)
+	}
+}
+
 // onTimer skips a consumer that has not taken its turn, and passes its turns on.
 func (c *consumer) onTimer() {
 	a := c.address
-	if c.backlog.head == nil || !a.core.isDue(&c.timer, c, max(c.lastTook, c.backlog.since)+turnTimeout) {
+	if c.backlog.head == nil || !a.core.isDue(c.turn, c, max(c.lastTook, c.backlog.since)+turnTimeout) {
 		return
 	}
 	c.member.Skip()

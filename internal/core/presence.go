@@ -101,7 +101,7 @@ func (c *Core) Presence(name string) (Presence, bool) {
 		p.Rule = c.rule(name)
 		return p, !p.IsEmpty()
 	}
-	p.Rule, p.IsBuiltIn, p.Senders, p.Counts = a.rule, a.isBuiltIn(), a.senders.Len(), a.counts
+	p.Rule, p.IsBuiltIn, p.Senders, p.Counts = a.rule, a.isBuiltIn(), a.senders.Len(), a.counts.total()
 	for link := range a.consumers.All() {
 		if !link.Value.isRemote {
 			p.Consumers++

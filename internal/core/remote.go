@@ -94,7 +94,7 @@ func (c *remoteConsumer) forget() {
 	delete(p.consumers, c.key())
 	delete(p.polls, c.poll)
 	p.core.timers.Disarm(&c.checkTimer)
-	p.core.timers.Disarm(&c.timer)
+	c.stopTurn()
 }
 
 // unqueue takes back the deliveries that have not left yet.

@@ -39,7 +39,7 @@ type Set[T any] struct {
 	// Invariant: each link is in all, and in either ungrouped or one of groups.
 	all       pool[T]
 	ungrouped pool[T]
-	groups    groups[T]
+	groups    *groups[T] // nil until a link names one
 	ticks     uint64
 }
 
@@ -54,6 +54,9 @@ func (s *Set[T]) Add(value T, options LinkOptions) *Link[T] {
 	l := &Link[T]{Value: value, set: s, name: options.Name, cost: options.Cost, since: options.Since, added: s.tick()}
 	l.inSet.owner, l.inGroup.owner = l, l
 	if options.Group != "" {
+		if s.groups == nil {
+			s.groups = &groups[T]{}
+		}
 		l.group = s.groups.findOrAdd(options.Group)
 	}
 	s.all.add(&l.inSet)
@@ -120,6 +123,9 @@ func (s *Set[T]) choose(dst []Choice[T], mode Mode, now time.Duration, intent in
 	case s.ungrouped.links.len > 0:
 		dst = append(dst, s.ungrouped.choose(ItsGroup, mode.Bias, now, intent))
 	}
+	if s.groups == nil {
+		return dst
+	}
 	for n := s.groups.order.head; n != nil; n = n.next {
 		dst = append(dst, n.owner.choose(ItsGroup, mode.Bias, now, intent))
 	}
@@ -147,6 +153,8 @@ func (s *Set[T]) pool(scope Scope, group string) *pool[T] {
 		return &s.all
 	case group == "":
 		return &s.ungrouped
+	case s.groups == nil:
+		return nil
 	}
 	if g := s.groups.find(group); g != nil {
 		return &g.pool
