@@ -19,6 +19,8 @@ type Explanation struct {
 	Builtin bool // the router itself consumes
 	Deleted bool // a dynamic address whose link is gone
 
+	FallsBackTo string // its fallback, while that takes its messages
+
 	ConsumerLinks, TapLinks []LinkInfo
 	Next                    []NextCopy // of a message that has the rule's mode
 	NextCopies              int
@@ -62,6 +64,12 @@ func (c *Core) Explain(name string) (Explanation, error) {
 	defer c.end()
 	e := c.explainAddress(name)
 	e.LinkRoutes, e.AutoLinks = c.matchingRoutes(name), c.autoLinksOf(name)
+	if e.Rule.HasFallback && stage != Fallback && e.Consumers == 0 && e.Queues == 0 {
+		base, _ := SplitStage(name)
+		if fallback := c.find([]byte(Fallback.Of(base))); fallback != nil && fallback.hasConsumer() {
+			e.FallsBackTo = fallback.name
+		}
+	}
 	return e, nil
 }
 

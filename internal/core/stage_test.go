@@ -106,6 +106,21 @@ func TestFallbackTakesMessagesOnlyWithoutAConsumer(t *testing.T) {
 	})
 }
 
+func TestExplanationNamesTheFallbackOnlyWhileThatTakesMessages(t *testing.T) {
+	onOneRouterAndAcrossTwo(t, withFallback(), func(near, far *coretest.Router) {
+		fallsBackTo := func() string {
+			e, err := near.Core.Explain("jobs")
+			assert.NoError(t, err)
+			return e.FallsBackTo
+		}
+		assert.Empty(t, fallsBackTo(), "the fallback has no consumer either")
+		far.Consumer("jobs?fallback").Credit(plenty)
+		assert.Equal(t, "jobs?fallback", fallsBackTo())
+		far.Consumer("jobs").Credit(plenty)
+		assert.Empty(t, fallsBackTo(), "an ordinary consumer goes first")
+	})
+}
+
 func TestReplayNeverReturnsToTheFallback(t *testing.T) {
 	onOneRouterAndAcrossTwo(t, withFallback(), func(near, far *coretest.Router) {
 		fallback := far.Consumer("jobs", capability("signalbox:fallback")).Credit(plenty)

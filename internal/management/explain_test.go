@@ -66,6 +66,7 @@ func TestHoldUps(t *testing.T) {
 			core.Explanation{AddressInfo: core.AddressInfo{Taps: 1}},
 			[]string{"there is no consumer (a tap is not one), so senders get no credit"},
 		},
+		"no consumer, but a fallback":       {core.Explanation{FallsBackTo: "x?fallback"}, nil},
 		"no consumer, by a rule that fails": {core.Explanation{AddressInfo: core.AddressInfo{Rule: &core.Rule{FailWithoutConsumer: true}}}, nil},
 		"lingering": {core.Explanation{Lingering: 2, LingerLeft: 20 * time.Second}, []string{
 			"there is no consumer, so senders get no credit",

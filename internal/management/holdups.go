@@ -32,6 +32,7 @@ func (s *story) tellMissingConsumer() {
 	case s.Consumers > 0 || !s.NeedsConsumer:
 		return
 	case s.QueueCount > 0: // each speaks for itself
+	case s.FallsBack: // the fallback's consumers give senders credit
 	case len(s.LinkRoutes) > 0:
 		if s.Senders > 0 {
 			s.say("held up: there is no consumer (a routed receiver is not one), so senders that are not routed get no credit")

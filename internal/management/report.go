@@ -2,6 +2,7 @@ package management
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
@@ -23,6 +24,7 @@ type Report struct {
 	Mode            string   `json:"mode"`
 	WithoutConsumer string   `json:"without_consumer"` // what becomes of a message then
 	NeedsConsumer   bool     `json:"needs_consumer"`
+	FallsBack       bool     `json:"falls_back,omitzero"`
 
 	// Each list is cut short; the numbers are not.
 	Senders       int        `json:"senders"` // on this router
@@ -112,6 +114,9 @@ func newReport(e *core.Explanation, routes []core.RouteInfo) *Report {
 	}
 	if e.Name == core.EventsAddress {
 		r.Rule, r.WithoutConsumer = eventsLines, "is not kept, since nobody listens"
+	}
+	if e.FallsBackTo != "" {
+		r.FallsBack, r.WithoutConsumer = true, "goes to the fallback, "+strconv.Quote(e.FallsBackTo)
 	}
 	r.noteRoutes(routes)
 	r.addContainers(e)
