@@ -67,7 +67,7 @@ func TestDocumentedProgramsRun(t *testing.T) {
 
 		if lib == proton {
 			source = manual.Read(t, "docs/management.md").Section(t, "Management").Example(t, "python")
-			assert.Regexp(t, `^(int32\()?200\)? \[.*'\$management'`, startProgram(t, r, lib, source).output())
+			assert.Regexp(t, `\['\$dynamic/\S+', 1]`, startProgram(t, r, lib, source).output(), "its own reply address")
 		}
 	})
 }

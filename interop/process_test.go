@@ -79,19 +79,24 @@ func (p *process) wait() int {
 // awaitLog waits for standard error to match pattern, and returns the match and its groups.
 func (p *process) awaitLog(pattern string) []string {
 	p.t.Helper()
+	return p.await(&p.stderr, pattern)
+}
+
+func (p *process) await(stream *transcript, pattern string) []string {
+	p.t.Helper()
 	wanted, timeout := regexp.MustCompile(pattern), time.After(patience)
 	for exited := false; ; {
-		text, grown := p.stderr.read()
+		text, grown := stream.read()
 		if match := wanted.FindStringSubmatch(text); match != nil {
 			return match
 		}
-		require.False(p.t, exited, "%s exited without logging %q", p.cmd, pattern)
+		require.False(p.t, exited, "%s exited without writing %q after:\n%s", p.cmd, pattern, text)
 		select {
 		case <-grown:
 		case <-p.exited:
 			exited = true
 		case <-timeout:
-			p.t.Fatalf("%s did not log %q", p.cmd, pattern)
+			p.t.Fatalf("%s did not write %q after:\n%s", p.cmd, pattern, text)
 		}
 	}
 }

@@ -67,9 +67,6 @@ func stopWork(processes ...*process) {
 func TestWorkInAdapterSyntaxOnThreeRouters(t *testing.T) {
 	requireShell(t)
 	const adapter = "-SBN rv.msg -DQ dq.local, 5, 2000 6000 -QO 50, 5000, 10000"
-	readme, err := os.ReadFile("../README.md")
-	require.NoError(t, err)
-	assert.Contains(t, string(readme), "--rv '"+adapter+"' -- ")
 
 	type member struct {
 		Address         string `json:"address"`

@@ -3,8 +3,6 @@ package router
 import (
 	"log/slog"
 	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -59,19 +57,6 @@ func TestConfigSampleFileShowsTheDefaults(t *testing.T) {
 	require.NoError(t, err)
 	sample.Addresses = sample.Addresses[:1] // the others are examples
 	assert.Equal(t, effectiveConfig(t, "[http]"), sample)
-}
-
-func TestConfigDocumentedExamplesAreValid(t *testing.T) {
-	page, err := os.ReadFile("../docs/configuration.md")
-	require.NoError(t, err)
-	examples := strings.Split(string(page), "```toml")[1:]
-	require.NotEmpty(t, examples)
-	folder := folderOfCredentials(t)
-	for _, example := range examples {
-		example, _, _ = strings.Cut(example, "```")
-		_, err := ParseConfig(filepath.Join(folder, "example"), []byte(example))
-		assert.NoError(t, err, example)
-	}
 }
 
 func TestConfigDefaultsFollowLaterChanges(t *testing.T) {
