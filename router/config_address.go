@@ -27,9 +27,9 @@ const (
 func builtInRule() AddressRule {
 	return AddressRule{
 		Pattern:         everyAddress,
-		Fanout:          new(fanout.Multiple),
-		Bias:            new(fanout.DefaultBias),
-		LBModeBySubject: map[string]fanout.Mode{},
+		Fanout:          FanoutMultiple,
+		Bias:            BiasDefault,
+		LBModeBySubject: map[string]LBMode{},
 		NoConsumer:      NoConsumerWait,
 		Linger:          new(30 * time.Second),
 		Undelivered:     UndeliveredReject,
@@ -62,14 +62,14 @@ func resolveRules(s setting, rules []AddressRule) []AddressRule {
 	for i, rule := range rules {
 		at := s.index(i)
 		names.take(at.field("name"), rule.Name)
-		// The built-in fanout does not count. Under it a bias governs groups
-		// only, and whoever wrote one would silently get a copy per consumer.
-		if rule.Bias != nil && !baseHasFanout && !given(at.field("fanout"), rule.Fanout) {
-			at.field("bias").errorf(`a bias needs a fanout: add fanout = "single" to give each message to one consumer ` +
-				`("multiple" and "group" use the bias inside groups)`)
-		}
 		if i != baseIndex {
 			effective = append(effective, rule.resolve(at, patterns[i], base))
+		}
+		// The built-in fanout does not count. Under it a bias governs groups
+		// only, and whoever wrote one would silently get a copy per consumer.
+		if rule.Bias != "" && !baseHasFanout && !given(at.field("fanout"), rule.Fanout) {
+			at.field("bias").errorf(`a bias needs a fanout: add fanout = "single" to give each message to one consumer ` +
+				`("multiple" and "group" use the bias inside groups)`)
 		}
 	}
 	checkDeadLetterCircles(s, rules, patterns)
@@ -82,8 +82,8 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 	effective := AddressRule{
 		Name:            r.Name,
 		Pattern:         pattern,
-		Fanout:          named(s.field("fanout"), r.Fanout, *base.Fanout),
-		Bias:            named(s.field("bias"), r.Bias, *base.Bias),
+		Fanout:          named(s.field("fanout"), r.Fanout, base.Fanout, new(fanout.Fanout)),
+		Bias:            named(s.field("bias"), r.Bias, base.Bias, new(fanout.Bias)),
 		LBModeBySubject: resolveModes(s.field("lb_mode_by_subject"), r.LBModeBySubject, base.LBModeBySubject),
 		NoConsumer:      word(s.field("no_consumer"), r.NoConsumer, base.NoConsumer, NoConsumerWait, NoConsumerFail),
 		Linger:          duration(s.field("linger"), r.Linger, *base.Linger),
@@ -110,25 +110,17 @@ func (r AddressRule) resolve(s setting, pattern string, base AddressRule) Addres
 	return effective
 }
 
-func resolveModes(s setting, modes, inherited map[string]fanout.Mode) map[string]fanout.Mode {
+func resolveModes(s setting, modes, inherited map[string]LBMode) map[string]LBMode {
 	if modes == nil {
 		return maps.Clone(inherited)
 	}
-	effective := make(map[string]fanout.Mode, len(modes))
+	effective := make(map[string]LBMode, len(modes))
 	for _, subject := range slices.Sorted(maps.Keys(modes)) {
-		mode := modes[subject]
-		// By way of its name, since two Modes can have the same one.
-		name, err := mode.MarshalText()
-		if err == nil {
-			err = mode.UnmarshalText(name)
+		at := s.field(subject)
+		if err := checkSubject(subject); err != nil {
+			at.errorf("%v", err)
 		}
-		if err == nil {
-			err = checkSubject(subject)
-		}
-		if err != nil {
-			s.field(subject).errorf("%v", err)
-		}
-		effective[subject] = mode
+		effective[subject] = readName(at, modes[subject], LBModeNone, new(fanout.Mode))
 	}
 	return effective
 }

@@ -120,14 +120,27 @@ func set(s setting, texts []string, normalize func(string) (string, error)) []st
 	return slices.Compact(effective)
 }
 
-// named checks a value that is written by its name. Only one built in Go can have none.
-func named[T encoding.TextMarshaler](s setting, value *T, fallback T) *T {
-	v := *cmp.Or(value, &fallback)
-	if _, err := v.MarshalText(); err != nil {
-		s.errorf("%v", err)
-		v = fallback
+// A nameReader is a value of another package, which knows how its names may be spelled.
+type nameReader interface {
+	encoding.TextUnmarshaler
+	fmt.Stringer
+}
+
+// named is [word] for the names that a reader knows.
+func named[T ~string](s setting, name, fallback T, reader nameReader) T {
+	if !given(s, name) {
+		return fallback
 	}
-	return &v
+	return readName(s, name, fallback, reader)
+}
+
+// readName is [named] where the name cannot be left out.
+func readName[T ~string](s setting, name, fallback T, reader nameReader) T {
+	if err := reader.UnmarshalText([]byte(name)); err != nil {
+		s.errorf("%v", err)
+		return fallback
+	}
+	return T(reader.String())
 }
 
 // checkName checks a text that clients must type just as it is.

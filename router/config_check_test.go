@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 func TestConfigOneMistakeGivesOneError(t *testing.T) {
@@ -103,15 +101,15 @@ func TestConfigBuiltInGoReportsEveryMistakeByIndex(t *testing.T) {
 		Router:    Settings{ID: "\xff"},
 		Listeners: []ListenerConfig{{Auth: []AuthMethod{""}}, {}},
 		Addresses: []AddressRule{
-			{Prefix: "a", Fanout: new(fanout.Fanout(9)), StallTimeout: new(-time.Second)},
-			{Pattern: "a.#", LBModeBySubject: map[string]fanout.Mode{"q": {Fanout: fanout.Group}}},
+			{Prefix: "a", Fanout: "all", StallTimeout: new(-time.Second)},
+			{Pattern: "a.#", LBModeBySubject: map[string]LBMode{"q": ""}},
 		},
 	}.Effective()
 	assert.EqualError(t, err, `router.id: "\xff" is not valid UTF-8
 listener[0].auth[0]: is empty
 listener[1].listen: 127.0.0.1:5672 is already used in listener[0].listen
 address[1].pattern: means the same as the rule in address[0].prefix: both are the pattern "a.#"; merge them
-address[0].fanout: Fanout(9) is not a fanout
+address[0].fanout: unknown fanout "all"; valid values are multiple, single and group
 address[0].stall_timeout: must be at least 0s, not -1s
-address[1].lb_mode_by_subject.q: a message cannot ask for the mode group/spread`)
+address[1].lb_mode_by_subject.q: unknown mode ""; valid values are none, closest, spread, balanced, latency, weighted, round_robin and sorted`)
 }

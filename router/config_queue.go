@@ -1,10 +1,6 @@
 package router
 
-import (
-	"time"
-
-	"github.com/signalbox-router/signalbox/internal/dq"
-)
+import "time"
 
 // A QueueConfig declares a distributed queue on each address that its rule matches.
 type QueueConfig struct {
@@ -68,7 +64,7 @@ type QueueConfig struct {
 	Ordered bool `toml:"ordered,always"`
 
 	// Lanes is the number of lanes that keys are hashed onto at first, up to
-	// [dq.MaxLanes]. Zero, the default, gives each key a lane of its own.
+	// 65,536. Zero, the default, gives each key a lane of its own.
 	Lanes int `toml:"lanes,always"`
 
 	// PackageMessages bounds the messages of a lane that go to a member as one task. The default is 1.
@@ -81,8 +77,8 @@ type QueueConfig struct {
 	PackageWait time.Duration `toml:"package_wait,always"`
 
 	// OnError says what becomes of a key when one of its messages fails for
-	// good. The default is [dq.Park] for a stored queue, and otherwise [dq.Block].
-	OnError dq.OnError `toml:"on_error"`
+	// good. The default is [OnErrorPark] for a stored queue, and otherwise [OnErrorBlock].
+	OnError OnErrorPolicy `toml:"on_error"`
 
 	// MaxParked bounds the parked messages of a queue that is not stored. The default is 10,000.
 	MaxParked int `toml:"max_parked"`
@@ -95,4 +91,14 @@ type SettlePolicy string
 const (
 	SettleCompleted SettlePolicy = "completed" // once a member has completed it; the default
 	SettleStored    SettlePolicy = "stored"    // once it is synced to disk
+)
+
+// An OnErrorPolicy says what becomes of a key when one of its messages fails for good.
+type OnErrorPolicy string
+
+// The policies for a key with a failed message.
+const (
+	OnErrorBlock OnErrorPolicy = "block" // the message is given up, and the later ones are refused until the key is resumed
+	OnErrorPark  OnErrorPolicy = "park"  // the message is kept, and the later ones line up behind it
+	OnErrorSkip  OnErrorPolicy = "skip"  // the message is given up, and the next one goes on
 )

@@ -116,22 +116,22 @@ func (q *QueueConfig) resolveStorage(s setting) {
 // resolveOrder needs the effective Settle.
 func (q *QueueConfig) resolveOrder(s setting) {
 	defaults := dq.DefaultSettings()
-	onError := defaults.OnError
+	onError := OnErrorBlock
 	if q.Settle == SettleStored {
-		onError = dq.Park
+		onError = OnErrorPark
 	}
 	q.Lanes = amount(s.field("lanes"), q.Lanes, dq.MaxLanes)
 	q.PackageMessages = count(s.field("package_messages"), q.PackageMessages, defaults.PackageMessages, math.MaxInt32)
 	q.PackageBytes = size(s.field("package_bytes"), q.PackageBytes, defaults.PackageBytes, 1, maxPackageBytes)
 	q.PackageWait = interval(s.field("package_wait"), q.PackageWait, 0, 0, maxDuration)
-	q.OnError = *named(s.field("on_error"), new(cmp.Or(q.OnError, onError)), onError)
+	q.OnError = word(s.field("on_error"), q.OnError, onError, OnErrorBlock, OnErrorPark, OnErrorSkip)
 	q.MaxParked = count(s.field("max_parked"), q.MaxParked, defaults.MaxParked, math.MaxInt32)
 	if q.Ordered || s.field("ordered").failed() || s.field("settle").failed() {
 		return
 	}
 
 	// A queue that was printed with its defaults can still be made a stored one by one edit.
-	if q.OnError == defaults.OnError {
+	if q.OnError == OnErrorBlock {
 		q.OnError = onError
 	}
 	needsOrder := func(key string, isSet bool) {

@@ -219,11 +219,11 @@ func TestConfigOneQueueMistakeGivesOneError(t *testing.T) {
 
 func TestConfigQueuesBuiltInGoAreNamedByIndex(t *testing.T) {
 	_, err := Config{Addresses: []AddressRule{{Prefix: "a", Queues: []QueueConfig{
-		{Ordered: true, OnError: 9},
+		{Ordered: true, OnError: "stop"},
 		{Settle: SettleStored},
 	}}}}.Effective()
 	require.Error(t, err)
-	assert.Contains(t, err.Error(), `address[0].queue[0].on_error: OnError(9) is not block, park or skip
+	assert.Contains(t, err.Error(), `address[0].queue[0].on_error: unknown value "stop"; valid values are block, park and skip
 address[0].queue[1].name: the queue in address[0].queue[0] is called "default" too; give each queue of a rule its own name
 router.data_dir: must be set, since the queue in address[0].queue[1] is stored`)
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/certtest"
 	"github.com/signalbox-router/signalbox/internal/dq"
-	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
@@ -149,19 +148,21 @@ func someOf(words ...string) *rapid.Generator[[]string] {
 }
 
 func drawRule(t *rapid.T) AddressRule {
-	bias := rapid.Map(rapid.Uint8Max(uint8(fanout.Sorted)), func(n uint8) fanout.Bias { return fanout.Bias(n) })
-	mode := orUnset(rapid.Map(bias, func(b fanout.Bias) fanout.Mode { return fanout.Mode{Fanout: fanout.Single, Bias: b} }))
+	bias := rapid.SampledFrom([]Bias{"", BiasDefault, BiasClosest, BiasSpread, BiasBalanced, BiasLatency, BiasWeighted, BiasRoundRobin, BiasSorted, "Round-Robin"})
+	mode := rapid.SampledFrom([]LBMode{
+		LBModeNone, LBModeClosest, LBModeSpread, LBModeBalanced, LBModeLatency, LBModeWeighted, LBModeRoundRobin, LBModeSorted, "T_IPC_LB_NONE",
+	})
 	subject := rapid.OneOf(rapid.StringN(1, 8, -1).Filter(func(s string) bool { return checkLookAlike(s) == nil }), awkwardText("${HOME}", "$", ".", "A", "a"))
 	rule := AddressRule{
-		Fanout:          rapid.Ptr(rapid.SampledFrom([]fanout.Fanout{fanout.Multiple, fanout.Single, fanout.Group}), true).Draw(t, "fanout"),
+		Fanout:          rapid.SampledFrom([]Fanout{"", FanoutMultiple, FanoutSingle, FanoutGroup, "Single"}).Draw(t, "fanout"),
 		LBModeBySubject: orUnset(rapid.MapOfN(subject, mode, 0, 3)).Draw(t, "modes"),
 		NoConsumer:      rapid.SampledFrom([]NoConsumerPolicy{"", "WAIT", NoConsumerFail}).Draw(t, "no consumer"),
 		Linger:          optionalDuration(0, maxDuration).Draw(t, "linger"),
 		StallTimeout:    optionalDuration(0, time.Hour).Draw(t, "stall"),
 		ClientOptions:   someOf(append(linkopt.Keys(), "LB_MODE", "Round-Robin", "none")...).Draw(t, "client options"),
 	}
-	if rule.Fanout != nil {
-		rule.Bias = rapid.Ptr(bias, true).Draw(t, "bias")
+	if rule.Fanout != "" {
+		rule.Bias = bias.Draw(t, "bias")
 	}
 	return rule
 }
@@ -177,7 +178,7 @@ func drawQueue(t *rapid.T, name string, mayBeStored bool) QueueConfig {
 		RetryDelay:   upToAnHour.Draw(t, "retry"),
 		DeadLetter:   rapid.SampledFrom([]string{"", "failed", "/failed/eu/", "amqp://host/$failed"}).Draw(t, "dead letter"),
 		Ordered:      rapid.Bool().Draw(t, "ordered"),
-		OnError:      rapid.SampledFrom([]dq.OnError{0, dq.Block}).Draw(t, "on error"),
+		OnError:      rapid.SampledFrom([]OnErrorPolicy{"", OnErrorBlock}).Draw(t, "on error"),
 	}
 	if mayBeStored && rapid.Bool().Draw(t, "stored") {
 		q.Settle, q.MaxStored = "STORED", rapid.Int64Range(0, maxMaxStored).Draw(t, "max stored")

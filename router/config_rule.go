@@ -1,10 +1,6 @@
 package router
 
-import (
-	"time"
-
-	"github.com/signalbox-router/signalbox/internal/fanout"
-)
+import "time"
 
 // An AddressRule says how messages to some addresses are delivered.
 //
@@ -20,16 +16,16 @@ type AddressRule struct {
 	// Pattern matches word by word: "*" is one word, and "#" is zero or more.
 	Pattern string `toml:"pattern"`
 
-	// Fanout says how many consumers get each message. The default is [fanout.Multiple].
-	Fanout *fanout.Fanout `toml:"fanout"`
+	// Fanout says how many consumers get each message. The default is [FanoutMultiple].
+	Fanout Fanout `toml:"fanout"`
 
-	// Bias says which link is chosen, under [fanout.Single] or inside a group.
-	// It needs a Fanout, in this rule or in the rule "#". The default is [fanout.DefaultBias].
-	Bias *fanout.Bias `toml:"bias"`
+	// Bias says which link is chosen, under [FanoutSingle] or inside a group.
+	// It needs a Fanout, in this rule or in the rule "#". The default is [BiasDefault].
+	Bias Bias `toml:"bias"`
 
 	// LBModeBySubject replaces Fanout and Bias for messages with these
 	// subjects. It is inherited whole, and only if it is nil.
-	LBModeBySubject map[string]fanout.Mode `toml:"lb_mode_by_subject"`
+	LBModeBySubject map[string]LBMode `toml:"lb_mode_by_subject"`
 
 	// NoConsumer says what senders meet while the address has no consumer.
 	NoConsumer NoConsumerPolicy `toml:"no_consumer"`
@@ -84,6 +80,46 @@ type AddressRule struct {
 	// Queues are the distributed queues on each address. They are never inherited.
 	Queues []QueueConfig `toml:"queue"`
 }
+
+// A Fanout says how many consumers of an address get each message.
+type Fanout string
+
+// The fanouts.
+const (
+	FanoutMultiple Fanout = "multiple" // each link that names no group, and one link of each group
+	FanoutSingle   Fanout = "single"   // one link; groups play no part
+	FanoutGroup    Fanout = "group"    // one link of each group, where the links that name none are one more
+)
+
+// A Bias says which link is chosen, where one of several gets a message.
+type Bias string
+
+// The biases.
+const (
+	BiasDefault    Bias = "default"     // closest under FanoutSingle, and spread inside groups
+	BiasClosest    Bias = "closest"     // those of the lowest path cost take turns, and are waited for
+	BiasSpread     Bias = "spread"      // those that are ready take turns
+	BiasBalanced   Bias = "balanced"    // the ready one with the lowest sum of unsettled messages and path cost
+	BiasLatency    Bias = "latency"     // the ready one that is expected to accept soonest
+	BiasWeighted   Bias = "weighted"    // the ready one with the fewest unsettled messages
+	BiasRoundRobin Bias = "round_robin" // each in a fixed circle, which waits for one that is not ready
+	BiasSorted     Bias = "sorted"      // the one with the lowest name, which is waited for
+)
+
+// An LBMode is a fanout and a bias in one word, as a message's annotation x-opt-lb-mode has them.
+type LBMode string
+
+// The modes. LBModeNone is [FanoutMultiple], and each other is [FanoutSingle] with the bias of its name.
+const (
+	LBModeNone       LBMode = "none"
+	LBModeClosest    LBMode = "closest"
+	LBModeSpread     LBMode = "spread"
+	LBModeBalanced   LBMode = "balanced"
+	LBModeLatency    LBMode = "latency"
+	LBModeWeighted   LBMode = "weighted"
+	LBModeRoundRobin LBMode = "round_robin"
+	LBModeSorted     LBMode = "sorted"
+)
 
 // A NoConsumerPolicy says what senders meet while an address has no consumer.
 type NoConsumerPolicy string

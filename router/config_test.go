@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/signalbox-router/signalbox/internal/fanout"
 )
 
 func effectiveConfig(t *testing.T, text string) Config {
@@ -37,7 +35,7 @@ func TestConfigDefaults(t *testing.T) {
 			IdleTimeout: new(16 * time.Second), Auth: []AuthMethod{"anonymous"},
 		}},
 		Addresses: []AddressRule{{
-			Pattern: "#", Fanout: new(fanout.Multiple), Bias: new(fanout.DefaultBias), LBModeBySubject: map[string]fanout.Mode{},
+			Pattern: "#", Fanout: FanoutMultiple, Bias: BiasDefault, LBModeBySubject: map[string]LBMode{},
 			NoConsumer: "wait", Linger: new(30 * time.Second), Undelivered: "reject", SlowConsumer: "wait",
 			StallTimeout: new(time.Duration(0)), MaxBehind: 1000, Settlement: "outcome", Selectors: "refuse",
 			Available: new(true), SendPhase: new(0), ReceivePhase: new(0), Fallback: new(false), HeaderPriority: new(false),
@@ -160,7 +158,7 @@ fallback = false
 `).Addresses
 
 	base := AddressRule{
-		Pattern: "#", Fanout: new(fanout.Single), Bias: new(fanout.RoundRobin), LBModeBySubject: map[string]fanout.Mode{"Quote": {}},
+		Pattern: "#", Fanout: FanoutSingle, Bias: BiasRoundRobin, LBModeBySubject: map[string]LBMode{"Quote": LBModeNone},
 		NoConsumer: NoConsumerFail, Linger: new(time.Minute), Undelivered: UndeliveredRelease, SlowConsumer: SlowConsumerDrop,
 		StallTimeout: new(5 * time.Second), ClientOptions: []string{"lb-mode", "tap"},
 		MaxBehind: 7, Settlement: SettlementRelay, Selectors: SelectorsIgnore, Priority: new(9),
@@ -170,7 +168,7 @@ fallback = false
 	overriding.Pattern, overriding.Linger, overriding.ClientOptions = "a", new(time.Duration(0)), []string{}
 	overriding.Priority = new(0)
 	inheriting := base
-	inheriting.Pattern, inheriting.Bias = "b.c.#", new(fanout.Sorted)
+	inheriting.Pattern, inheriting.Bias = "b.c.#", BiasSorted
 	assert.Equal(t, []AddressRule{base, overriding, inheriting}, rules)
 }
 
@@ -185,7 +183,7 @@ func TestConfigEffectiveSharesNoMemory(t *testing.T) {
 			Listeners: []ListenerConfig{{IdleTimeout: new(time.Second), Auth: []AuthMethod{"ANONYMOUS"}}},
 			Addresses: []AddressRule{
 				{Prefix: "a", Queues: []QueueConfig{{Weight: new(int64(2)), MaxAttempts: new(3)}}},
-				{Pattern: "#", Fanout: new(fanout.Single), Linger: new(time.Second), LBModeBySubject: map[string]fanout.Mode{"q": {}}},
+				{Pattern: "#", Fanout: FanoutSingle, Linger: new(time.Second), LBModeBySubject: map[string]LBMode{"q": LBModeNone}},
 			},
 		}
 	}
@@ -193,7 +191,7 @@ func TestConfigEffectiveSharesNoMemory(t *testing.T) {
 	got, err := c.Effective()
 	require.NoError(t, err)
 	*got.Listeners[0].IdleTimeout, got.Listeners[0].Auth[0] = 0, ""
-	*got.Addresses[0].Fanout, *got.Addresses[0].Linger = fanout.Group, 0
+	*got.Addresses[0].Linger = 0
 	clear(got.Addresses[0].LBModeBySubject)
 	*got.Addresses[1].Queues[0].Weight, *got.Addresses[1].Queues[0].MaxAttempts = 0, 0
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/router"
 )
 
@@ -17,7 +16,7 @@ func Example() {
 	ctx := context.Background()
 	r, err := router.New(router.Config{
 		Listeners: []router.ListenerConfig{}, // none; nil would mean the default one
-		Addresses: []router.AddressRule{{Prefix: "jobs", Fanout: new(fanout.Single)}},
+		Addresses: []router.AddressRule{{Prefix: "jobs", Fanout: router.FanoutSingle}},
 	}, nil)
 	check(err)
 

@@ -62,14 +62,18 @@ func (r AddressRule) coreSettings() *core.Rule {
 	for _, q := range r.Queues {
 		queues = append(queues, q.coreSettings())
 	}
+	modes := make(map[string]fanout.Mode, len(r.LBModeBySubject))
+	for subject, mode := range r.LBModeBySubject {
+		modes[subject] = valueNamed[fanout.Mode](mode)
+	}
 	var priority *uint8
 	if r.Priority != nil {
 		priority = new(uint8(*r.Priority))
 	}
 	return &core.Rule{
 		Pattern:             pattern,
-		Mode:                fanout.Mode{Fanout: *r.Fanout, Bias: *r.Bias},
-		ModeBySubject:       r.LBModeBySubject,
+		Mode:                fanout.Mode{Fanout: valueNamed[fanout.Fanout](r.Fanout), Bias: valueNamed[fanout.Bias](r.Bias)},
+		ModeBySubject:       modes,
 		FailWithoutConsumer: r.NoConsumer == NoConsumerFail,
 		Linger:              *r.Linger,
 		ReleaseUndelivered:  r.Undelivered == UndeliveredRelease,
@@ -89,6 +93,17 @@ func (r AddressRule) coreSettings() *core.Rule {
 	}
 }
 
+// valueNamed takes a name that [named] has returned.
+func valueNamed[V any, Reader interface {
+	*V
+	nameReader
+}, Name ~string](name Name) (value V) {
+	_ = Reader(&value).UnmarshalText([]byte(name)) // Effective has read it before
+	return value
+}
+
+var onErrorPolicies = map[OnErrorPolicy]dq.OnError{OnErrorBlock: dq.Block, OnErrorPark: dq.Park, OnErrorSkip: dq.Skip}
+
 func (q QueueConfig) coreSettings() core.QueueRule {
 	rule := core.QueueRule{
 		Name: q.Name,
@@ -103,7 +118,7 @@ func (q QueueConfig) coreSettings() core.QueueRule {
 			PackageMessages: q.PackageMessages,
 			PackageBytes:    q.PackageBytes,
 			PackageWait:     q.PackageWait,
-			OnError:         q.OnError,
+			OnError:         onErrorPolicies[q.OnError],
 			MaxParked:       q.MaxParked,
 		},
 		Member: dq.MemberSettings{

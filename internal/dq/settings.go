@@ -3,8 +3,6 @@ package dq
 import (
 	"fmt"
 	"time"
-
-	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
 // Settings are those of a queue as a whole. [DefaultSettings] has their defaults.
@@ -58,24 +56,6 @@ func (e OnError) String() string {
 		return fmt.Sprintf("OnError(%d)", uint8(e))
 	}
 	return onErrorNames[e-Block]
-}
-
-// MarshalText returns the value's name.
-func (e OnError) MarshalText() ([]byte, error) {
-	if e < Block || e > Skip {
-		return nil, fmt.Errorf("%v is not block, park or skip", e)
-	}
-	return []byte(e.String()), nil
-}
-
-// UnmarshalText reads a value's name, in any letter case.
-func (e *OnError) UnmarshalText(text []byte) error {
-	i := spell.Index(text, onErrorNames)
-	if i < 0 {
-		return fmt.Errorf("unknown value %s; %s", spell.Quote(string(text)), spell.Hint(string(text), onErrorNames))
-	}
-	*e = Block + OnError(i)
-	return nil
 }
 
 // MemberSettings are those that each member of a queue has. [DefaultMemberSettings] has their defaults.

@@ -70,14 +70,6 @@ func (f Fanout) String() string {
 	return fanoutNames[f]
 }
 
-// MarshalText returns the fanout's name.
-func (f Fanout) MarshalText() ([]byte, error) {
-	if int(f) >= len(fanoutNames) {
-		return nil, fmt.Errorf("%v is not a fanout", f)
-	}
-	return []byte(f.String()), nil
-}
-
 // UnmarshalText reads a fanout's name, in any letter case.
 func (f *Fanout) UnmarshalText(text []byte) error {
 	i := spell.Index(text, fanoutNames)
@@ -94,14 +86,6 @@ func (b Bias) String() string {
 		return fmt.Sprintf("Bias(%d)", uint8(b))
 	}
 	return biasNames[b]
-}
-
-// MarshalText returns the bias's name.
-func (b Bias) MarshalText() ([]byte, error) {
-	if int(b) >= len(biasNames) {
-		return nil, fmt.Errorf("%v is not a bias", b)
-	}
-	return []byte(b.String()), nil
 }
 
 // UnmarshalText reads a bias's name: in any letter case, with "-" or "_", and
@@ -127,34 +111,16 @@ func (b Bias) within(scope Scope) Bias {
 	}
 }
 
-// name returns the word by which a message asks for m, if there is one.
-func (m Mode) name() (string, bool) {
+// String returns the word by which a message asks for m: "none" for the zero Mode, and the name of the
+// bias under [Single]. For a mode that only a rule can give, it returns both parts, as in "group/latency".
+func (m Mode) String() string {
 	switch {
 	case m == Mode{}:
-		return modeNames[DefaultBias], true
-	case m.Fanout == Single && int(m.Bias) < len(modeNames):
-		return modeNames[m.Bias.within(AnyLink)], true
-	}
-	return "", false
-}
-
-// String returns what [Mode.MarshalText] does. For a mode that only a rule can
-// give, it returns the fanout and the bias, as in "group/latency".
-func (m Mode) String() string {
-	if name, ok := m.name(); ok {
-		return name
+		return modeNames[DefaultBias]
+	case m.Fanout == Single:
+		return m.Bias.within(AnyLink).String()
 	}
 	return m.Fanout.String() + "/" + m.Bias.within(ItsGroup).String()
-}
-
-// MarshalText returns the word by which a message asks for m: "none" for the
-// zero Mode, and the name of the bias under [Single]. Other modes have none.
-func (m Mode) MarshalText() ([]byte, error) {
-	name, ok := m.name()
-	if !ok {
-		return nil, fmt.Errorf("a message cannot ask for the mode %v", m)
-	}
-	return []byte(name), nil
 }
 
 // UnmarshalText reads the mode that a message asks for, spelled as freely as a

@@ -21,9 +21,7 @@ func TestFanoutText(t *testing.T) {
 		var got fanout.Fanout
 		require.NoError(t, got.UnmarshalText([]byte(strings.ToUpper(name))))
 		assert.Equal(t, want, got)
-		text, err := got.MarshalText()
-		require.NoError(t, err)
-		assert.Equal(t, name, string(text))
+		assert.Equal(t, name, got.String())
 	}
 }
 
@@ -38,12 +36,8 @@ func TestBiasAndModeText(t *testing.T) {
 			require.NoError(t, bias.UnmarshalText([]byte(spelling)))
 			assert.Equal(t, biases[i], bias)
 		}
-		text, err := biases[i].MarshalText()
-		require.NoError(t, err)
-		assert.Equal(t, name, string(text))
-		text, err = single(biases[i]).MarshalText()
-		require.NoError(t, err)
-		assert.Equal(t, name, string(text))
+		assert.Equal(t, name, biases[i].String())
+		assert.Equal(t, name, single(biases[i]).String())
 	}
 }
 
@@ -59,13 +53,9 @@ func TestModeNoneIsMultiple(t *testing.T) {
 func TestValuesWithoutASpelling(t *testing.T) {
 	assert.Equal(t, "closest", single(fanout.DefaultBias).String())
 	assert.Equal(t, "group/spread", fanout.Mode{Fanout: fanout.Group}.String())
-
-	_, err := fanout.Mode{Bias: fanout.Latency}.MarshalText()
-	require.EqualError(t, err, "a message cannot ask for the mode multiple/latency")
-	_, err = fanout.Fanout(9).MarshalText()
-	require.EqualError(t, err, "Fanout(9) is not a fanout")
-	_, err = fanout.Bias(9).MarshalText()
-	require.EqualError(t, err, "Bias(9) is not a bias")
+	assert.Equal(t, "multiple/latency", fanout.Mode{Bias: fanout.Latency}.String())
+	assert.Equal(t, "Fanout(9)", fanout.Fanout(9).String())
+	assert.Equal(t, "Bias(9)", fanout.Bias(9).String())
 }
 
 func TestUnknownNames(t *testing.T) {

@@ -1,7 +1,6 @@
 package tomlfile
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +19,10 @@ type yard struct {
 }
 
 type office struct {
-	Phone   string      `toml:"phone,numeric"`
-	Staff   int         `toml:"max_staff"`
-	Archive int64       `toml:"archive,size"`
-	Open    bool        `toml:"open"`
-	Level   *slog.Level `toml:"level"`
+	Phone   string `toml:"phone,numeric"`
+	Staff   int    `toml:"max_staff"`
+	Archive int64  `toml:"archive,size"`
+	Open    bool   `toml:"open"`
 }
 
 type gate struct {
@@ -61,8 +59,8 @@ func TestDecode(t *testing.T) {
 		{"empty", "", yard{}},
 		{"comments alone", "# a = [\n  # \"", yard{}},
 		{
-			"scalars", "[office]\nphone = 555\nmax_staff = 1e3\narchive = '1.5 KiB'\nopen = true\nlevel = 'warn'",
-			yard{Office: office{"555", 1000, 1536, true, new(slog.LevelWarn)}},
+			"scalars", "[office]\nphone = 555\nmax_staff = 1e3\narchive = '1.5 KiB'\nopen = true",
+			yard{Office: office{"555", 1000, 1536, true}},
 		},
 		{"letter case and dashes", "[Office]\nMAX-Staff = 2", yard{Office: office{Staff: 2}}},
 		{"dotted and quoted keys", `"office" . 'max_staff' = 2`, yard{Office: office{Staff: 2}}},

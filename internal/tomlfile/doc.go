@@ -25,7 +25,6 @@
 //	bool                       true or false
 //	int, int64                 a whole number; with the option "size", also "16MiB"
 //	time.Duration              "1.5s", or 0; with the option "milliseconds", also a whole number of them
-//	encoding.TextUnmarshaler   a string
 //
 // No error quotes the value of a string with the option "secret", nor that of
 // an unknown key, which may be a secret's key misspelled. The tag `mistaken`

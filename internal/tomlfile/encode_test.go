@@ -1,7 +1,6 @@
 package tomlfile
 
 import (
-	"log/slog"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 func TestEncodeReadsBack(t *testing.T) {
 	want := yard{
 		Name:   "\"${A}\" $${B}\\\n\x1b\u202e\U000e0001é",
-		Office: office{"555", 3, 1 << 20, true, new(slog.LevelInfo)},
+		Office: office{"555", 3, 1 << 20, true},
 		Gate:   &gate{new(time.Duration(0))},
 		Sheds:  map[string]shed{"b": {1}, "a.1": {}},
 		Tracks: []track{
@@ -29,7 +28,6 @@ phone = "555"
 max_staff = 3
 archive = "1MiB"
 open = true
-level = "INFO"
 
 [gate]
 delay = 0

@@ -1,7 +1,6 @@
 package tomlfile
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -29,8 +28,6 @@ func scalarFor(t reflect.Type, option string) *scalar {
 		return &millisecondsScalar
 	case t == reflect.TypeFor[time.Duration]():
 		return &durationScalar
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return &textScalar
 	case t.Kind() == reflect.String && option == "numeric":
 		return &numericStringScalar
 	case t.Kind() == reflect.String:
@@ -102,22 +99,6 @@ func setString(text string, dst reflect.Value) error {
 
 func formatString(v reflect.Value) (string, error) {
 	return quote(escapeVariables(v.String())), nil
-}
-
-var textScalar = scalar{
-	want: "a string in quotes",
-	parse: func(text string, dst reflect.Value) error {
-		u, _ := reflect.TypeAssert[encoding.TextUnmarshaler](dst.Addr()) // scalarFor has checked
-		return u.UnmarshalText([]byte(text))
-	},
-	format: func(v reflect.Value) (string, error) {
-		m, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
-		if !ok {
-			return "", fmt.Errorf("%s has no MarshalText method", v.Type())
-		}
-		text, err := m.MarshalText()
-		return quote(escapeVariables(string(text))), err
-	},
 }
 
 var boolScalar = scalar{

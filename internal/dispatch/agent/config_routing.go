@@ -45,10 +45,13 @@ func addressRuleEntity(rule, base router.AddressRule) entity {
 	}
 }
 
+// ruleDistribution takes rules as they were given, in which a word may have any of its spellings.
 func ruleDistribution(rule, base router.AddressRule) string {
-	return distribution(valueOr(cmp.Or(rule.Available, base.Available), true), fanout.Mode{
-		Fanout: valueOr(cmp.Or(rule.Fanout, base.Fanout), fanout.Multiple), Bias: valueOr(cmp.Or(rule.Bias, base.Bias), fanout.DefaultBias),
-	})
+	// The router has validated both. One that is left out is an error here, which leaves the default.
+	var mode fanout.Mode
+	_ = mode.Fanout.UnmarshalText([]byte(cmp.Or(rule.Fanout, base.Fanout)))
+	_ = mode.Bias.UnmarshalText([]byte(cmp.Or(rule.Bias, base.Bias)))
+	return distribution(valueOr(cmp.Or(rule.Available, base.Available), true), mode)
 }
 
 func (a *agent) linkRoutes() (entries []entry) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
-	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/router"
@@ -54,12 +53,12 @@ func fitMaxBehind(config *router.Config) {
 func isForEveryAddress(rule router.AddressRule) bool { return rule.Pattern == everyAddress }
 
 func distribute(rule *router.AddressRule, distribution string) {
-	rule.Fanout, rule.Bias, rule.Available = new(fanout.Single), new(fanout.Balanced), nil
+	rule.Fanout, rule.Bias, rule.Available = router.FanoutSingle, router.BiasBalanced, nil
 	switch distribution {
 	case "closest":
-		rule.Bias = new(fanout.Closest)
+		rule.Bias = router.BiasClosest
 	case "multicast":
-		rule.Fanout, rule.Bias = new(fanout.Multiple), nil
+		rule.Fanout, rule.Bias = router.FanoutMultiple, ""
 	case "unavailable":
 		rule.Available = new(false)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/certtest"
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
-	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/router"
 )
@@ -122,7 +121,7 @@ func TestEverySectionIsTranslated(t *testing.T) {
 	require.Len(t, c.Connectors, 1)
 	assert.Equal(t, router.PeerContainer, c.Connectors[0].Role)
 	assert.Equal(t, router.AddressRule{
-		Prefix: "jobs/", Fanout: new(fanout.Single), Bias: new(fanout.Balanced),
+		Prefix: "jobs/", Fanout: router.FanoutSingle, Bias: router.BiasBalanced,
 		SendPhase: new(0), ReceivePhase: new(1), Priority: new(7), Fallback: new(true),
 	}, c.Addresses[1])
 	assert.Equal(t, []router.LinkRouteConfig{
@@ -151,8 +150,8 @@ func TestNoRuleInheritsFromAnother(t *testing.T) {
 		require.Len(t, effective.Addresses, 2)
 		base, rule := effective.Addresses[0], effective.Addresses[1]
 		assert.True(t, !*base.Available || *base.ReceivePhase == 1, text)
-		assert.Equal(t, []any{fanout.Single, true, 0, false, router.UndeliveredRelease},
-			[]any{*rule.Fanout, *rule.Available, *rule.ReceivePhase, *rule.Fallback, rule.Undelivered}, text)
+		assert.Equal(t, []any{router.FanoutSingle, true, 0, false, router.UndeliveredRelease},
+			[]any{rule.Fanout, *rule.Available, *rule.ReceivePhase, *rule.Fallback, rule.Undelivered}, text)
 	}
 }
 
