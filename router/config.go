@@ -1,9 +1,9 @@
 package router
 
 import (
-	"path/filepath"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 )
 
@@ -38,8 +38,8 @@ type Config struct {
 	// Policy is nil for a router without virtual hosts.
 	Policy *PolicyConfig `toml:"policy"`
 
-	// VirtualHosts say what their clients may do, by the host name that those connect with.
-	VirtualHosts []VirtualHostConfig `toml:"vhost"`
+	// Vhosts say what their clients may do, by the host name that those connect with.
+	Vhosts []VhostConfig `toml:"vhost"`
 
 	// HTTP is nil for a router that serves no HTTP.
 	HTTP *HTTPConfig `toml:"http"`
@@ -85,7 +85,7 @@ type Settings struct {
 
 	// DataDir is the folder that holds the tasks of stored queues. They need
 	// it, and an ID that is not left to the default.
-	DataDir string `toml:"data_dir"`
+	DataDir string `toml:"data_dir,path"`
 
 	// Labels are free text for tools, which management shows. The router itself reads none.
 	Labels map[string]string `toml:"labels"`
@@ -128,7 +128,6 @@ func LoadConfig(path string) (Config, error) {
 // can supply what the file alone would be refused for lacking.
 func ParseConfig(name string, data []byte, overrides ...func(*Config)) (Config, error) {
 	c, report := tomlfile.Decode[Config](name, data)
-	c.anchorPaths(filepath.Dir(name))
 	for _, override := range overrides {
 		override(&c)
 	}
@@ -169,6 +168,5 @@ func (c Config) TOML() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	effective.maskSecrets()
-	return tomlfile.Encode(effective)
+	return tomlfile.EncodeMasked(effective, password.Masked)
 }

@@ -169,7 +169,7 @@ func TestConfigShowsNoHash(t *testing.T) {
 		assert.Contains(t, text, password.Masked)
 		assert.NotContains(t, text, "hunter")
 	}
-	assert.Equal(t, someHash, c.Users[0].PasswordHash, "showing it changes nothing")
+	assert.Equal(t, someHash, string(c.Users[0].PasswordHash), "showing it changes nothing")
 }
 
 func TestConfigOriginsAreAsBrowsersSendThem(t *testing.T) {

@@ -20,7 +20,7 @@ type AuthServiceConfig struct {
 	// Realm is the host name that the server is given with each login. By default it is the client's own.
 	Realm string `toml:"realm"`
 
-	// TLS and VerifyHostName are as in [ConnectorConfig].
+	// TLS and VerifyHostName are as in [LoginConfig].
 	TLS            string `toml:"tls"`
 	VerifyHostName *bool  `toml:"verify_host_name"`
 
@@ -43,7 +43,7 @@ func resolveAuthServices(s setting, services map[string]AuthServiceConfig, table
 }
 
 func (a AuthServiceConfig) resolve(s setting, tables map[string]TLSConfig) AuthServiceConfig {
-	to, dial := resolveDestination(s.field("to"), a.To), a.dialKeys().resolve(s, nil, tables)
+	to, dial := resolveDestination(s.field("to"), a.To), a.login().resolve(s, nil, tables, a.Insecure)
 	if !to.isLoopback() && !given(s.field("tls"), a.TLS) && !a.Insecure && !s.field("insecure").failed() {
 		s.field("to").errorf("needs tls, since clients' passwords would cross the network to %s unencrypted "+
 			"(on a network that you trust, write insecure = true)", to)
@@ -53,8 +53,8 @@ func (a AuthServiceConfig) resolve(s setting, tables map[string]TLSConfig) AuthS
 	}
 }
 
-func (a AuthServiceConfig) dialKeys() dialKeys {
-	return dialKeys{TLS: a.TLS, VerifyHostName: a.VerifyHostName}
+func (a AuthServiceConfig) login() LoginConfig {
+	return LoginConfig{TLS: a.TLS, VerifyHostName: a.VerifyHostName}
 }
 
 func (l ListenerConfig) resolveAuthService(listener setting, at hostPort, known credentials) string {

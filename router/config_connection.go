@@ -57,29 +57,56 @@ const (
 	KeepTraceBoth KeepTrace = "both"
 )
 
-// connectionKeys are the keys that a listener and a connector both have, with the meaning of [ListenerConfig].
-type connectionKeys struct {
-	LinkCapacity, MaxFrameSize    int
-	IdleTimeout, HandshakeTimeout *time.Duration
-	MaxSessions, SessionWindow    int
-	DuplicateLinkNames            bool
-	Properties                    string
-	KeepTrace                     KeepTrace
-	Vhost                         string
+// A ConnectionConfig holds the keys of AMQP connections that a [ListenerConfig] and a [ConnectorConfig] both have.
+type ConnectionConfig struct {
+	// LinkCapacity is the window of each sender link, in messages. The default is 1,000.
+	LinkCapacity int `toml:"link_capacity"`
+
+	// MaxFrameSize bounds an AMQP frame, in bytes: from 512 to 16 MiB. The default is 128 KiB.
+	MaxFrameSize int `toml:"max_frame_size,size"`
+
+	// IdleTimeout is the longest that the peer may be silent; half of it is
+	// advertised. Zero means no limit. The default is 16 seconds.
+	IdleTimeout *time.Duration `toml:"idle_timeout"`
+
+	// HandshakeTimeout is how long the peer has from connecting to its open.
+	// Zero means no limit. Unset, it is 10 seconds.
+	HandshakeTimeout *time.Duration `toml:"handshake_timeout"`
+
+	// MaxSessions bounds the sessions of a connection: at most 65,536. Unset, it is 4,096.
+	MaxSessions int `toml:"max_sessions"`
+
+	// SessionWindow is the incoming window of a session, in frames. Unset, it is 65,536.
+	SessionWindow int `toml:"session_window"`
+
+	// DuplicateLinkNames lets two links of one connection have the same name and
+	// role. Otherwise the second ends the first, with amqp:link:stolen.
+	DuplicateLinkNames bool `toml:"duplicate_link_names"`
+
+	// Properties is a JSON object, whose members are added to the properties of the router's open.
+	Properties string `toml:"properties"`
+
+	// KeepTrace says in which directions messages keep the annotations that routers
+	// put on them. Unset, annotations are not looked at.
+	KeepTrace KeepTrace `toml:"keep_trace"`
+
+	// Vhost is the virtual host of a listener's every client, whatever host name that
+	// gives, or the one whose group "$connector" governs a connector's links.
+	Vhost string `toml:"vhost"`
 }
 
-func (k connectionKeys) resolve(s setting) connectionKeys {
-	effective := connectionKeys{
-		LinkCapacity:  count(s.field("link_capacity"), k.LinkCapacity, defaultLinkCapacity, maxLinkCapacity),
-		MaxFrameSize:  size(s.field("max_frame_size"), k.MaxFrameSize, defaultMaxFrameSize, minMaxFrameSize, maxMaxFrameSize),
-		IdleTimeout:   resolveIdleTimeout(s.field("idle_timeout"), k.IdleTimeout),
-		MaxSessions:   count(s.field("max_sessions"), k.MaxSessions, 0, endpoint.MaxMaxSessions),
-		SessionWindow: count(s.field("session_window"), k.SessionWindow, 0, endpoint.MaxSessionWindow),
-		Properties:    resolveProperties(s.field("properties"), k.Properties),
-		KeepTrace:     word(s.field("keep_trace"), k.KeepTrace, "", KeepTraceNone, KeepTraceIn, KeepTraceOut, KeepTraceBoth),
-		Vhost:         optionalName(s.field("vhost"), k.Vhost),
+func (k ConnectionConfig) resolve(s setting) ConnectionConfig {
+	effective := ConnectionConfig{
+		LinkCapacity:       count(s.field("link_capacity"), k.LinkCapacity, defaultLinkCapacity, maxLinkCapacity),
+		MaxFrameSize:       size(s.field("max_frame_size"), k.MaxFrameSize, defaultMaxFrameSize, minMaxFrameSize, maxMaxFrameSize),
+		IdleTimeout:        resolveIdleTimeout(s.field("idle_timeout"), k.IdleTimeout),
+		MaxSessions:        count(s.field("max_sessions"), k.MaxSessions, 0, endpoint.MaxMaxSessions),
+		SessionWindow:      count(s.field("session_window"), k.SessionWindow, 0, endpoint.MaxSessionWindow),
+		Properties:         resolveProperties(s.field("properties"), k.Properties),
+		KeepTrace:          word(s.field("keep_trace"), k.KeepTrace, "", KeepTraceNone, KeepTraceIn, KeepTraceOut, KeepTraceBoth),
+		Vhost:              optionalName(s.field("vhost"), k.Vhost),
+		DuplicateLinkNames: k.DuplicateLinkNames,
 	}
-	effective.DuplicateLinkNames = k.DuplicateLinkNames
 	if k.HandshakeTimeout != nil {
 		effective.HandshakeTimeout = duration(s.field("handshake_timeout"), k.HandshakeTimeout, 0)
 	}

@@ -1,7 +1,5 @@
 package router
 
-import "time"
-
 // A ConnectorConfig describes a connection that the router makes to an AMQP
 // server, such as a broker, and makes again whenever it is lost.
 type ConnectorConfig struct {
@@ -21,39 +19,12 @@ type ConnectorConfig struct {
 	// Role is [PeerClient], the default, or [PeerContainer].
 	Role PeerRole `toml:"role"`
 
-	// TLS names the entry of [Config.TLS] to dial with.
-	TLS string `toml:"tls"`
-
-	// VerifyHostName says whether the server's certificate must name the host that is
-	// dialled. The default is true. Either way, its signature is verified.
-	VerifyHostName *bool `toml:"verify_host_name"`
-
-	// Auth lists the ways in which the router may authenticate. Of those that the server offers, it
-	// prefers [AuthExternal], then [AuthPlain]. The default is [AuthPlain] if there is a User, and
-	// otherwise [AuthAnonymous], with [AuthExternal] too if the TLS table has a certificate.
-	Auth []AuthMethod `toml:"auth"`
-
-	// User goes with Password, or with the first line of PasswordFile, which is read for each connection.
-	User         string `toml:"user"`
-	Password     Secret `toml:"password,secret"`
-	PasswordFile string `toml:"password_file"`
+	LoginConfig
 
 	// Insecure allows [AuthPlain] off loopback without TLS.
 	Insecure bool `toml:"insecure"`
 
-	// Vhost is the vhost whose policy for connectors applies to the server's links.
-	Vhost string `toml:"vhost"`
-
-	// These are as in [ListenerConfig].
-	LinkCapacity       int            `toml:"link_capacity"`
-	MaxFrameSize       int            `toml:"max_frame_size,size"`
-	IdleTimeout        *time.Duration `toml:"idle_timeout"`
-	HandshakeTimeout   *time.Duration `toml:"handshake_timeout"`
-	MaxSessions        int            `toml:"max_sessions"`
-	SessionWindow      int            `toml:"session_window"`
-	DuplicateLinkNames bool           `toml:"duplicate_link_names"`
-	Properties         string         `toml:"properties"`
-	KeepTrace          KeepTrace      `toml:"keep_trace"`
+	ConnectionConfig
 }
 
 func resolveConnectors(s setting, connectors []ConnectorConfig, tables map[string]TLSConfig) []ConnectorConfig {
@@ -67,50 +38,15 @@ func resolveConnectors(s setting, connectors []ConnectorConfig, tables map[strin
 }
 
 func (c ConnectorConfig) resolve(s setting, tables map[string]TLSConfig) ConnectorConfig {
-	to := resolveDestination(s.field("to"), c.To)
-	failover := orderedSet(s.field("failover"), c.Failover, func(text string) (string, error) {
-		at, err := parseDestination(text)
-		return at.String(), err
-	})
-	dial := c.dialKeys().resolve(s, append([]string{to.String()}, failover...), tables)
-	keys := c.connectionKeys().resolve(s)
+	to, failover := resolveDestination(s.field("to"), c.To), resolveFailover(s.field("failover"), c.Failover)
 	return ConnectorConfig{
-		Name:               c.Name,
-		To:                 to.String(),
-		Failover:           failover,
-		IPVersion:          resolveIPVersion(s.field("ip_version"), c.IPVersion, to),
-		Role:               word(s.field("role"), c.Role, PeerClient, PeerClient, PeerContainer),
-		TLS:                dial.TLS,
-		VerifyHostName:     dial.VerifyHostName,
-		Auth:               dial.Auth,
-		User:               dial.User,
-		Password:           dial.Password,
-		PasswordFile:       dial.PasswordFile,
-		Insecure:           dial.Insecure,
-		Vhost:              keys.Vhost,
-		LinkCapacity:       keys.LinkCapacity,
-		MaxFrameSize:       keys.MaxFrameSize,
-		IdleTimeout:        keys.IdleTimeout,
-		HandshakeTimeout:   keys.HandshakeTimeout,
-		MaxSessions:        keys.MaxSessions,
-		SessionWindow:      keys.SessionWindow,
-		DuplicateLinkNames: keys.DuplicateLinkNames,
-		Properties:         keys.Properties,
-		KeepTrace:          keys.KeepTrace,
-	}
-}
-
-func (c ConnectorConfig) dialKeys() dialKeys {
-	return dialKeys{
-		TLS: c.TLS, VerifyHostName: c.VerifyHostName, Auth: c.Auth, User: c.User, Password: c.Password, PasswordFile: c.PasswordFile,
-		Insecure: c.Insecure, IPVersion: c.IPVersion,
-	}
-}
-
-func (c ConnectorConfig) connectionKeys() connectionKeys {
-	return connectionKeys{
-		LinkCapacity: c.LinkCapacity, MaxFrameSize: c.MaxFrameSize, IdleTimeout: c.IdleTimeout, HandshakeTimeout: c.HandshakeTimeout,
-		MaxSessions: c.MaxSessions, SessionWindow: c.SessionWindow, Properties: c.Properties, KeepTrace: c.KeepTrace, Vhost: c.Vhost,
-		DuplicateLinkNames: c.DuplicateLinkNames,
+		Name:             c.Name,
+		To:               to.String(),
+		Failover:         failover,
+		LoginConfig:      c.LoginConfig.resolve(s, append([]string{to.String()}, failover...), tables, c.Insecure),
+		Insecure:         c.Insecure,
+		ConnectionConfig: c.ConnectionConfig.resolve(s),
+		IPVersion:        resolveIPVersion(s.field("ip_version"), c.IPVersion, to),
+		Role:             word(s.field("role"), c.Role, PeerClient, PeerClient, PeerContainer),
 	}
 }

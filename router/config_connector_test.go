@@ -57,8 +57,8 @@ ciphers = ["tls_ecdhe_rsa_with_aes_128_gcm_sha256"]
 	assert.Equal(t, []string{"unit", "common_name"}, c.TLS["c"].Identity)
 	assert.Equal(t, ConnectorConfig{
 		To: "broker.example:5672", Failover: []string{"127.0.0.1:5674", "[::1]:5672"}, Role: PeerClient,
-		TLS: "s", VerifyHostName: new(true), Auth: []AuthMethod{AuthAnonymous, AuthExternal},
-		LinkCapacity: defaultLinkCapacity, MaxFrameSize: defaultMaxFrameSize, IdleTimeout: new(defaultIdleTimeout),
+		LoginConfig:      LoginConfig{TLS: "s", VerifyHostName: new(true), Auth: []AuthMethod{AuthAnonymous, AuthExternal}},
+		ConnectionConfig: ConnectionConfig{LinkCapacity: defaultLinkCapacity, MaxFrameSize: defaultMaxFrameSize, IdleTimeout: new(defaultIdleTimeout)},
 	}, c.Connectors[0])
 	requireConfigReadsBack(t, c)
 }

@@ -13,42 +13,6 @@ import (
 
 // This file has the keys that name other files.
 
-// anchorPaths makes relative paths start at a folder.
-func (c *Config) anchorPaths(folder string) {
-	if absolute, err := filepath.Abs(folder); err == nil {
-		folder = absolute
-	}
-	anchor := func(paths ...*string) {
-		for _, p := range paths {
-			if *p != "" && !filepath.IsAbs(*p) {
-				*p = filepath.Join(folder, *p)
-			}
-		}
-	}
-	anchor(&c.Router.DataDir, &c.Log.File)
-	for _, l := range c.Listeners {
-		if l.HTTP != nil {
-			anchor(&l.HTTP.Root)
-		}
-	}
-	if c.Policy != nil {
-		anchor(&c.Policy.ImportDir)
-	}
-	if c.Mesh != nil {
-		anchor(&c.Mesh.SecretFile, &c.Mesh.EdgeSecretFile)
-		for i := range c.Mesh.Links {
-			anchor(&c.Mesh.Links[i].PasswordFile)
-		}
-	}
-	for i := range c.Connectors {
-		anchor(&c.Connectors[i].PasswordFile)
-	}
-	for name, t := range c.TLS {
-		anchor(&t.CertFile, &t.KeyFile, &t.CAFile, &t.KeyPasswordFile, &t.IdentityMapFile)
-		c.TLS[name] = t
-	}
-}
-
 // absolutePath returns a path that means the same wherever it is read back.
 func absolutePath(s setting, name string) string {
 	if !given(s, name) {

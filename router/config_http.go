@@ -76,7 +76,7 @@ type ListenerHTTPConfig struct {
 	Metrics *bool `toml:"metrics"`
 
 	// Root is a folder whose files are served at every other path.
-	Root string `toml:"root"`
+	Root string `toml:"root,path"`
 }
 
 func (h *ListenerHTTPConfig) resolve(s setting) *ListenerHTTPConfig {

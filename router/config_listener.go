@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -37,46 +36,14 @@ type ListenerConfig struct {
 	// listener whose Role is [PeerMesh] or [PeerEdge].
 	Cost int `toml:"cost"`
 
-	// LinkCapacity is the window of each sender link, in messages. The default is 1,000.
-	LinkCapacity int `toml:"link_capacity"`
-
-	// MaxFrameSize bounds an AMQP frame, in bytes: from 512 to 16 MiB. The default is 128 KiB.
-	MaxFrameSize int `toml:"max_frame_size,size"`
-
-	// IdleTimeout is the longest that a client may be silent; half of it is
-	// advertised. Zero means no limit. The default is 16 seconds.
-	IdleTimeout *time.Duration `toml:"idle_timeout"`
-
-	// HandshakeTimeout is how long a client has from connecting to its open.
-	// Zero means no limit. Unset, it is 10 seconds.
-	HandshakeTimeout *time.Duration `toml:"handshake_timeout"`
-
-	// MaxSessions bounds the sessions of a connection: at most 65,536. Unset, it is 4,096.
-	MaxSessions int `toml:"max_sessions"`
-
-	// SessionWindow is the incoming window of a session, in frames. Unset, it is 65,536.
-	SessionWindow int `toml:"session_window"`
-
-	// DuplicateLinkNames lets two links of one connection have the same name and
-	// role. Otherwise the second ends the first, with amqp:link:stolen.
-	DuplicateLinkNames bool `toml:"duplicate_link_names"`
-
-	// Properties is a JSON object, whose members are added to the properties of the router's open.
-	Properties string `toml:"properties"`
+	ConnectionConfig
 
 	// Failover lists other servers, each as "[scheme://]host[:port]", that clients are told to
 	// try if they lose this one. The scheme is amqp, amqps, ws or wss; the default port is 5672.
 	Failover []string `toml:"failover"`
 
-	// KeepTrace says in which directions messages keep the annotations that routers
-	// put on them. Unset, annotations are not looked at.
-	KeepTrace KeepTrace `toml:"keep_trace"`
-
 	// MultiTenant puts each client's addresses under the host name in its open.
 	MultiTenant bool `toml:"multi_tenant"`
-
-	// Vhost is the vhost of every client, whatever host name it gives.
-	Vhost string `toml:"vhost"`
 
 	// TLS names the entry of [Config.TLS] with the listener's certificate.
 	TLS string `toml:"tls"`
@@ -130,7 +97,7 @@ func resolveListeners(s setting, listeners []ListenerConfig, known credentials, 
 
 func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) ListenerConfig {
 	at := taken.resolve(s.field("listen"), l.Listen, defaultPort)
-	keys := l.connectionKeys().resolve(s)
+	connection := l.ConnectionConfig.resolve(s)
 	role := word(s.field("role"), l.Role, "", PeerClient, PeerContainer, PeerMesh, PeerEdge)
 	return ListenerConfig{
 		Name:                  l.Name,
@@ -138,16 +105,7 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		IPVersion:             resolveIPVersion(s.field("ip_version"), l.IPVersion, at),
 		Role:                  role,
 		Cost:                  resolveListenerCost(s, l.Cost, role),
-		LinkCapacity:          keys.LinkCapacity,
-		MaxFrameSize:          keys.MaxFrameSize,
-		IdleTimeout:           keys.IdleTimeout,
-		HandshakeTimeout:      keys.HandshakeTimeout,
-		MaxSessions:           keys.MaxSessions,
-		SessionWindow:         keys.SessionWindow,
-		DuplicateLinkNames:    keys.DuplicateLinkNames,
-		Properties:            keys.Properties,
-		KeepTrace:             keys.KeepTrace,
-		Vhost:                 keys.Vhost,
+		ConnectionConfig:      connection,
 		Failover:              orderedSet(s.field("failover"), l.Failover, normalServerURL),
 		MultiTenant:           l.MultiTenant,
 		TLS:                   resolveTLSName(s.field("tls"), l.TLS, known.tls, "cert_file and key_file"),
@@ -160,14 +118,6 @@ func (l ListenerConfig) resolve(s setting, known credentials, taken sockets) Lis
 		WebSocket:             l.WebSocket,
 		Origins:               l.resolveOrigins(s),
 		HTTP:                  l.HTTP.resolve(s.field("http")),
-	}
-}
-
-func (l ListenerConfig) connectionKeys() connectionKeys {
-	return connectionKeys{
-		LinkCapacity: l.LinkCapacity, MaxFrameSize: l.MaxFrameSize, IdleTimeout: l.IdleTimeout, HandshakeTimeout: l.HandshakeTimeout,
-		MaxSessions: l.MaxSessions, SessionWindow: l.SessionWindow, Properties: l.Properties, KeepTrace: l.KeepTrace, Vhost: l.Vhost,
-		DuplicateLinkNames: l.DuplicateLinkNames,
 	}
 }
 

@@ -14,7 +14,7 @@ type LogConfig struct {
 	Output LogTarget `toml:"output"`
 
 	// File is appended to. A reload opens it again.
-	File string `toml:"file"`
+	File string `toml:"file,path"`
 }
 
 // A LogLevel is the least severe kind of event that is logged.

@@ -24,7 +24,7 @@ type MeshConfig struct {
 	Topology Topology `toml:"topology"`
 
 	// Role is [RoleInterior] by default.
-	Role Role `toml:"role"`
+	Role MeshRole `toml:"role"`
 
 	// Zone names the router's site, in at most 63 bytes.
 	Zone string `toml:"zone"`
@@ -38,11 +38,11 @@ type MeshConfig struct {
 
 	// SecretFile holds one secret a line, each of at least 16 bytes. The first is
 	// offered and all are accepted. It is read again for each new link.
-	SecretFile string `toml:"secret_file"`
+	SecretFile string `toml:"secret_file,path"`
 
 	// EdgeSecretFile is like SecretFile, but its secrets admit only edges. On an
 	// edge it is another name for SecretFile.
-	EdgeSecretFile string `toml:"edge_secret_file"`
+	EdgeSecretFile string `toml:"edge_secret_file,path"`
 
 	// TLS names the entry of [Config.TLS] to use for mutual TLS. With a
 	// SecretFile as well, a router needs both to be admitted.
@@ -63,7 +63,7 @@ type MeshConfig struct {
 // A MeshLinkConfig is a link that a router keeps to another.
 //
 // It dials the other's mesh port, where the mesh's secret or TLS admits it. With
-// an Auth, a TLS or a User of its own, it instead logs in at one of the other's
+// any field of its [LoginConfig] set, it instead logs in at one of the other's
 // listeners, whose role must be mesh or edge.
 type MeshLinkConfig struct {
 	// Name is optional, and tells the link from others in management.
@@ -83,20 +83,7 @@ type MeshLinkConfig struct {
 	// a cost too, the higher counts. With neither, it follows the zones.
 	Cost int `toml:"cost"`
 
-	// TLS names the entry of [Config.TLS] by which the listener's certificate is
-	// verified, and which has this router's own if it needs one.
-	TLS string `toml:"tls"`
-
-	// VerifyHostName requires that certificate to name the host of To. The default is true.
-	VerifyHostName *bool `toml:"verify_host_name"`
-
-	// Auth lists the ways in which this router may log in, as for a [ConnectorConfig].
-	Auth []AuthMethod `toml:"auth"`
-
-	// User is the name that [AuthPlain] gives, with either Password or the contents of PasswordFile.
-	User         string `toml:"user"`
-	Password     Secret `toml:"password,secret"`
-	PasswordFile string `toml:"password_file"`
+	LoginConfig
 }
 
 // A Topology says which routers a router dials.
@@ -108,11 +95,11 @@ const (
 	TopologyExplicit Topology = "explicit" // only those in Join and Links
 )
 
-// A Role is a router's place in a mesh.
-type Role string
+// A MeshRole is a router's place in a mesh.
+type MeshRole string
 
 // The roles.
 const (
-	RoleInterior Role = "interior" // carries traffic for others
-	RoleEdge     Role = "edge"     // dials interior routers, uses one at a time, and carries only its own clients' traffic
+	RoleInterior MeshRole = "interior" // carries traffic for others
+	RoleEdge     MeshRole = "edge"     // dials interior routers, uses one at a time, and carries only its own clients' traffic
 )

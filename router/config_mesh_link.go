@@ -37,13 +37,8 @@ func (l MeshLinkConfig) resolve(s setting, tables map[string]TLSConfig, insecure
 	}
 	at := resolveDestination(to, l.To) // as a connector's
 	effective.To, effective.IPVersion = at.String(), resolveIPVersion(s.field("ip_version"), l.IPVersion, at)
-	effective.Failover = orderedSet(s.field("failover"), l.Failover, func(text string) (string, error) {
-		at, err := parseDestination(text)
-		return at.String(), err
-	})
-	keys := l.dialKeys(insecure).resolve(s, effective.servers(), tables)
-	effective.TLS, effective.VerifyHostName, effective.Auth = keys.TLS, keys.VerifyHostName, keys.Auth
-	effective.User, effective.Password, effective.PasswordFile = keys.User, keys.Password, keys.PasswordFile
+	effective.Failover = resolveFailover(s.field("failover"), l.Failover)
+	effective.LoginConfig = l.LoginConfig.resolve(s, effective.servers(), tables, insecure)
 	return effective
 }
 
@@ -63,13 +58,6 @@ func (l MeshLinkConfig) servers() []string { return slices.Concat([]string{l.To}
 // logsIn reports whether the link leads to a listener, rather than to a mesh port.
 func (l MeshLinkConfig) logsIn() bool {
 	return l.Auth != nil || l.TLS != "" || l.VerifyHostName != nil || l.User != "" || l.Password != "" || l.PasswordFile != ""
-}
-
-func (l MeshLinkConfig) dialKeys(insecure bool) dialKeys {
-	return dialKeys{
-		TLS: l.TLS, VerifyHostName: l.VerifyHostName, Auth: l.Auth, User: l.User, Password: l.Password, PasswordFile: l.PasswordFile,
-		Insecure: insecure, IPVersion: l.IPVersion,
-	}
 }
 
 // checkUnverifiedLinks refuses to trust whoever answers at another machine's address.

@@ -31,15 +31,15 @@ type PolicyConfig struct {
 	CheckUserID *bool `toml:"check_user_id"`
 
 	// ImportDir is a folder with more virtual hosts, in another router's format.
-	// A router refuses it unless [Config.ImportVirtualHosts] has read it.
-	ImportDir string `toml:"import_dir"`
+	// A router refuses it unless [Config.ImportVhosts] has read it.
+	ImportDir string `toml:"import_dir,path"`
 
 	imported string // the ImportDir that was read
 }
 
-// ImportVirtualHosts adds the virtual hosts that read finds in the policy's
+// ImportVhosts adds the virtual hosts that read finds in the policy's
 // ImportDir, if it has one. They replace those of the same name.
-func (c *Config) ImportVirtualHosts(read func(dir string) ([]VirtualHostConfig, error)) error {
+func (c *Config) ImportVhosts(read func(dir string) ([]VhostConfig, error)) error {
 	if c.Policy == nil || c.Policy.ImportDir == "" {
 		return nil
 	}
@@ -47,28 +47,28 @@ func (c *Config) ImportVirtualHosts(read func(dir string) ([]VirtualHostConfig, 
 	if err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(slices.Clone(c.VirtualHosts), func(v VirtualHostConfig) bool {
-		return slices.ContainsFunc(found, func(f VirtualHostConfig) bool { return f.Name == v.Name })
+	kept := slices.DeleteFunc(slices.Clone(c.Vhosts), func(v VhostConfig) bool {
+		return slices.ContainsFunc(found, func(f VhostConfig) bool { return f.Name == v.Name })
 	})
 	p := *c.Policy
 	p.imported = p.ImportDir
-	c.Policy, c.VirtualHosts = &p, slices.Concat(kept, found)
+	c.Policy, c.Vhosts = &p, slices.Concat(kept, found)
 	return nil
 }
 
-// resolvePolicy fills in the effective Policy and VirtualHosts.
+// resolvePolicy fills in the effective Policy and Vhosts.
 func (c Config) resolvePolicy(root setting, effective *Config) {
-	if c.Policy == nil && len(c.VirtualHosts) == 0 {
+	if c.Policy == nil && len(c.Vhosts) == 0 {
 		return
 	}
 	var p PolicyConfig
 	if c.Policy != nil {
 		p = *c.Policy
 	}
-	effective.Policy = p.resolve(root.field("policy"), len(c.VirtualHosts) > 0)
+	effective.Policy = p.resolve(root.field("policy"), len(c.Vhosts) > 0)
 	names := hostnames{taken: map[string]setting{}, arePatterns: p.NamePatterns}
-	for i, v := range c.VirtualHosts {
-		effective.VirtualHosts = append(effective.VirtualHosts, v.resolve(root.field("vhost").index(i), names))
+	for i, v := range c.Vhosts {
+		effective.Vhosts = append(effective.Vhosts, v.resolve(root.field("vhost").index(i), names))
 	}
 }
 

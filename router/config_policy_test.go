@@ -103,15 +103,15 @@ func TestPolicyWarnings(t *testing.T) {
 }
 
 func TestImportDirIsNeverIgnored(t *testing.T) {
-	c := Config{Policy: &PolicyConfig{ImportDir: "vhosts"}, VirtualHosts: []VirtualHostConfig{{Name: "a"}, {Name: "b"}}, Listeners: []ListenerConfig{}}
+	c := Config{Policy: &PolicyConfig{ImportDir: "vhosts"}, Vhosts: []VhostConfig{{Name: "a"}, {Name: "b"}}, Listeners: []ListenerConfig{}}
 	_, err := New(c, nil)
 	assert.ErrorContains(t, err, "have not been read")
 
-	imported := VirtualHostConfig{Name: "a", MaxConnections: new(1)}
-	require.NoError(t, c.ImportVirtualHosts(func(string) ([]VirtualHostConfig, error) { return []VirtualHostConfig{imported}, nil }))
+	imported := VhostConfig{Name: "a", MaxConnections: new(1)}
+	require.NoError(t, c.ImportVhosts(func(string) ([]VhostConfig, error) { return []VhostConfig{imported}, nil }))
 	effective, err := c.Effective()
 	require.NoError(t, err)
-	assert.Equal(t, []VirtualHostConfig{{Name: "b"}, imported}, effective.VirtualHosts)
+	assert.Equal(t, []VhostConfig{{Name: "b"}, imported}, effective.Vhosts)
 	_, err = effective.checkPolicy()
 	assert.NoError(t, err)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
-// A VirtualHostConfig says what the clients that ask for one host name may do.
+// A VhostConfig says what the clients that ask for one host name may do.
 // A limit that is nil does not apply, and one of zero admits nothing.
-type VirtualHostConfig struct {
+type VhostConfig struct {
 	// Name is compared with the host name in a client's open frame, or with its
 	// listener's Vhost. The empty name is for clients that give none.
 	Name string `toml:"name,always"`
@@ -69,10 +69,10 @@ type UserGroupConfig struct {
 	MaxSenders   *int `toml:"max_senders"`
 	MaxReceivers *int `toml:"max_receivers"`
 
-	// These replace the listener's, unless they are zero. SessionWindow is in bytes.
-	MaxFrameSize  int   `toml:"max_frame_size,size"`
-	MaxSessions   int   `toml:"max_sessions"`
-	SessionWindow int64 `toml:"session_window,size"`
+	// These replace the listener's, unless they are zero.
+	MaxFrameSize       int   `toml:"max_frame_size,size"`
+	MaxSessions        int   `toml:"max_sessions"`
+	SessionWindowBytes int64 `toml:"session_window_bytes,size"`
 }
 
 // An Ability is something that a group may be allowed, beside using addresses.
@@ -99,7 +99,7 @@ var abilities = map[Ability]policy.Abilities{
 	AllowCloseConnections: policy.CloseConnections,
 }
 
-func (v VirtualHostConfig) resolve(s setting, names hostnames) VirtualHostConfig {
+func (v VhostConfig) resolve(s setting, names hostnames) VhostConfig {
 	name := s.field("name")
 	if s.report.Has(s.key) && !given(name, v.Name) {
 		name.errorf(`must be set; name = "" is for clients that give no host name`)
@@ -112,7 +112,7 @@ func (v VirtualHostConfig) resolve(s setting, names hostnames) VirtualHostConfig
 	if v.DefaultGroup != "" && !slices.Contains(groups, v.DefaultGroup) {
 		s.field("default_group").errorf("the virtual host has no group %s", spell.Quote(v.DefaultGroup))
 	}
-	return VirtualHostConfig{
+	return VhostConfig{
 		Name:                  v.Name,
 		Aliases:               slices.Sorted(slices.Values(v.Aliases)),
 		MaxConnections:        optionalLimit(s.field("max_connections"), v.MaxConnections),
@@ -158,7 +158,7 @@ func (g UserGroupConfig) resolve(s setting) UserGroupConfig {
 		MaxReceivers:          optionalLimit(s.field("max_receivers"), g.MaxReceivers),
 		MaxFrameSize:          size(s.field("max_frame_size"), g.MaxFrameSize, 0, wire.MinMaxFrameSize, endpoint.MaxMaxFrameSize),
 		MaxSessions:           count(s.field("max_sessions"), g.MaxSessions, 0, endpoint.MaxMaxSessions),
-		SessionWindow:         size(s.field("session_window"), g.SessionWindow, 0, 1, maxMemoryLimit),
+		SessionWindowBytes:    size(s.field("session_window_bytes"), g.SessionWindowBytes, 0, 1, maxMemoryLimit),
 	}
 }
 

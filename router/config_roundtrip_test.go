@@ -29,7 +29,7 @@ func requireConfigReadsBack(t require.TestingT, c Config) {
 	read, err := ParseConfig("printed", text)
 	require.NoError(t, err, string(text))
 	for i, user := range effective.Users {
-		effective.Users[i] = user.masked()
+		effective.Users[i].PasswordHash = user.PasswordHash.masked()
 	}
 	require.Equal(t, effective, read, string(text))
 }
@@ -81,10 +81,12 @@ func drawConfig(t *rapid.T) Config {
 		c.Listeners = []ListenerConfig{}
 		for port := range rapid.IntRange(0, 3).Draw(t, "listeners") {
 			c.Listeners = append(c.Listeners, ListenerConfig{
-				Listen:       rapid.SampledFrom([]string{"", ":", "[::0]:", "Host:"}).Draw(t, "host") + strconv.Itoa(port),
-				MaxFrameSize: orUnset(rapid.IntRange(minMaxFrameSize, maxMaxFrameSize)).Draw(t, "frame"),
-				IdleTimeout:  optionalDuration(minIdleTimeout, maxIdleTimeout).Draw(t, "idle"),
-				Auth:         []AuthMethod{"Anonymous", AuthAnonymous},
+				Listen: rapid.SampledFrom([]string{"", ":", "[::0]:", "Host:"}).Draw(t, "host") + strconv.Itoa(port),
+				ConnectionConfig: ConnectionConfig{
+					MaxFrameSize: orUnset(rapid.IntRange(minMaxFrameSize, maxMaxFrameSize)).Draw(t, "frame"),
+					IdleTimeout:  optionalDuration(minIdleTimeout, maxIdleTimeout).Draw(t, "idle"),
+				},
+				Auth: []AuthMethod{"Anonymous", AuthAnonymous},
 			})
 		}
 	}

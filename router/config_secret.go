@@ -9,7 +9,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/password"
 )
 
-// A Secret is a password that the router itself uses. Printed, logged or written as JSON, it is masked.
+// A Secret is a password, or the hash of one. Printed, logged or written as JSON, it is masked.
 type Secret string
 
 const maskedSecret Secret = password.Masked
@@ -27,25 +27,6 @@ func (s Secret) masked() Secret {
 		return ""
 	}
 	return maskedSecret
-}
-
-// maskSecrets is for a configuration that shares no memory with another.
-func (c *Config) maskSecrets() {
-	for i, user := range c.Users {
-		c.Users[i] = user.masked()
-	}
-	for i, connector := range c.Connectors {
-		c.Connectors[i].Password = connector.Password.masked()
-	}
-	if c.Mesh != nil {
-		for i, link := range c.Mesh.Links {
-			c.Mesh.Links[i].Password = link.Password.masked()
-		}
-	}
-	for name, table := range c.TLS {
-		table.KeyPassword = table.KeyPassword.masked()
-		c.TLS[name] = table
-	}
 }
 
 // resolveSecretFile checks a table's key that holds a secret, and returns the path in the key that may stand in for it.

@@ -31,8 +31,8 @@ func TestConfigDefaults(t *testing.T) {
 		},
 		Log: LogConfig{Level: "info", Format: "text"},
 		Listeners: []ListenerConfig{{
-			Listen: "127.0.0.1:5672", LinkCapacity: 1000, MaxFrameSize: 128 << 10,
-			IdleTimeout: new(16 * time.Second), Auth: []AuthMethod{"anonymous"},
+			Listen: "127.0.0.1:5672", Auth: []AuthMethod{"anonymous"},
+			ConnectionConfig: ConnectionConfig{LinkCapacity: 1000, MaxFrameSize: 128 << 10, IdleTimeout: new(16 * time.Second)},
 		}},
 		Addresses: []AddressRule{{
 			Pattern: "#", Fanout: FanoutMultiple, Bias: BiasDefault, LBModeBySubject: map[string]LBMode{},
@@ -180,7 +180,7 @@ func TestConfigNamedModesAreTheOnlyOnesAllowed(t *testing.T) {
 func TestConfigEffectiveSharesNoMemory(t *testing.T) {
 	build := func() Config {
 		return Config{
-			Listeners: []ListenerConfig{{IdleTimeout: new(time.Second), Auth: []AuthMethod{"ANONYMOUS"}}},
+			Listeners: []ListenerConfig{{ConnectionConfig: ConnectionConfig{IdleTimeout: new(time.Second)}, Auth: []AuthMethod{"ANONYMOUS"}}},
 			Addresses: []AddressRule{
 				{Prefix: "a", Queues: []QueueConfig{{Weight: new(int64(2)), MaxAttempts: new(3)}}},
 				{Pattern: "#", Fanout: FanoutSingle, Linger: new(time.Second), LBModeBySubject: map[string]LBMode{"q": LBModeNone}},

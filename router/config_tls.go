@@ -16,18 +16,18 @@ import (
 type TLSConfig struct {
 	// CertFile holds the router's certificate, and then any intermediate ones.
 	// A table that is only used for dialling needs none.
-	CertFile string `toml:"cert_file"`
+	CertFile string `toml:"cert_file,path"`
 
 	// KeyFile holds that certificate's private key.
-	KeyFile string `toml:"key_file"`
+	KeyFile string `toml:"key_file,path"`
 
 	// KeyPassword, or the first line of KeyPasswordFile, decrypts the key if it is encrypted.
 	KeyPassword     Secret `toml:"key_password,secret"`
-	KeyPasswordFile string `toml:"key_password_file"`
+	KeyPasswordFile string `toml:"key_password_file,path"`
 
 	// CAFile holds the authorities that peers are verified against. Without one,
 	// a server that is dialled is verified against those of the system.
-	CAFile string `toml:"ca_file"`
+	CAFile string `toml:"ca_file,path"`
 
 	// Identity lists the parts of a client's certificate that, joined by ";", are its user's name:
 	// "subject" whole, its "common_name", "country", "state", "locality", "organization" or "unit",
@@ -35,7 +35,7 @@ type TLSConfig struct {
 	Identity []string `toml:"identity"`
 
 	// IdentityMapFile holds a JSON object, which replaces some of those names with others.
-	IdentityMapFile string `toml:"identity_map_file"`
+	IdentityMapFile string `toml:"identity_map_file,path"`
 
 	// Versions are those of TLS that are spoken: "1.0" to "1.3". Unset, they are 1.2 and 1.3.
 	Versions []string `toml:"versions"`

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -19,8 +18,7 @@ const (
 	defaultUserMaxConnections = 100
 )
 
-// A UserConfig says who a user is, and what the user may do. Printed, logged
-// or written as JSON, it shows no hash.
+// A UserConfig says who a user is, and what the user may do.
 type UserConfig struct {
 	// Name is given with a password, or is the common name of a certificate's
 	// subject. The user "anonymous" stands for clients that did not authenticate,
@@ -29,7 +27,7 @@ type UserConfig struct {
 
 	// PasswordHash is a bcrypt hash, as "signalbox passwd" prints. A user who
 	// has only a certificate has none.
-	PasswordHash string `toml:"password_hash,secret" mistaken:"password passwd pass pwd secret hash" advice:"It takes the hash that \"signalbox passwd\" prints"`
+	PasswordHash Secret `toml:"password_hash,secret" mistaken:"password passwd pass pwd secret hash" advice:"It takes the hash that \"signalbox passwd\" prints"`
 
 	// Send and Receive are patterns of the addresses that the user may send to
 	// and receive from. "{user}" stands for Name. The default is no address.
@@ -56,24 +54,6 @@ const (
 
 func (m ManageRight) resolve(s setting, fallback ManageRight) ManageRight {
 	return word(s, m, fallback, ManageNone, ManageRead, ManageWrite, ManageConfigure)
-}
-
-// userFields is a UserConfig without the methods that mask it.
-type userFields UserConfig
-
-// Format implements [fmt.Formatter], with the hash masked.
-func (u UserConfig) Format(f fmt.State, verb rune) {
-	fmt.Fprintf(f, fmt.FormatString(f, verb), userFields(u.masked()))
-}
-
-// MarshalJSON implements [json.Marshaler], with the hash masked.
-func (u UserConfig) MarshalJSON() ([]byte, error) { return json.Marshal(userFields(u.masked())) }
-
-func (u UserConfig) masked() UserConfig {
-	if u.PasswordHash != "" {
-		u.PasswordHash = password.Masked
-	}
-	return u
 }
 
 func resolveUsers(s setting, users []UserConfig) []UserConfig {
@@ -118,8 +98,8 @@ func resolveUserName(s setting, name string) string {
 }
 
 // resolvePasswordHash never quotes the value, which may be a password put there by mistake.
-func (u UserConfig) resolvePasswordHash(s setting) string {
-	hash := strings.TrimSpace(u.PasswordHash) // a variable filled from a file ends in a newline
+func (u UserConfig) resolvePasswordHash(s setting) Secret {
+	hash := strings.TrimSpace(string(u.PasswordHash)) // a variable filled from a file ends in a newline
 	switch {
 	case !given(s, u.PasswordHash):
 	case u.Name == access.Anonymous:
@@ -133,7 +113,7 @@ func (u UserConfig) resolvePasswordHash(s setting) string {
 			s.errorf("%v", err)
 		}
 	}
-	return hash
+	return Secret(hash)
 }
 
 // parsePermission returns the normal form of a pattern in send or receive.

@@ -119,10 +119,10 @@ func TestConnectorFollowsNoAdviceThatWouldExposeItsPassword(t *testing.T) {
 		want   bool
 	}{
 		{ConnectorConfig{}, remote, true},
-		{ConnectorConfig{Auth: withPassword}, local, true},
-		{ConnectorConfig{Auth: withPassword}, remote, false},
-		{ConnectorConfig{Auth: withPassword, Insecure: true}, remote, true},
-		{ConnectorConfig{Auth: withPassword, TLS: "t"}, remote, true},
+		{ConnectorConfig{LoginConfig: LoginConfig{Auth: withPassword}}, local, true},
+		{ConnectorConfig{LoginConfig: LoginConfig{Auth: withPassword}}, remote, false},
+		{ConnectorConfig{LoginConfig: LoginConfig{Auth: withPassword}, Insecure: true}, remote, true},
+		{ConnectorConfig{LoginConfig: LoginConfig{Auth: withPassword, TLS: "t"}}, remote, true},
 	} {
 		assert.Equal(t, tt.want, (&connector{config: tt.config}).mayFollow(tt.server), "%+v", tt)
 	}
@@ -135,7 +135,7 @@ func TestConnectorKeepsTryingUntilItsPasswordIsMended(t *testing.T) {
 	_, address := startBroker(t, "broker", guarded)
 	file := filepath.Join(t.TempDir(), "password")
 	require.NoError(t, os.WriteFile(file, []byte("wrong\n"), 0o600))
-	r := serve(t, newRouter(t, connectingTo(ConnectorConfig{To: address, User: "router", PasswordFile: file})))
+	r := serve(t, newRouter(t, connectingTo(ConnectorConfig{To: address, LoginConfig: LoginConfig{User: "router", PasswordFile: file}})))
 
 	require.ErrorContains(t, awaitConnector(t, r, hasFailed).Err, "check the credentials")
 	require.NoError(t, os.WriteFile(file, []byte("right\n"), 0o600))
@@ -149,7 +149,7 @@ func TestConnectorShowsItsCertificate(t *testing.T) {
 	guarded.Users = []UserConfig{{Name: "router"}}
 	_, address := startBroker(t, "broker", guarded)
 	own := authority.IssueClient("router")
-	config := connectingTo(ConnectorConfig{To: address, TLS: "own"})
+	config := connectingTo(ConnectorConfig{To: address, LoginConfig: LoginConfig{TLS: "own"}})
 	config.TLS = map[string]TLSConfig{"own": {CertFile: own.Cert, KeyFile: own.Key, CAFile: own.CA}}
 
 	awaitConnector(t, serve(t, newRouter(t, config)), connectedTo("broker"))

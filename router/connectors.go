@@ -53,7 +53,7 @@ func (r *Router) prepareConnectors(config Config) (connectors []*connector, _ er
 			running = slices.Delete(running, i, i+1)
 			continue
 		}
-		dialer, err := r.dialer(config, wanted.dialKeys())
+		dialer, err := r.dialer(config, wanted.LoginConfig, wanted.IPVersion)
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func (r *Router) exchangeConnectors(former, next []*connector) {
 }
 
 func (c ConnectorConfig) coreSettings() *core.Listener {
-	settings := c.connectionKeys().coreSettings()
+	settings := c.ConnectionConfig.coreSettings()
 	settings.Label, settings.Outgoing, settings.Role = c.Name, true, peerRoles[c.Role]
 	return settings
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // dialer takes effective keys, and the configuration that they are in.
-func (r *Router) dialer(config Config, keys dialKeys) (*doorway.Dialer, error) {
-	d := &doorway.Dialer{Network: network(keys.IPVersion), User: keys.User, Password: keys.password}
+func (r *Router) dialer(config Config, keys LoginConfig, ipVersion int) (*doorway.Dialer, error) {
+	d := &doorway.Dialer{Network: network(ipVersion), User: keys.User, Password: keys.password}
 	for _, method := range keys.Auth {
 		d.Mechanisms = append(d.Mechanisms, string(mechanisms[method]))
 	}
@@ -23,7 +23,7 @@ func (r *Router) dialer(config Config, keys dialKeys) (*doorway.Dialer, error) {
 	return d, nil
 }
 
-func (k dialKeys) password() (string, error) {
+func (k LoginConfig) password() (string, error) {
 	if k.PasswordFile == "" {
 		return string(k.Password), nil
 	}
@@ -36,7 +36,7 @@ func (r *Router) authService(config Config, l ListenerConfig) (*doorway.AuthServ
 		return nil, nil
 	}
 	service := config.AuthServices[l.AuthService]
-	dialer, err := r.dialer(config, service.dialKeys())
+	dialer, err := r.dialer(config, service.login(), 0)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func userWithPassword(t *testing.T, name, password string) UserConfig {
 	t.Helper()
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	require.NoError(t, err)
-	return UserConfig{Name: name, PasswordHash: string(hash), Send: []string{"#"}, Receive: []string{"#"}}
+	return UserConfig{Name: name, PasswordHash: Secret(hash), Send: []string{"#"}, Receive: []string{"#"}}
 }
 
 func logIn(t *testing.T, conn net.Conn, as amqp.SASLType) error {

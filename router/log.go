@@ -76,11 +76,10 @@ type switchedHandler struct {
 func newHandler(s *logSwitch, options *Options) slog.Handler {
 	all := &slog.HandlerOptions{Level: slog.LevelDebug}
 	h := switchedHandler{logSwitch: s, asText: slog.NewTextHandler(&s.output, all), asJSON: slog.NewJSONHandler(&s.output, all)}
-	switch {
-	case options.LogHandler != nil:
+	if options.LogHandler != nil {
 		h.asText, h.asJSON = options.LogHandler, options.LogHandler
-	case options.NewLogHandler != nil:
-		h.asText = options.NewLogHandler(&s.output)
+	} else if styled, ok := options.LogOutput.(logbook.Styled); ok {
+		h.asText = styled.Layout(&s.output)
 	}
 	return h
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/logbook"
 )
 
 func textOfFile(t *testing.T, path string) string {
@@ -67,9 +69,9 @@ func TestOwnLayoutWritesToTheConfiguredOutput(t *testing.T) {
 	t.Parallel()
 	config := withoutListener()
 	config.Log.File = filepath.Join(t.TempDir(), "router.log")
-	r := newRouterWith(t, config, &Options{NewLogHandler: func(output io.Writer) slog.Handler {
+	r := newRouterWith(t, config, &Options{LogOutput: logbook.Styled{Writer: io.Discard, Layout: func(output io.Writer) slog.Handler {
 		return slog.NewTextHandler(output, nil).WithAttrs([]slog.Attr{slog.String("layout", "own")})
-	}})
+	}}})
 	r.Logger().Info("hello")
 	awaitLog(r)
 	assert.Contains(t, textOfFile(t, config.Log.File), "msg=hello layout=own\n")

@@ -250,8 +250,8 @@ func TestEdgeShowsWhichLinkStandsBy(t *testing.T) {
 func TestConfigOfLinksAtListeners(t *testing.T) {
 	c := effectiveConfig(t, "[[mesh.link]]\nname = 'a'\nto = 'localhost'\n"+asUserB+"[[mesh.link]]\nname = 'b'\nto = 5672\nauth = ['anonymous']")
 	assert.Equal(t, []MeshLinkConfig{
-		{Name: "a", To: "localhost:5672", Auth: []AuthMethod{AuthPlain}, User: "b", Password: "right"},
-		{Name: "b", To: "127.0.0.1:5672", Auth: []AuthMethod{AuthAnonymous}},
+		{Name: "a", To: "localhost:5672", LoginConfig: LoginConfig{Auth: []AuthMethod{AuthPlain}, User: "b", Password: "right"}},
+		{Name: "b", To: "127.0.0.1:5672", LoginConfig: LoginConfig{Auth: []AuthMethod{AuthAnonymous}}},
 	}, c.Mesh.Links)
 	text, err := c.TOML()
 	require.NoError(t, err)
@@ -302,7 +302,7 @@ func TestLinkFollowsOnlyTheStandBysThatItCouldBeConfiguredWith(t *testing.T) {
 	named := []wire.Server{{Host: "127.0.0.1", Port: 1}, {Host: "b.example", Port: 2}, {Scheme: "amqps", Host: "127.0.0.1", Port: 3}}
 	assert.Equal(t, []string{"127.0.0.1:1"}, MeshLinkConfig{}.followable(named, false))
 	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2"}, MeshLinkConfig{}.followable(named, true))
-	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2", "127.0.0.1:3"}, MeshLinkConfig{TLS: "t"}.followable(named, false))
+	assert.Equal(t, []string{"127.0.0.1:1", "b.example:2", "127.0.0.1:3"}, MeshLinkConfig{LoginConfig: LoginConfig{TLS: "t"}}.followable(named, false))
 }
 
 func TestCertificateGuardsARoutersListenerOnlyIfTLSCannotBeSkipped(t *testing.T) {

@@ -44,7 +44,7 @@ type meshLogin struct {
 }
 
 // A dialerMaker takes effective keys, and the configuration that they are in.
-type dialerMaker func(Config, dialKeys) (*doorway.Dialer, error)
+type dialerMaker func(config Config, keys LoginConfig, ipVersion int) (*doorway.Dialer, error)
 
 // addLinks puts the configured links into terms that are being made.
 func (m *meshNode) addLinks(terms *meshTerms, config Config) error {
@@ -52,7 +52,7 @@ func (m *meshNode) addLinks(terms *meshTerms, config Config) error {
 	for _, link := range config.Mesh.Links {
 		fixed := meshdial.Fixed{Address: link.To, Cost: link.Cost}
 		if link.logsIn() {
-			dialer, err := m.newDialer(config, link.dialKeys(config.Mesh.Insecure))
+			dialer, err := m.newDialer(config, link.LoginConfig, link.IPVersion)
 			if err != nil {
 				return err
 			}

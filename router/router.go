@@ -36,8 +36,6 @@ type Options struct {
 	LogOutput io.Writer
 	// LogHandler, if set, gets the log instead, from the configured level up.
 	LogHandler slog.Handler
-	// NewLogHandler, if set, lays out the format [LogText]. It is given the configured output.
-	NewLogHandler func(output io.Writer) slog.Handler
 	// LoadConfig reads the configuration again, for [Router.Reread] and the command "signalbox reload".
 	LoadConfig func() (Config, error)
 }

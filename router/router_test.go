@@ -16,7 +16,7 @@ import (
 
 func TestNewBindsEachListenerInOrder(t *testing.T) {
 	config := onFreePort()
-	config.Listeners = append(config.Listeners, ListenerConfig{Listen: "127.0.0.1:0", MaxFrameSize: 512})
+	config.Listeners = append(config.Listeners, ListenerConfig{Listen: "127.0.0.1:0", ConnectionConfig: ConnectionConfig{MaxFrameSize: 512}})
 	r := newRouter(t, config)
 	addrs := r.Addrs()
 	require.Len(t, addrs, 2)

@@ -8,7 +8,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/access"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
-	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -26,12 +25,12 @@ var (
 func (c Config) accessUsers() (_ *access.Users, warnings []string) {
 	users := make([]*access.User, len(c.Users))
 	for i, u := range c.Users {
-		users[i] = &access.User{Name: u.Name, PasswordHash: u.PasswordHash, Manage: manageRights[u.Manage], MaxConnections: u.MaxConnections}
+		users[i] = &access.User{Name: u.Name, PasswordHash: string(u.PasswordHash), Manage: manageRights[u.Manage], MaxConnections: u.MaxConnections}
 		for _, pattern := range users[i].Permit(u.Send, u.Receive) {
 			warnings = append(warnings, fmt.Sprintf(
 				"the pattern %q of the user %q matches nothing, since {user} is one word of an address and that name is not: write it out", pattern, u.Name))
 		}
-		if u.PasswordHash == password.Masked {
+		if u.PasswordHash == maskedSecret {
 			warnings = append(warnings, fmt.Sprintf(
 				"the password_hash of the user %q is masked, so no password is right: put the output of signalbox passwd there", u.Name))
 		}
@@ -47,7 +46,7 @@ func (c Config) authenticates() bool {
 }
 
 func (l ListenerConfig) coreSettings(name string) *core.Listener {
-	settings := l.connectionKeys().coreSettings()
+	settings := l.ConnectionConfig.coreSettings()
 	settings.Name, settings.Label, settings.Role, settings.Cost = name, l.Name, peerRoles[l.Role], l.Cost
 	settings.TLS, settings.WebSocket = l.TLS != "" && !l.TLSOptional, l.WebSocket
 	settings.NeedsCertificate = l.RequireCertificate
@@ -65,7 +64,7 @@ func (l ListenerConfig) coreSettings(name string) *core.Listener {
 	return settings
 }
 
-func (k connectionKeys) coreSettings() *core.Listener {
+func (k ConnectionConfig) coreSettings() *core.Listener {
 	settings := &core.Listener{
 		Options: endpoint.Options{
 			MaxFrameSize: k.MaxFrameSize, IdleTimeout: *k.IdleTimeout, MaxSessions: k.MaxSessions, SessionWindow: uint32(k.SessionWindow),

@@ -19,8 +19,8 @@ func (c Config) corePolicy() *policy.Policy {
 	if !c.enforcesPolicy() {
 		return nil
 	}
-	vhosts := make([]*policy.Vhost, len(c.VirtualHosts))
-	for i, v := range c.VirtualHosts {
+	vhosts := make([]*policy.Vhost, len(c.Vhosts))
+	for i, v := range c.Vhosts {
 		v.MaxMessageSize = cmp.Or(v.MaxMessageSize, &c.Policy.MaxMessageSize)
 		vhosts[i] = v.compile()
 	}
@@ -34,7 +34,7 @@ func (c Config) checksUserID() bool {
 	return c.authenticates()
 }
 
-func (v VirtualHostConfig) compile() *policy.Vhost {
+func (v VhostConfig) compile() *policy.Vhost {
 	vhost := &policy.Vhost{Name: v.Name, Aliases: v.Aliases, MaxConnections: firstLimit(v.MaxConnections), ByUser: map[string]*policy.Group{}}
 	var fallback *policy.Group
 	for name, g := range v.Groups {
@@ -53,7 +53,7 @@ func (v VirtualHostConfig) compile() *policy.Vhost {
 	return vhost
 }
 
-func (g UserGroupConfig) compile(name string, v VirtualHostConfig) *policy.Group {
+func (g UserGroupConfig) compile(name string, v VhostConfig) *policy.Group {
 	group := &policy.Group{
 		Name:                  name,
 		MaxConnectionsPerUser: firstLimit(g.MaxConnectionsPerUser, v.MaxConnectionsPerUser),
@@ -63,7 +63,7 @@ func (g UserGroupConfig) compile(name string, v VirtualHostConfig) *policy.Group
 		MaxMessageSize:        int(min(*cmp.Or(g.MaxMessageSize, v.MaxMessageSize), math.MaxInt)),
 		MaxFrameSize:          g.MaxFrameSize,
 		MaxSessions:           g.MaxSessions,
-		SessionWindow:         int(min(g.SessionWindow, math.MaxInt)),
+		SessionWindow:         int(min(g.SessionWindowBytes, math.MaxInt)),
 	}
 	addAll := func(add func(string) error, texts []string) {
 		for _, text := range texts {
@@ -93,18 +93,18 @@ func firstLimit(limits ...*int) int {
 // for each setting that is valid but may not do what it seems to.
 func (c Config) checkPolicy() (warnings []string, _ error) {
 	if p := c.Policy; p != nil && p.imported != p.ImportDir {
-		return nil, fmt.Errorf("policy.import_dir: the virtual hosts of %s have not been read; call Config.ImportVirtualHosts", p.ImportDir)
+		return nil, fmt.Errorf("policy.import_dir: the virtual hosts of %s have not been read; call Config.ImportVhosts", p.ImportDir)
 	}
 	warnf := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	named := c.namedVhosts()
 	enforced := c.corePolicy()
 	if enforced == nil {
-		if len(c.VirtualHosts)+len(named) > 0 {
+		if len(c.Vhosts)+len(named) > 0 {
 			warnf("virtual hosts have no effect, since the policy is not enforced")
 		}
 		return warnings, nil
 	}
-	if len(c.VirtualHosts) == 0 {
+	if len(c.Vhosts) == 0 {
 		warnf("every client is refused, since the policy is enforced and there is no virtual host")
 	}
 	for _, name := range named {
@@ -113,7 +113,7 @@ func (c Config) checkPolicy() (warnings []string, _ error) {
 		}
 	}
 	largest := c.Policy.MaxMessageSize
-	for _, v := range c.VirtualHosts {
+	for _, v := range c.Vhosts {
 		for _, name := range slices.Sorted(maps.Keys(v.Groups)) {
 			g := v.Groups[name]
 			largest = max(largest, *cmp.Or(g.MaxMessageSize, v.MaxMessageSize, &largest))

@@ -159,7 +159,7 @@ func (s *setup) inMemory() *core.Listener {
 		defaults, _ := Config{}.Effective() // the zero Config is valid
 		listeners = defaults.Listeners
 	}
-	settings := listeners[0].connectionKeys().coreSettings()
+	settings := listeners[0].ConnectionConfig.coreSettings()
 	settings.Mechanisms = []core.Mechanism{core.Anonymous}
 	if !s.users.IsOpen() {
 		settings.Mechanisms = append(settings.Mechanisms, core.Plain)

@@ -18,6 +18,7 @@ import (
 	"github.com/signalbox-router/signalbox/internal/dispatch/conf"
 	"github.com/signalbox-router/signalbox/internal/dispatch/logline"
 	"github.com/signalbox-router/signalbox/internal/dispatch/vocabulary"
+	"github.com/signalbox-router/signalbox/internal/logbook"
 	"github.com/signalbox-router/signalbox/router"
 )
 
@@ -124,7 +125,7 @@ func (f qdrouterdFlags) run(cmd *cobra.Command) error {
 	err := service{
 		load:    func() (conf.Result, error) { return f.load(image) },
 		reloads: true,
-		options: router.Options{LogOutput: cmd.ErrOrStderr(), NewLogHandler: logline.NewHandler},
+		options: router.Options{LogOutput: logbook.Styled{Writer: cmd.ErrOrStderr(), Layout: logline.NewHandler}},
 		ready: func(r *router.Router) {
 			announce(r)
 			parent.report(nil)

@@ -9,6 +9,13 @@ import (
 	"sync/atomic"
 )
 
+// A Styled is a router's usual log output together with a layout for the format "text", which
+// applies wherever the lines go. That keeps Dispatch's log lines out of the router's public options.
+type Styled struct {
+	io.Writer
+	Layout func(output io.Writer) slog.Handler
+}
+
 // A Sink takes the lines of a log.
 type Sink interface {
 	WriteLine(level slog.Level, line []byte) error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 // Decode reads a file's contents into a struct of type T. The name is for
-// messages. A value with a mistake is left zero and its key marked as failed,
+// messages, and its folder for relative paths. A value with a mistake is left zero and its key marked as failed,
 // so that the caller can check the rest before it asks for [Report.Err].
 func Decode[T any](name string, data []byte) (T, *Report) {
 	var document T
@@ -22,7 +23,10 @@ func Decode[T any](name string, data []byte) (T, *Report) {
 		r.add(1+strings.Count(text, "\n"), "", err.Error())
 		return document, r
 	}
-	d := decoder{report: r, root: reflect.TypeFor[T]()}
+	d := decoder{report: r, root: reflect.TypeFor[T](), folder: filepath.Dir(name)}
+	if absolute, err := filepath.Abs(d.folder); err == nil {
+		d.folder = absolute
+	}
 	values, root := parse(text, d.root, r)
 	d.table(source{value: values, at: root}, reflect.ValueOf(&document).Elem())
 	return document, r
@@ -31,6 +35,7 @@ func Decode[T any](name string, data []byte) (T, *Report) {
 type decoder struct {
 	report *Report
 	root   reflect.Type
+	folder string // where relative paths start
 }
 
 // A source is one of the parser's values, with where it was written.
@@ -54,8 +59,11 @@ func (d *decoder) decode(src source, dst reflect.Value, option string) {
 }
 
 func (d *decoder) convert(src source, dst reflect.Value, option string) error {
-	if option == secretOption {
+	switch option {
+	case secretOption:
 		return decodeSecret(src.value, dst)
+	case "path":
+		return d.path(src, dst)
 	}
 	if s := scalarFor(dst.Type(), option); s != nil {
 		return s.decode(src.value, dst)
@@ -75,6 +83,14 @@ func (d *decoder) convert(src source, dst reflect.Value, option string) error {
 		d.table(src, dst)
 		return nil
 	}
+}
+
+func (d *decoder) path(src source, dst reflect.Value) error {
+	err := stringScalar.decode(src.value, dst)
+	if path := dst.String(); path != "" && !filepath.IsAbs(path) {
+		dst.SetString(filepath.Join(d.folder, path))
+	}
+	return err
 }
 
 func notTable(src source, t reflect.Type) error {

@@ -18,6 +18,7 @@
 //
 //	Field                      In the file
 //	struct                     a table
+//	embedded struct, untagged  more keys of the table that it is in
 //	slice                      an array, or one element alone
 //	map with string keys       a table whose keys are the user's own
 //	pointer                    what it points to; nil if absent
@@ -25,6 +26,9 @@
 //	bool                       true or false
 //	int, int64                 a whole number; with the option "size", also "16MiB"
 //	time.Duration              "1.5s", or 0; with the option "milliseconds", also a whole number of them
+//
+// A string with the option "path" is a file's or a folder's, which starts at the
+// document's folder unless it is absolute.
 //
 // No error quotes the value of a string with the option "secret", nor that of
 // an unknown key, which may be a secret's key misspelled. The tag `mistaken`

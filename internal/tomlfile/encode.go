@@ -12,15 +12,19 @@ import (
 // Fields come in their declared order and map entries sorted. A field with its
 // zero value is left out, since that is what an absent key reads as, unless
 // it is a plain value whose tag ends in ",always". Strings must be valid UTF-8.
-func Encode[T any](document T) ([]byte, error) {
-	var e encoder
+func Encode[T any](document T) ([]byte, error) { return EncodeMasked(document, "") }
+
+// EncodeMasked is [Encode] with the mask, unless that is empty, in place of each string that has the option "secret".
+func EncodeMasked[T any](document T, mask string) ([]byte, error) {
+	e := encoder{mask: mask}
 	e.table(reflect.ValueOf(document), "")
 	return e.out.Bytes(), e.err
 }
 
 type encoder struct {
-	out bytes.Buffer
-	err error // the first
+	mask string
+	out  bytes.Buffer
+	err  error // the first
 }
 
 // table writes the body of a table: its plain values, and then the tables inside it.
@@ -65,7 +69,9 @@ func (e *encoder) tables(v reflect.Value, key Key) {
 
 // inline returns a value that fits right of "=".
 func (e *encoder) inline(v reflect.Value, option string) string {
-	v = reflect.Indirect(v)
+	if v = reflect.Indirect(v); option == secretOption && e.mask != "" {
+		v = reflect.ValueOf(e.mask)
+	}
 	if s := scalarFor(v.Type(), option); s != nil {
 		text, err := s.format(v)
 		if e.err == nil {

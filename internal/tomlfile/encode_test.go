@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -70,4 +71,31 @@ func TestEncodeWritesAZeroThatIsTaggedAlways(t *testing.T) {
 	got, report := Decode[timer]("t.toml", []byte("every = 250"))
 	require.NoError(t, report.Err())
 	assert.Equal(t, timer{Every: 250 * time.Millisecond}, got, "the option before it still counts")
+}
+
+// Lock is exported, since the fields of an embedded struct can be set only then.
+type Lock struct {
+	Code string `toml:"code,secret"`
+	Plan string `toml:"plan,path"`
+}
+
+type safe struct {
+	Owner string `toml:"owner"`
+	Lock
+}
+
+func TestEmbeddedKeysPathsAndSecrets(t *testing.T) {
+	folder := t.TempDir()
+	got, report := Decode[safe](filepath.Join(folder, "s.toml"), []byte("owner = 'ann'\ncode = '1234'\nplan = 'plans/a'"))
+	require.NoError(t, report.Err())
+	assert.Equal(t, safe{"ann", Lock{"1234", filepath.Join(folder, "plans", "a")}}, got)
+
+	got.Plan = ""
+	text, err := EncodeMasked(got, "***")
+	require.NoError(t, err)
+	assert.Equal(t, "owner = \"ann\"\ncode = \"***\"\n", string(text))
+
+	text, err = EncodeMasked(safe{}, "***")
+	require.NoError(t, err)
+	assert.Empty(t, text, "a secret that is not set must not seem to be")
 }

@@ -16,14 +16,14 @@ type field struct {
 // fieldCache maps a struct's type to its fields, which each table of a file asks for.
 var fieldCache sync.Map
 
-// fieldsOf returns a slice that callers share, and must not change.
+// fieldsOf includes the fields of embedded structs. Callers share the slice, and must not change it.
 func fieldsOf(t reflect.Type) []field {
 	if cached, ok := fieldCache.Load(t); ok {
 		return cached.([]field)
 	}
 	var fields []field
-	for f := range t.Fields() {
-		if !f.IsExported() {
+	for _, f := range reflect.VisibleFields(t) {
+		if !f.IsExported() || f.Anonymous {
 			continue
 		}
 		tag, always := strings.CutSuffix(f.Tag.Get("toml"), ",always")

@@ -28,13 +28,13 @@ func (a *agent) connectors() (entries []entry) {
 
 func connectorEntity(c router.ConnectorConfig) entity {
 	e := socketEntity(schema.Connector, c.Name, c.To)
-	e.setConnectionKeys(c)
+	e.setConnectionKeys(c.Role, c.TLS, c.Auth, c.ConnectionConfig)
 	e["protocolFamily"], e["verifyHostname"] = orNull(addressFamilies[c.IPVersion]), valueOr(c.VerifyHostName, true)
 	e["saslUsername"] = orNull(c.User)
 	return e
 }
 
-func meshLinkEntity(link router.MeshLinkConfig, own router.Role) entity {
+func meshLinkEntity(link router.MeshLinkConfig, own router.MeshRole) entity {
 	e := socketEntity(schema.Connector, link.Name, link.To)
 	if e["role"] = peerRoleNames[router.PeerMesh]; own == router.RoleEdge {
 		e["role"] = peerRoleNames[router.PeerEdge]

@@ -32,10 +32,7 @@ func (a *agent) listeners() (entries []entry) {
 
 func listenerEntity(l router.ListenerConfig) entity {
 	e := socketEntity(schema.Listener, l.Name, l.Listen)
-	e.setConnectionKeys(router.ConnectorConfig{
-		Role: l.Role, TLS: l.TLS, Auth: l.Auth, Vhost: l.Vhost, LinkCapacity: l.LinkCapacity, MaxFrameSize: l.MaxFrameSize, IdleTimeout: l.IdleTimeout,
-		MaxSessions: l.MaxSessions, SessionWindow: l.SessionWindow, Properties: l.Properties, KeepTrace: l.KeepTrace,
-	})
+	e.setConnectionKeys(l.Role, l.TLS, l.Auth, l.ConnectionConfig)
 	if l.AuthService != "" {
 		e["saslPlugin"], e["saslMechanisms"] = l.AuthService, orNull(strings.Join(l.AuthServiceMechanisms, " "))
 	}
@@ -70,9 +67,9 @@ func socketEntity(t *schema.Type, name, address string) entity {
 }
 
 // setConnectionKeys sets the attributes that listeners and connectors have in common, from an effective configuration.
-func (e entity) setConnectionKeys(c router.ConnectorConfig) {
-	e["role"], e["policyVhost"] = peerRoleNames[c.Role], orNull(c.Vhost)
-	e["sslProfile"], e["saslMechanisms"] = orNull(c.TLS), mechanismNames(c.Auth)
+func (e entity) setConnectionKeys(role router.PeerRole, tls string, auth []router.AuthMethod, c router.ConnectionConfig) {
+	e["role"], e["policyVhost"] = peerRoleNames[role], orNull(c.Vhost)
+	e["sslProfile"], e["saslMechanisms"] = orNull(tls), mechanismNames(auth)
 	e["linkCapacity"], e["maxFrameSize"], e["idleTimeoutSeconds"] = c.LinkCapacity, c.MaxFrameSize, wholeSeconds(*c.IdleTimeout)
 	e["maxSessions"], e["maxSessionFrames"] = orNull(c.MaxSessions), orNull(c.SessionWindow)
 	e["stripAnnotations"] = strippedAnnotations[c.KeepTrace]

@@ -53,10 +53,10 @@ func TestVhostIsCreatedUpdatedAndDeleted(t *testing.T) {
 
 func TestVhostUpdateKeepsWhatItsEntityCannotShow(t *testing.T) {
 	g := startRig(t, managersVhost)
-	want := g.router.Config().VirtualHosts
+	want := g.router.Config().Vhosts
 	want[0].MaxConnectionsPerUser = new(3)
 	g.must(200, onVhost("UPDATE", "vhost/managers"), props{"maxConnectionsPerUser": 3, "allowUnknownUser": true})
-	assert.Equal(t, want, g.router.Config().VirtualHosts)
+	assert.Equal(t, want, g.router.Config().Vhosts)
 }
 
 func TestCreatingAVhostDoesNotTurnEnforcementOn(t *testing.T) {

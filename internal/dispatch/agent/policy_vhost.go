@@ -22,13 +22,13 @@ type vhosts struct {
 
 func (v *vhosts) list(*request) []entity {
 	var entities []entity
-	for _, vhost := range v.router.Config().VirtualHosts {
+	for _, vhost := range v.router.Config().Vhosts {
 		entities = append(entities, v.entityOf(vhost))
 	}
 	return entities
 }
 
-func (v *vhosts) entityOf(vhost router.VirtualHostConfig) entity {
+func (v *vhosts) entityOf(vhost router.VhostConfig) entity {
 	groups := entity{}
 	for name, g := range vhost.Groups {
 		groups[name] = groupSettings(g)
@@ -70,7 +70,7 @@ func groupSettings(g router.UserGroupConfig) entity {
 		"maxReceivers":          optional(g.MaxReceivers),
 		"maxFrameSize":          orNull(g.MaxFrameSize),
 		"maxSessions":           orNull(g.MaxSessions),
-		"maxSessionWindow":      orNull(g.SessionWindow),
+		"maxSessionWindow":      orNull(g.SessionWindowBytes),
 	}
 	maps.DeleteFunc(e, func(_ string, value any) bool { return value == nil })
 	for name, ability := range conf.Abilities {
@@ -100,7 +100,7 @@ func (v *vhosts) create(r *request, given *schema.Entity) (entity, error) {
 			return nil, badRequest("Name conflicts with an existing entity: %s", spell.Quote(e.text("name")))
 		}
 	}
-	if err := v.change(r, vhost.Name, func(all []router.VirtualHostConfig, _ int) []router.VirtualHostConfig {
+	if err := v.change(r, vhost.Name, func(all []router.VhostConfig, _ int) []router.VhostConfig {
 		return append(all, vhost)
 	}); err != nil {
 		return nil, err
@@ -121,8 +121,8 @@ func (v *vhosts) update(r *request, current entity, changes map[string]any) (ent
 	if err != nil {
 		return nil, err
 	}
-	var updated router.VirtualHostConfig
-	if err := v.change(r, hostname, func(all []router.VirtualHostConfig, i int) []router.VirtualHostConfig {
+	var updated router.VhostConfig
+	if err := v.change(r, hostname, func(all []router.VhostConfig, i int) []router.VhostConfig {
 		for name := range changes {
 			adopt(&all[i], wanted, name)
 		}
@@ -135,7 +135,7 @@ func (v *vhosts) update(r *request, current entity, changes map[string]any) (ent
 }
 
 // adopt copies the setting that an attribute stands for.
-func adopt(to *router.VirtualHostConfig, from router.VirtualHostConfig, attribute string) {
+func adopt(to *router.VhostConfig, from router.VhostConfig, attribute string) {
 	switch attribute {
 	case "aliases":
 		to.Aliases = from.Aliases
@@ -158,7 +158,7 @@ func adopt(to *router.VirtualHostConfig, from router.VirtualHostConfig, attribut
 
 func (v *vhosts) remove(r *request, current entity) error {
 	hostname := current.text("hostname")
-	err := v.change(r, hostname, func(all []router.VirtualHostConfig, i int) []router.VirtualHostConfig {
+	err := v.change(r, hostname, func(all []router.VhostConfig, i int) []router.VhostConfig {
 		return slices.Delete(all, i, i+1)
 	})
 	if err == nil {
@@ -167,7 +167,7 @@ func (v *vhosts) remove(r *request, current entity) error {
 	return err
 }
 
-func (v *vhosts) translate(r *request, given *schema.Entity) (router.VirtualHostConfig, error) {
+func (v *vhosts) translate(r *request, given *schema.Entity) (router.VhostConfig, error) {
 	vhost, warnings, err := conf.Vhost(given)
 	if err != nil {
 		return vhost, errInvalidVhost(vhost.Name, err)
@@ -177,17 +177,17 @@ func (v *vhosts) translate(r *request, given *schema.Entity) (router.VirtualHost
 }
 
 // change gives edit all virtual hosts and the index of one, which only a CREATE may lack.
-func (v *vhosts) change(r *request, hostname string, edit func(all []router.VirtualHostConfig, i int) []router.VirtualHostConfig) error {
+func (v *vhosts) change(r *request, hostname string, edit func(all []router.VhostConfig, i int) []router.VhostConfig) error {
 	missing := false
 	err := v.edit(r, false, func(config *router.Config) error {
-		i := slices.IndexFunc(config.VirtualHosts, func(vhost router.VirtualHostConfig) bool { return vhost.Name == hostname })
+		i := slices.IndexFunc(config.Vhosts, func(vhost router.VhostConfig) bool { return vhost.Name == hostname })
 		if missing = i < 0 && r.operation != "CREATE"; missing {
 			return errNotFound // since a reload
 		}
 		// Left to its default, enforcement would begin with the first virtual host and end with the last.
 		p := valueOr(config.Policy, router.PolicyConfig{})
-		p.Enforce = new(valueOr(p.Enforce, len(config.VirtualHosts) > 0 || p.ImportDir != ""))
-		config.Policy, config.VirtualHosts = &p, edit(config.VirtualHosts, i)
+		p.Enforce = new(valueOr(p.Enforce, len(config.Vhosts) > 0 || p.ImportDir != ""))
+		config.Policy, config.Vhosts = &p, edit(config.Vhosts, i)
 		return nil
 	})
 	switch {

@@ -103,8 +103,10 @@ func TestEverySectionIsTranslated(t *testing.T) {
 	require.Len(t, c.Listeners, 4)
 	assert.Equal(t, router.ListenerConfig{
 		Listen: ":5671", TLS: "main", RequireCertificate: true, Auth: []router.AuthMethod{router.AuthExternal}, MultiTenant: true,
-		LinkCapacity: 250, MaxFrameSize: 16384, MaxSessions: 32768, KeepTrace: router.KeepTraceNone, DuplicateLinkNames: true,
-		IdleTimeout: new(16 * time.Second), HandshakeTimeout: new(time.Duration(0)),
+		ConnectionConfig: router.ConnectionConfig{
+			LinkCapacity: 250, MaxFrameSize: 16384, MaxSessions: 32768, KeepTrace: router.KeepTraceNone, DuplicateLinkNames: true,
+			IdleTimeout: new(16 * time.Second), HandshakeTimeout: new(time.Duration(0)),
+		},
 	}, c.Listeners[0])
 	assert.Equal(t, 4, c.Listeners[1].IPVersion, "0.0.0.0 must not open the port on IPv6")
 	assert.Equal(t, []string{"b.example", "amqps://c.example:1"}, c.Listeners[1].Failover)
@@ -116,7 +118,8 @@ func TestEverySectionIsTranslated(t *testing.T) {
 
 	assert.Equal(t, 5*time.Second, c.Mesh.LinkTimeout)
 	assert.Equal(t, []router.MeshLinkConfig{{
-		Name: "B", To: "b.example:55672", TLS: "main", VerifyHostName: new(false), Auth: []router.AuthMethod{router.AuthExternal, router.AuthAnonymous},
+		Name: "B", To: "b.example:55672",
+		LoginConfig: router.LoginConfig{TLS: "main", VerifyHostName: new(false), Auth: []router.AuthMethod{router.AuthExternal, router.AuthAnonymous}},
 	}}, c.Mesh.Links)
 	require.Len(t, c.Connectors, 1)
 	assert.Equal(t, router.PeerContainer, c.Connectors[0].Role)

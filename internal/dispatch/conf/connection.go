@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,15 +87,19 @@ func isLoopback(address string) bool {
 	return host == "localhost" || ip.IsLoopback()
 }
 
-func linkCapacity(e *schema.Entity) int {
-	if n := number(e, "linkCapacity"); n != 0 {
-		return n
-	}
-	return defaultLinkCapacity
-}
-
-func maxFrameSize(e *schema.Entity) int {
-	return min(max(number(e, "maxFrameSize"), wire.MinMaxFrameSize), endpoint.MaxMaxFrameSize)
+func connectionConfig(e *schema.Entity) (router.ConnectionConfig, error) {
+	properties, err := openProperties(e)
+	return router.ConnectionConfig{
+		LinkCapacity:       cmp.Or(number(e, "linkCapacity"), defaultLinkCapacity),
+		MaxFrameSize:       min(max(number(e, "maxFrameSize"), wire.MinMaxFrameSize), endpoint.MaxMaxFrameSize),
+		IdleTimeout:        new(seconds(e, "idleTimeoutSeconds")),
+		MaxSessions:        maxSessions(e),
+		SessionWindow:      min(number(e, "maxSessionFrames"), endpoint.MaxSessionWindow),
+		DuplicateLinkNames: true,
+		Properties:         properties,
+		KeepTrace:          keptTrace[e.String("stripAnnotations")],
+		Vhost:              e.String("policyVhost"),
+	}, err
 }
 
 func maxSessions(e *schema.Entity) int {
@@ -102,10 +107,6 @@ func maxSessions(e *schema.Entity) int {
 		return n
 	}
 	return mostSessions
-}
-
-func sessionWindow(e *schema.Entity) int {
-	return min(number(e, "maxSessionFrames"), endpoint.MaxSessionWindow)
 }
 
 func cost(e *schema.Entity) int {

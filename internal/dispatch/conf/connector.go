@@ -13,22 +13,14 @@ func (t *translator) connector(e *schema.Entity) (err error) {
 		return err
 	}
 	c := router.ConnectorConfig{
-		Name:               e.String("name"),
-		IPVersion:          ipVersion(e, "protocolFamily"),
-		Role:               roles[e.String("role")],
-		Vhost:              e.String("policyVhost"),
-		LinkCapacity:       linkCapacity(e),
-		MaxFrameSize:       maxFrameSize(e),
-		IdleTimeout:        new(seconds(e, "idleTimeoutSeconds")),
-		MaxSessions:        maxSessions(e),
-		SessionWindow:      sessionWindow(e),
-		DuplicateLinkNames: true,
-		KeepTrace:          keptTrace[e.String("stripAnnotations")],
+		Name:      e.String("name"),
+		IPVersion: ipVersion(e, "protocolFamily"),
+		Role:      roles[e.String("role")],
 	}
 	if c.To, err = hostPort(e); err != nil {
 		return err
 	}
-	if c.Properties, err = openProperties(e); err != nil {
+	if c.ConnectionConfig, err = connectionConfig(e); err != nil {
 		return err
 	}
 	if err := t.logIn(&c, e); err != nil {
@@ -52,8 +44,7 @@ func (t *translator) addMeshLink(c router.ConnectorConfig, e *schema.Entity) {
 	mesh := t.config.Mesh
 	t.came(tomlfile.Key("mesh.link").Index(len(mesh.Links)), e)
 	mesh.Links = append(mesh.Links, router.MeshLinkConfig{
-		Name: c.Name, To: c.To, IPVersion: c.IPVersion, Cost: cost(e),
-		TLS: c.TLS, VerifyHostName: c.VerifyHostName, Auth: c.Auth, User: c.User, Password: c.Password, PasswordFile: c.PasswordFile,
+		Name: c.Name, To: c.To, IPVersion: c.IPVersion, Cost: cost(e), LoginConfig: c.LoginConfig,
 	})
 }
 

@@ -167,7 +167,7 @@ func (m Image) Users() ([]router.UserConfig, error) {
 }
 
 // hash returns the hash of the password in a file.
-func (m Image) hash(name, path string) (string, error) {
+func (m Image) hash(name, path string) (router.Secret, error) {
 	data, err := tomlfile.ReadFile(path)
 	if err != nil {
 		return "", err
@@ -177,5 +177,5 @@ func (m Image) hash(name, path string) (string, error) {
 	if m.hashes[key] == "" {
 		m.hashes[key], err = password.Hash(data)
 	}
-	return m.hashes[key], err
+	return router.Secret(m.hashes[key]), err
 }

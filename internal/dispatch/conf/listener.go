@@ -13,28 +13,20 @@ func (t *translator) listener(e *schema.Entity) (err error) {
 		return err
 	}
 	l := router.ListenerConfig{
-		Name:               e.String("name"),
-		IPVersion:          ipVersion(e, "socketAddressFamily"),
-		Role:               roles[e.String("role")],
-		Cost:               cost(e),
-		LinkCapacity:       linkCapacity(e),
-		MaxFrameSize:       maxFrameSize(e),
-		IdleTimeout:        new(seconds(e, "idleTimeoutSeconds")),
-		HandshakeTimeout:   new(seconds(e, "initialHandshakeTimeoutSeconds")),
-		MaxSessions:        maxSessions(e),
-		SessionWindow:      sessionWindow(e),
-		DuplicateLinkNames: true,
-		Failover:           e.Words("failoverUrls"),
-		KeepTrace:          keptTrace[e.String("stripAnnotations")],
-		MultiTenant:        e.Bool("multiTenant"),
-		Vhost:              e.String("policyVhost"),
+		Name:        e.String("name"),
+		IPVersion:   ipVersion(e, "socketAddressFamily"),
+		Role:        roles[e.String("role")],
+		Cost:        cost(e),
+		Failover:    e.Words("failoverUrls"),
+		MultiTenant: e.Bool("multiTenant"),
 	}
 	if l.Listen, err = hostPort(e); err != nil {
 		return err
 	}
-	if l.Properties, err = openProperties(e); err != nil {
+	if l.ConnectionConfig, err = connectionConfig(e); err != nil {
 		return err
 	}
+	l.HandshakeTimeout = new(seconds(e, "initialHandshakeTimeoutSeconds"))
 	serveHTTP(&l, e)
 	if err := t.secure(&l, e); err != nil {
 		return err

@@ -36,8 +36,8 @@ func (t *translator) policy(e *schema.Entity) error {
 func (t *translator) vhost(e *schema.Entity) error {
 	v, warnings, err := Vhost(e)
 	t.warnings = append(t.warnings, warnings...)
-	t.came(tomlfile.Key("vhost").Index(len(t.config.VirtualHosts)), e)
-	t.config.VirtualHosts = append(t.config.VirtualHosts, v)
+	t.came(tomlfile.Key("vhost").Index(len(t.config.Vhosts)), e)
+	t.config.Vhosts = append(t.config.Vhosts, v)
 	return err
 }
 
@@ -46,7 +46,7 @@ func (t *translator) vhost(e *schema.Entity) error {
 func (r *Result) ImportVhosts() error {
 	var entities []*schema.Entity
 	t := translator{config: &r.Config}
-	err := r.Config.ImportVirtualHosts(func(dir string) (vhosts []router.VirtualHostConfig, err error) {
+	err := r.Config.ImportVhosts(func(dir string) (vhosts []router.VhostConfig, err error) {
 		if entities, err = t.readVhosts(dir); err != nil {
 			return nil, err
 		}
@@ -55,7 +55,7 @@ func (r *Result) ImportVhosts() error {
 			v, warnings, err := Vhost(e)
 			vhosts, t.warnings = append(vhosts, v), append(t.warnings, warnings...)
 			found.add(err)
-			if slices.ContainsFunc(r.Config.VirtualHosts, func(other router.VirtualHostConfig) bool { return other.Name == v.Name }) {
+			if slices.ContainsFunc(r.Config.Vhosts, func(other router.VhostConfig) bool { return other.Name == v.Name }) {
 				t.warnf(e, "hostname", "replaces the virtual host of that name in the configuration")
 			}
 		}
@@ -65,7 +65,7 @@ func (r *Result) ImportVhosts() error {
 		return err
 	}
 	for i, e := range entities { // they come last
-		t.came(tomlfile.Key("vhost").Index(len(r.Config.VirtualHosts)-len(entities)+i), e)
+		t.came(tomlfile.Key("vhost").Index(len(r.Config.Vhosts)-len(entities)+i), e)
 	}
 	return t.validate()
 }

@@ -24,7 +24,7 @@ func TestVhostBecomesAVirtualHost(t *testing.T) {
 		"allowDynamicSource": "true", "allowWaypointLinks": false, "maxFrameSize": 100, "maxSenders": 0, "maxSendrs": 1}`))
 	require.NoError(t, err)
 	assert.Equal(t, &router.PolicyConfig{Enforce: new(true), DefaultVhost: "$default", CheckUserID: new(false)}, result.Config.Policy)
-	assert.Equal(t, []router.VirtualHostConfig{{
+	assert.Equal(t, []router.VhostConfig{{
 		Name: "shop", Aliases: []string{"a", "b"}, MaxConnections: new(0), DefaultGroup: "$default",
 		Groups: map[string]router.UserGroupConfig{"$default": {
 			Users: []string{"ann", "bob"}, Hosts: []string{"10.0.0.1-10.0.0.9", "::1"},
@@ -32,7 +32,7 @@ func TestVhostBecomesAVirtualHost(t *testing.T) {
 			Allow:        []router.Ability{router.AllowCloseConnections, router.AllowLinkRoutes, router.AllowDynamicSource, router.AllowFallback},
 			MaxFrameSize: 512, MaxSenders: new(0),
 		}},
-	}}, result.Config.VirtualHosts)
+	}}, result.Config.Vhosts)
 	require.Len(t, result.Warnings, 1)
 	assert.ErrorContains(t, result.Warnings[0], `f.json:3: vhost.groups: the group "$default" has "maxSendrs"`)
 }
@@ -68,7 +68,7 @@ func TestPolicyDirIsReadByRunAndNotByConvert(t *testing.T) {
 	write("notes.txt", "not read")
 	direct, err := Translate(Options{}, source)
 	require.NoError(t, err)
-	assert.Equal(t, []router.VirtualHostConfig{{Name: ""}, {Name: "a"}}, direct.Config.VirtualHosts)
+	assert.Equal(t, []router.VhostConfig{{Name: ""}, {Name: "a"}}, direct.Config.Vhosts)
 
 	text, err := tomlfile.Encode(converted.Config)
 	require.NoError(t, err)
@@ -76,7 +76,7 @@ func TestPolicyDirIsReadByRunAndNotByConvert(t *testing.T) {
 	fromTOML.Config, err = router.ParseConfig("f.toml", text)
 	require.NoError(t, err)
 	require.NoError(t, fromTOML.ImportVhosts())
-	assert.Equal(t, direct.Config.VirtualHosts, fromTOML.Config.VirtualHosts)
+	assert.Equal(t, direct.Config.Vhosts, fromTOML.Config.Vhosts)
 
 	write("b.json", "[\n"+`["vhost", {"hostname": "a"}]]`)
 	_, err = Translate(Options{}, source)

@@ -40,7 +40,7 @@ func (t *translator) router(e *schema.Entity) error {
 	t.came("router", e)
 
 	if mode := e.String("mode"); mode != "standalone" {
-		t.config.Mesh = &router.MeshConfig{Role: router.Role(mode), Topology: router.TopologyExplicit, Insecure: true, TrustEdges: true}
+		t.config.Mesh = &router.MeshConfig{Role: router.MeshRole(mode), Topology: router.TopologyExplicit, Insecure: true, TrustEdges: true}
 		if e.Has("helloMaxAgeSeconds") {
 			t.config.Mesh.LinkTimeout = seconds(e, "helloMaxAgeSeconds")
 		}

@@ -36,8 +36,8 @@ var Abilities = map[string]router.Ability{
 }
 
 // Vhost translates one entity of that type. The router validates the result.
-func Vhost(e *schema.Entity) (v router.VirtualHostConfig, warnings []error, _ error) {
-	v = router.VirtualHostConfig{
+func Vhost(e *schema.Entity) (v router.VhostConfig, warnings []error, _ error) {
+	v = router.VhostConfig{
 		Name:                  e.String("hostname"),
 		Aliases:               e.Words("aliases"),
 		MaxConnections:        optionalNumber(e, "maxConnections"),
@@ -106,7 +106,7 @@ func groupLimits(e *schema.Entity) router.UserGroupConfig {
 		MaxReceivers:          optionalNumber(e, "maxReceivers"),
 		MaxFrameSize:          min(number(e, "maxFrameSize"), endpoint.MaxMaxFrameSize),
 		MaxSessions:           min(number(e, "maxSessions"), endpoint.MaxMaxSessions),
-		SessionWindow:         min(e.Int("maxSessionWindow"), math.MaxInt32*wire.MinMaxFrameSize),
+		SessionWindowBytes:    min(e.Int("maxSessionWindow"), math.MaxInt32*wire.MinMaxFrameSize),
 	}
 	if g.MaxFrameSize > 0 {
 		g.MaxFrameSize = max(g.MaxFrameSize, wire.MinMaxFrameSize)

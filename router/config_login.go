@@ -9,27 +9,35 @@ import (
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
 
-// dialKeys say how the router logs in to a server, with the meaning of [ConnectorConfig].
-type dialKeys struct {
-	TLS            string
-	VerifyHostName *bool // in effective keys, nil only without TLS
-	Auth           []AuthMethod
-	User           string
-	Password       Secret
-	PasswordFile   string
-	Insecure       bool
-	IPVersion      int
+// A LoginConfig holds the keys by which the router secures a connection that it dials, and says who
+// it is there. A [ConnectorConfig] and a [MeshLinkConfig] both have them.
+type LoginConfig struct {
+	// TLS names the entry of [Config.TLS] to dial with.
+	TLS string `toml:"tls"`
+
+	// VerifyHostName says whether the server's certificate must name the host that is
+	// dialled. The default is true. Either way, its signature is verified.
+	VerifyHostName *bool `toml:"verify_host_name"`
+
+	// Auth lists the ways in which the router may authenticate. Of those that the server offers, it
+	// prefers [AuthExternal], then [AuthPlain]. The default is [AuthPlain] if there is a User, and
+	// otherwise [AuthAnonymous], with [AuthExternal] too if the TLS table has a certificate.
+	Auth []AuthMethod `toml:"auth"`
+
+	// User goes with Password, or with the first line of PasswordFile, which is read for each connection.
+	User         string `toml:"user"`
+	Password     Secret `toml:"password,secret"`
+	PasswordFile string `toml:"password_file,path"`
 }
 
-// resolve takes the table that has the keys, and the servers that it names in normal form.
-func (k dialKeys) resolve(s setting, servers []string, tables map[string]TLSConfig) dialKeys {
-	effective := dialKeys{
+// resolve takes the table that has the keys, the servers that it names in normal form, and whether they may
+// get a password unencrypted. In the result, VerifyHostName is nil only without TLS.
+func (k LoginConfig) resolve(s setting, servers []string, tables map[string]TLSConfig, insecure bool) LoginConfig {
+	effective := LoginConfig{
 		TLS:          resolveTLSName(s.field("tls"), k.TLS, tables, "ca_file"),
 		User:         optionalName(s.field("user"), k.User),
 		Password:     k.Password,
 		PasswordFile: resolveSecretFile(s, "password", k.Password, k.PasswordFile),
-		Insecure:     k.Insecure,
-		IPVersion:    k.IPVersion,
 	}
 	hasTLS := given(s.field("tls"), k.TLS)
 	if hasTLS {
@@ -39,14 +47,14 @@ func (k dialKeys) resolve(s setting, servers []string, tables map[string]TLSConf
 	}
 	effective.checkPassword(s)
 	effective.Auth = k.resolveAuth(s, tables[k.TLS].CertFile != "" || s.field("tls").failed())
-	if i := slices.IndexFunc(servers, isOffLoopback); i >= 0 && !hasTLS && !k.Insecure && slices.Contains(effective.Auth, AuthPlain) {
+	if i := slices.IndexFunc(servers, isOffLoopback); i >= 0 && !hasTLS && !insecure && slices.Contains(effective.Auth, AuthPlain) {
 		s.field("user").errorf("needs tls, since the password would cross the network to %s unencrypted "+
 			"(on a network that you trust, write insecure = true)", servers[i])
 	}
 	return effective
 }
 
-func (k dialKeys) checkPassword(s setting) {
+func (k LoginConfig) checkPassword(s setting) {
 	user := s.field("user")
 	switch hasPassword := given(s.field("password"), k.Password) || given(s.field("password_file"), k.PasswordFile); {
 	case strings.ContainsRune(k.User, 0):
@@ -61,7 +69,7 @@ func (k dialKeys) checkPassword(s setting) {
 	}
 }
 
-func (k dialKeys) resolveAuth(table setting, hasCertificate bool) []AuthMethod {
+func (k LoginConfig) resolveAuth(table setting, hasCertificate bool) []AuthMethod {
 	s, hasUser := table.field("auth"), given(table.field("user"), k.User)
 	switch {
 	case k.Auth != nil:
@@ -100,4 +108,12 @@ func resolveDestination(s setting, text string) hostPort {
 		return hostPort{host: defaultHost} // needs no guarding
 	}
 	return at
+}
+
+// resolveFailover returns the servers to try after the first, in their order.
+func resolveFailover(s setting, servers []string) []string {
+	return orderedSet(s, servers, func(text string) (string, error) {
+		at, err := parseDestination(text)
+		return at.String(), err
+	})
 }
