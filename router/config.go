@@ -1,11 +1,16 @@
 package router
 
 import (
-	"time"
-
 	"github.com/signalbox-router/signalbox/internal/password"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 )
+
+// A setting's way from the file to its use:
+//
+//	config_*.go   its tagged field is decoded; its table's resolve method gives the default, and reports mistakes
+//	setup.go      all that can fail is prepared: ports, certificates and users
+//	compile*.go   it becomes what the core and the mesh take
+//	reload.go     they exchange that for what they had, unless config_reload.go demands a restart
 
 // A Config is a router's configuration, with the same shape as router.toml.
 // Load one with [LoadConfig], or build it in Go.
@@ -58,56 +63,6 @@ type Config struct {
 	AutoLinks []AutoLinkConfig `toml:"auto_link"`
 }
 
-// Settings are the identity and the limits of a router as a whole.
-type Settings struct {
-	// ID names the router. It becomes part of addresses, so it may hold no "/",
-	// "?", blank or control character. The default is the host's name and the
-	// first listener's port, as in "alder-5672".
-	ID string `toml:"id"`
-
-	// MemoryLimit bounds all buffered messages together, in bytes. The default
-	// is 512 MiB and the least is 1 MiB.
-	MemoryLimit int64 `toml:"memory_limit,size"`
-
-	// MaxMessageSize bounds one message, in bytes. It may be at most an eighth
-	// of MemoryLimit. The default is 16 MiB, or that eighth if it is less.
-	MaxMessageSize int64 `toml:"max_message_size,size"`
-
-	// MaxConnections bounds the connections of all listeners. The default is 65,535.
-	MaxConnections int `toml:"max_connections"`
-
-	// MaxLinks bounds the links of all connections. The default is 1,000,000.
-	MaxLinks int `toml:"max_links"`
-
-	// DrainTimeout is how long a drain waits for messages in flight. Zero means
-	// not at all. The default is 25 seconds.
-	DrainTimeout *time.Duration `toml:"drain_timeout"`
-
-	// DataDir is the folder that holds the tasks of stored queues. They need
-	// it, and an ID that is not left to the default.
-	DataDir string `toml:"data_dir,path"`
-
-	// Labels are free text for tools, which management shows. The router itself reads none.
-	Labels map[string]string `toml:"labels"`
-
-	// Manage is every client's right to management while there are no users. By
-	// default all may read, and those that use AMQP on loopback may also write.
-	Manage ManageRight `toml:"manage"`
-
-	// Vocabulary chooses the names and the wording that clients see. The default is [VocabularySignalbox].
-	Vocabulary Vocabulary `toml:"vocabulary"`
-}
-
-// A Vocabulary is a set of names and wording: the product in the open frame, the form of dynamic
-// addresses, capabilities, annotations, and the conditions and descriptions of errors.
-type Vocabulary string
-
-// The vocabularies.
-const (
-	VocabularySignalbox Vocabulary = "signalbox"
-	VocabularyDispatch  Vocabulary = "dispatch" // what clients of Qpid Dispatch 1.19 expect
-)
-
 // LoadConfig reads a TOML file of at most 16 MiB, as [ParseConfig] describes.
 func LoadConfig(path string) (Config, error) {
 	data, err := tomlfile.ReadFile(path)
@@ -141,9 +96,8 @@ func ParseConfig(name string, data []byte, overrides ...func(*Config)) (Config, 
 // Effective validates c, and returns the configuration that a router would run
 // with. The error lists every mistake, one a line.
 //
-// The result shares no memory with c, and is its own Effective. Every default
-// is filled in, so only TLS, Users, HTTP, its Hosts, Mesh, its Links, a
-// listener's Origins and a rule's Queues can be nil.
+// The result shares no memory with c, and is its own Effective. Defaults are filled
+// in, but a table that is absent stays nil, as does a field whose comment gives "unset" a meaning.
 // Words are spelled as their constants, paths are absolute, and network
 // addresses are "host:port". Each rule has a Pattern in normal form and no
 // Prefix. The rule "#" is always there, and comes first; the others are sorted
@@ -160,6 +114,15 @@ func (c Config) Effective() (Config, error) {
 	return effective, nil
 }
 
+// ValidateOffline returns the mistakes that [Config.Effective] would, except those
+// in the files that c names. It opens none of them, so it suits a configuration
+// that is meant for another machine.
+func (c Config) ValidateOffline() error {
+	report := tomlfile.Report{Offline: true}
+	c.resolve(&report)
+	return report.Err()
+}
+
 // TOML returns the result of [Config.Effective] as a file, in one normal form.
 // Passwords and their hashes are masked. Read back, it has the same effective
 // configuration, except for those: no password matches a masked hash.
@@ -169,4 +132,41 @@ func (c Config) TOML() ([]byte, error) {
 		return nil, err
 	}
 	return tomlfile.EncodeMasked(effective, password.Masked)
+}
+
+// resolve returns the effective configuration, which counts only if it adds no
+// mistake to the report. Each table has a resolve method with one line per key,
+// giving its default and its valid values.
+func (c Config) resolve(report *tomlfile.Report) Config {
+	root := setting{report: report}
+	effective := Config{
+		Router: c.Router.resolve(root.field("router")),
+		Log:    c.Log.resolve(root.field("log")),
+		TLS:    resolveTLS(root.field("tls"), c.TLS),
+		Users:  resolveUsers(root.field("user"), c.Users),
+	}
+	known, taken := credentialsOf(root, c.Users, effective.TLS), newSockets()
+	effective.AuthServices = resolveAuthServices(root.field("auth_service"), c.AuthServices, effective.TLS)
+	known.services = effective.AuthServices
+	effective.Connectors = resolveConnectors(root.field("connector"), c.Connectors, effective.TLS)
+	effective.Listeners = resolveListeners(root.field("listener"), c.Listeners, known, taken)
+	effective.HTTP = c.HTTP.resolve(root.field("http"), known, taken)
+	effective.Addresses = resolveRules(root.field("address"), c.Addresses)
+	effective.LinkRoutes = resolveLinkRoutes(root.field("link_route"), c.LinkRoutes)
+	effective.AutoLinks = resolveAutoLinks(root.field("auto_link"), c.AutoLinks)
+	c.resolvePolicy(root, &effective)
+	if c.Router.Manage != "" && len(c.Users) > 0 {
+		root.field("router").field("manage").errorf("has no effect once there is a [[user]]; give each user its own manage")
+	}
+	c.checkStorage(root)
+	effective.Mesh = c.Mesh.resolve(root.field("mesh"), effective.TLS, taken)
+	effective.checkRouterListeners(root)
+	effective.checkAuthorities(root)
+	effective.checkTLSUses(root)
+	if effective.Router.ID == "" && len(effective.Listeners) > 0 {
+		if first, err := parseHostPort(effective.Listeners[0].Listen, defaultPort); err == nil && first.port != 0 {
+			effective.Router.ID = defaultID(int(first.port))
+		}
+	}
+	return effective
 }

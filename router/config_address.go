@@ -1,226 +1,167 @@
 package router
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"time"
-	"unicode/utf8"
+import "time"
 
-	"github.com/signalbox-router/signalbox/internal/addr"
-	"github.com/signalbox-router/signalbox/internal/fanout"
-	"github.com/signalbox-router/signalbox/internal/linkopt"
-	"github.com/signalbox-router/signalbox/internal/spell"
-)
+// An AddressRule says how messages to some addresses are delivered.
+//
+// It has either a Prefix or a Pattern. Any other field that is not set comes
+// from the rule whose pattern is "#", and failing that has the default given here.
+type AddressRule struct {
+	// Name is for management to refer to the rule by. It is optional, and is never inherited.
+	Name string `toml:"name"`
 
-// everyAddress is the pattern of the rule from which the others inherit.
-const everyAddress = "#"
+	// Prefix matches an address and all below it: "p" is the pattern "p.#".
+	Prefix string `toml:"prefix"`
 
+	// Pattern matches word by word: "*" is one word, and "#" is zero or more.
+	Pattern string `toml:"pattern"`
+
+	// Fanout says how many consumers get each message. The default is [FanoutMultiple].
+	Fanout Fanout `toml:"fanout"`
+
+	// Bias says which link is chosen, under [FanoutSingle] or inside a group.
+	// It needs a Fanout, in this rule or in the rule "#". The default is [BiasDefault].
+	Bias Bias `toml:"bias"`
+
+	// LBModeBySubject replaces Fanout and Bias for messages with these
+	// subjects. It is inherited whole, and only if it is nil.
+	LBModeBySubject map[string]LBMode `toml:"lb_mode_by_subject"`
+
+	// NoConsumer says what senders meet while the address has no consumer.
+	NoConsumer NoConsumerPolicy `toml:"no_consumer"`
+
+	// Linger is how long messages wait for a new consumer after the last one
+	// has left. Zero means not at all. The default is 30 seconds.
+	Linger *time.Duration `toml:"linger"`
+
+	// Undelivered says how a sender learns that no consumer settled its message.
+	Undelivered UndeliveredPolicy `toml:"undelivered"`
+
+	// SlowConsumer says what happens when a consumer falls behind.
+	SlowConsumer SlowConsumerPolicy `toml:"slow_consumer"`
+
+	// MaxBehind is how many messages may wait for a consumer under [SlowConsumerDrop]. The default is 1,000.
+	MaxBehind int `toml:"max_behind"`
+
+	// Settlement says how much of a delivery's settlement passes between its two ends.
+	Settlement SettlementPolicy `toml:"settlement"`
+
+	// Selectors says what a receiver that asks for a selector meets.
+	Selectors SelectorPolicy `toml:"selectors"`
+
+	// Priority, from 0 to 9, is that of the messages between routers. By default all are equal, at 4.
+	Priority *int `toml:"priority"`
+
+	// HeaderPriority lets each message's header give its priority, where there is no Priority.
+	HeaderPriority *bool `toml:"header_priority"`
+
+	// Available is true by default. If it is false, links and messages for the addresses are refused.
+	Available *bool `toml:"available"`
+
+	// SendPhase and ReceivePhase, from 0 to 9, are the phases that senders feed and that receivers
+	// read. Each phase is an address of its own, so where they differ, a waypoint must carry the
+	// messages from one to the other. The default is 0.
+	SendPhase    *int `toml:"send_phase"`
+	ReceivePhase *int `toml:"receive_phase"`
+
+	// Fallback lets receivers with the link option "fallback" take the messages while there is no other consumer.
+	Fallback *bool `toml:"fallback"`
+
+	// StallTimeout detaches a consumer that has neither taken nor settled
+	// anything for this long while messages waited. Zero, the default, means never.
+	StallTimeout *time.Duration `toml:"stall_timeout"`
+
+	// ClientOptions are the link options that clients may set, such as "name"
+	// or "lb-mode". Naming modes, such as "round_robin", lets clients choose
+	// those and no others. Nil is inherited, and by default is every option.
+	// An empty slice that is not nil is none.
+	ClientOptions []string `toml:"client_options"`
+
+	// Queues are the distributed queues on each address. They are never inherited.
+	Queues []QueueConfig `toml:"queue"`
+}
+
+// A Fanout says how many consumers of an address get each message.
+type Fanout string
+
+// The fanouts.
 const (
-	defaultMaxBehind = 1000
-	maxPriority      = 9
+	FanoutMultiple Fanout = "multiple" // each link that names no group, and one link of each group
+	FanoutSingle   Fanout = "single"   // one link; groups play no part
+	FanoutGroup    Fanout = "group"    // one link of each group, where the links that name none are one more
 )
 
-func builtInRule() AddressRule {
-	return AddressRule{
-		Pattern:         everyAddress,
-		Fanout:          FanoutMultiple,
-		Bias:            BiasDefault,
-		LBModeBySubject: map[string]LBMode{},
-		NoConsumer:      NoConsumerWait,
-		Linger:          new(30 * time.Second),
-		Undelivered:     UndeliveredReject,
-		SlowConsumer:    SlowConsumerWait,
-		MaxBehind:       defaultMaxBehind,
-		Settlement:      SettlementOutcome,
-		Selectors:       SelectorsRefuse,
-		Available:       new(true),
-		SendPhase:       new(0),
-		ReceivePhase:    new(0),
-		Fallback:        new(false),
-		HeaderPriority:  new(false),
-		StallTimeout:    new(time.Duration(0)),
-		ClientOptions:   slices.Sorted(slices.Values(linkopt.Keys())),
-	}
-}
+// A Bias says which link is chosen, where one of several gets a message.
+type Bias string
 
-// resolveRules returns the rule "#" and then the others, sorted.
-func resolveRules(s setting, rules []AddressRule) []AddressRule {
-	patterns := resolvePatterns(s, rules)
-	base, baseHasFanout := builtInRule(), false
-	baseIndex := slices.Index(patterns, everyAddress)
-	if baseIndex >= 0 {
-		rule, at := rules[baseIndex], s.index(baseIndex)
-		base, baseHasFanout = rule.resolve(at, everyAddress, base), given(at.field("fanout"), rule.Fanout)
-	}
+// The biases.
+const (
+	BiasDefault    Bias = "default"     // closest under FanoutSingle, and spread inside groups
+	BiasClosest    Bias = "closest"     // those of the lowest path cost take turns, and are waited for
+	BiasSpread     Bias = "spread"      // those that are ready take turns
+	BiasBalanced   Bias = "balanced"    // the ready one with the lowest sum of unsettled messages and path cost
+	BiasLatency    Bias = "latency"     // the ready one that is expected to accept soonest
+	BiasWeighted   Bias = "weighted"    // the ready one with the fewest unsettled messages
+	BiasRoundRobin Bias = "round_robin" // each in a fixed circle, which waits for one that is not ready
+	BiasSorted     Bias = "sorted"      // the one with the lowest name, which is waited for
+)
 
-	effective := []AddressRule{base}
-	names := uniqueNames{}
-	for i, rule := range rules {
-		at := s.index(i)
-		names.take(at.field("name"), rule.Name)
-		if i != baseIndex {
-			effective = append(effective, rule.resolve(at, patterns[i], base))
-		}
-		// The built-in fanout does not count. Under it a bias governs groups
-		// only, and whoever wrote one would silently get a copy per consumer.
-		if rule.Bias != "" && !baseHasFanout && !given(at.field("fanout"), rule.Fanout) {
-			at.field("bias").errorf(`a bias needs a fanout: add fanout = "single" to give each message to one consumer ` +
-				`("multiple" and "group" use the bias inside groups)`)
-		}
-	}
-	checkDeadLetterCircles(s, rules, patterns)
-	slices.SortFunc(effective[1:], func(a, b AddressRule) int { return strings.Compare(a.Pattern, b.Pattern) })
-	return effective
-}
+// An LBMode is a fanout and a bias in one word, as a message's annotation x-opt-lb-mode has them.
+type LBMode string
 
-// resolve completes the rule from base, which is complete.
-func (r AddressRule) resolve(s setting, pattern string, base AddressRule) AddressRule {
-	effective := AddressRule{
-		Name:            r.Name,
-		Pattern:         pattern,
-		Fanout:          named(s.field("fanout"), r.Fanout, base.Fanout, new(fanout.Fanout)),
-		Bias:            named(s.field("bias"), r.Bias, base.Bias, new(fanout.Bias)),
-		LBModeBySubject: resolveModes(s.field("lb_mode_by_subject"), r.LBModeBySubject, base.LBModeBySubject),
-		NoConsumer:      word(s.field("no_consumer"), r.NoConsumer, base.NoConsumer, NoConsumerWait, NoConsumerFail),
-		Linger:          duration(s.field("linger"), r.Linger, *base.Linger),
-		Undelivered:     word(s.field("undelivered"), r.Undelivered, base.Undelivered, UndeliveredReject, UndeliveredRelease),
-		SlowConsumer:    word(s.field("slow_consumer"), r.SlowConsumer, base.SlowConsumer, SlowConsumerWait, SlowConsumerDrop),
-		StallTimeout:    duration(s.field("stall_timeout"), r.StallTimeout, *base.StallTimeout),
-		ClientOptions:   resolveClientOptions(s.field("client_options"), r.ClientOptions, base.ClientOptions),
-		Queues:          resolveQueues(s.field("queue"), r.Queues, pattern),
-		MaxBehind:       count(s.field("max_behind"), r.MaxBehind, base.MaxBehind, maxLinkCapacity),
-		Settlement:      word(s.field("settlement"), r.Settlement, base.Settlement, SettlementOutcome, SettlementRelay),
-		Selectors:       word(s.field("selectors"), r.Selectors, base.Selectors, SelectorsRefuse, SelectorsIgnore),
-		Available:       new(*cmp.Or(r.Available, base.Available)),
-		SendPhase:       resolvePhase(s.field("send_phase"), r.SendPhase, *base.SendPhase),
-		ReceivePhase:    resolvePhase(s.field("receive_phase"), r.ReceivePhase, *base.ReceivePhase),
-		Fallback:        new(*cmp.Or(r.Fallback, base.Fallback)),
-		HeaderPriority:  new(*cmp.Or(r.HeaderPriority, base.HeaderPriority)),
-	}
-	if priority := cmp.Or(r.Priority, base.Priority); priority != nil {
-		effective.Priority = new(amount(s.field("priority"), *priority, maxPriority))
-	}
-	if len(r.Queues) > 0 && *effective.SendPhase+*effective.ReceivePhase > 0 {
-		s.field("queue").errorf("only phase 0 can have a queue; set send_phase and receive_phase to 0, or use another address")
-	}
-	return effective
-}
+// The modes. LBModeNone is [FanoutMultiple], and each other is [FanoutSingle] with the bias of its name.
+const (
+	LBModeNone       LBMode = "none"
+	LBModeClosest    LBMode = "closest"
+	LBModeSpread     LBMode = "spread"
+	LBModeBalanced   LBMode = "balanced"
+	LBModeLatency    LBMode = "latency"
+	LBModeWeighted   LBMode = "weighted"
+	LBModeRoundRobin LBMode = "round_robin"
+	LBModeSorted     LBMode = "sorted"
+)
 
-func resolveModes(s setting, modes, inherited map[string]LBMode) map[string]LBMode {
-	if modes == nil {
-		return maps.Clone(inherited)
-	}
-	effective := make(map[string]LBMode, len(modes))
-	for _, subject := range slices.Sorted(maps.Keys(modes)) {
-		at := s.field(subject)
-		if err := checkSubject(subject); err != nil {
-			at.errorf("%v", err)
-		}
-		effective[subject] = readName(at, modes[subject], LBModeNone, new(fanout.Mode))
-	}
-	return effective
-}
+// A NoConsumerPolicy says what senders meet while an address has no consumer.
+type NoConsumerPolicy string
 
-func checkSubject(subject string) error {
-	switch {
-	case subject == "":
-		return errors.New("the subject is empty; messages without one follow the rule's fanout and bias")
-	case !utf8.ValidString(subject):
-		return fmt.Errorf("%s is not valid UTF-8", spell.Quote(subject))
-	}
-	return cmp.Or(checkLength(subject, addr.MaxLength), checkLookAlike(subject))
-}
+// The policies for an address with no consumer.
+const (
+	NoConsumerWait NoConsumerPolicy = "wait" // senders get no credit; the default
+	NoConsumerFail NoConsumerPolicy = "fail" // messages are undelivered at once
+)
 
-func resolveClientOptions(s setting, words, inherited []string) []string {
-	if words == nil {
-		return slices.Clone(inherited)
-	}
-	effective := set(s, words, parseClientOption)
-	if slices.ContainsFunc(effective, isModeName) {
-		// Whoever names modes means those alone, and "lb-mode" would allow every one.
-		return slices.DeleteFunc(effective, func(option string) bool { return option == "lb-mode" })
-	}
-	return effective
-}
+// An UndeliveredPolicy is the outcome of a message that no consumer settled.
+type UndeliveredPolicy string
 
-func isModeName(word string) bool { return slices.Contains(modeNames(), word) }
+// The policies for undelivered messages.
+const (
+	UndeliveredReject  UndeliveredPolicy = "reject"  // rejected, with the reason; the default
+	UndeliveredRelease UndeliveredPolicy = "release" // released, or modified if a consumer may have had it
+)
 
-// modeNames returns the words by which a message asks for a mode.
-func modeNames() []string {
-	names := []string{fanout.Mode{}.String()}
-	for bias := fanout.Closest; bias <= fanout.Sorted; bias++ {
-		names = append(names, fanout.Mode{Fanout: fanout.Single, Bias: bias}.String())
-	}
-	return names
-}
+// A SlowConsumerPolicy says what happens when a consumer falls behind.
+type SlowConsumerPolicy string
 
-func parseClientOption(word string) (string, error) {
-	keys := linkopt.Keys()
-	if i := spell.Index(word, keys); i >= 0 {
-		return keys[i], nil
-	}
-	if mode := new(fanout.Mode); mode.UnmarshalText([]byte(word)) == nil {
-		return mode.String(), nil
-	}
-	return "", fmt.Errorf("unknown link option or mode %s; %s", spell.Quote(word), spell.Hint(word, slices.Concat(keys, modeNames())))
-}
+// The policies for slow consumers.
+const (
+	SlowConsumerWait SlowConsumerPolicy = "wait" // its senders slow down; the default
+	SlowConsumerDrop SlowConsumerPolicy = "drop" // it loses its oldest pre-settled messages
+)
 
-// resolvePatterns returns each rule's pattern in normal form, or "" where it has a mistake.
-func resolvePatterns(s setting, rules []AddressRule) []string {
-	patterns := make([]string, len(rules))
-	taken := make(map[string]setting)
-	for i, rule := range rules {
-		pattern, source := rule.resolvePattern(s.index(i))
-		if first, twice := taken[pattern]; twice {
-			source.errorf("means the same as the rule %s: both are the pattern %s; merge them", first.place(), spell.Quote(pattern))
-		} else if pattern != "" {
-			patterns[i], taken[pattern] = pattern, source
-		}
-	}
-	return patterns
-}
+// A SettlementPolicy says how much of a delivery's settlement passes between its sender and its consumer.
+type SettlementPolicy string
 
-// resolvePattern also returns the key that the pattern came from.
-func (r AddressRule) resolvePattern(s setting) (string, setting) {
-	prefix, pattern := s.field("prefix"), s.field("pattern")
-	source, text, parse := pattern, r.Pattern, addr.ParsePattern
-	switch hasPrefix, hasPattern := given(prefix, r.Prefix), given(pattern, r.Pattern); {
-	case prefix.failed(), pattern.failed():
-		return "", s
-	case hasPrefix && hasPattern:
-		pattern.errorf("a rule has a prefix or a pattern, not both; another rule starts with its own [[address]]")
-		return "", s
-	case !hasPrefix && !hasPattern:
-		s.errorf(`a rule needs a prefix or a pattern; pattern = "#" matches every address`)
-		return "", s
-	case hasPrefix:
-		source, text, parse = prefix, r.Prefix, addr.ParsePrefix
-	}
+// The policies for settlement.
+const (
+	SettlementOutcome SettlementPolicy = "outcome" // the consumer's outcome, which settles both ends; the default
+	SettlementRelay   SettlementPolicy = "relay"   // every state, and each end's settling, in both directions
+)
 
-	normal, err := normalPattern(text, parse)
-	if err != nil {
-		source.errorf("%v", err)
-	}
-	return normal, source
-}
+// A SelectorPolicy says what a receiver that asks for a selector meets. No selector is ever applied.
+type SelectorPolicy string
 
-func normalPattern(text string, parse func(string) (addr.Pattern, error)) (string, error) {
-	p, err := parse(text)
-	normal := p.String()
-	switch {
-	case err != nil:
-		return "", err
-	case text != strings.TrimSpace(text), normal != strings.TrimSpace(normal):
-		return "", fmt.Errorf("%s starts or ends with a blank, so it would not match the address that it seems to", spell.Quote(text))
-	case len(normal) > addr.MaxLength:
-		return "", fmt.Errorf("as a pattern, %w", checkLength(normal, addr.MaxLength))
-	}
-	if err := checkLookAlike(normal); err != nil {
-		return "", err
-	}
-	return normal, nil
-}
+// The policies for selectors.
+const (
+	SelectorsRefuse SelectorPolicy = "refuse" // its link is refused; the default
+	SelectorsIgnore SelectorPolicy = "ignore" // it gets every message
+)

@@ -101,29 +101,3 @@ func checkPeering(s setting, connection, container string) {
 		s.field("container").errorf("give a connection or a container, not both")
 	}
 }
-
-// uniqueNames are the optional names of an array's tables, each with its key.
-type uniqueNames map[string]setting
-
-func (n uniqueNames) take(s setting, name string) {
-	if !given(s, name) {
-		return
-	}
-	if err := checkName(name); err != nil {
-		s.errorf("%v", err)
-	} else if first, twice := n[name]; twice {
-		s.errorf("%s is already used %s", spell.Quote(name), first.place())
-	}
-	n[name] = s
-}
-
-func (c Config) coreAutoLinks() (links []core.AutoLink) {
-	for _, l := range c.AutoLinks {
-		links = append(links, core.AutoLink{
-			Peering: core.Peering{Connection: l.Connection, Container: l.Container},
-			Name:    l.Name, Address: addr.Normalize(l.Address), External: l.ExternalAddress,
-			Phase: core.Stage(*l.Phase), Inbound: l.Direction == DirectionIn, Fallback: l.Fallback,
-		})
-	}
-	return links
-}

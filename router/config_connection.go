@@ -3,10 +3,6 @@ package router
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"net/netip"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -16,8 +12,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
-
-// This file has what listeners and connectors share.
 
 const (
 	defaultLinkCapacity = 1000
@@ -144,78 +138,4 @@ func resolveProperties(s setting, text string) string {
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, []byte(strings.ToValidUTF8(text, "\uFFFD"))) // it has been parsed
 	return compact.String()
-}
-
-func optionalName(s setting, name string) string {
-	if given(s, name) {
-		if err := checkName(name); err != nil {
-			s.errorf("%v", err)
-		}
-	}
-	return name
-}
-
-func resolveIPVersion(s setting, version int, at hostPort) int {
-	switch ip, err := netip.ParseAddr(at.host); {
-	case !given(s, version):
-	case version != 4 && version != 6:
-		s.errorf("must be 4 or 6, not %d", version)
-	case err == nil && ip.Is4() != (version == 4):
-		s.errorf("is %d, but %s is not an IPv%[1]d address", version, at.host)
-	}
-	return version
-}
-
-// network returns the name that package net has for TCP over a version of IP, or over either for 0.
-func network(ipVersion int) string {
-	if ipVersion == 0 {
-		return "tcp"
-	}
-	return fmt.Sprint("tcp", ipVersion)
-}
-
-// parseDestination reads the address of an AMQP server.
-func parseDestination(text string) (hostPort, error) {
-	if strings.TrimSpace(text) == "" {
-		return hostPort{}, errors.New(`must name a server, as "host:port"`)
-	}
-	at, err := parseHostPort(text, defaultPort)
-	if err == nil && (at.host == "" || at.port == 0) {
-		err = fmt.Errorf("%s cannot be dialled: it needs a host, and a port other than 0", spell.Quote(text))
-	}
-	return at, err
-}
-
-// orderedSet is [set] for a list whose order matters. It is nil if the list is empty.
-func orderedSet(s setting, texts []string, normalize func(string) (string, error)) []string {
-	var effective []string
-	for i, text := range texts {
-		if normal, err := normalize(text); err != nil {
-			s.index(i).errorf("%v", err)
-		} else if !slices.Contains(effective, normal) {
-			effective = append(effective, normal)
-		}
-	}
-	return effective
-}
-
-// choice is [set] for a list that narrows a default, and so may be absent but not empty.
-func choice(s setting, texts []string, normalize func(string) (string, error)) []string {
-	if texts == nil {
-		return nil
-	}
-	if len(texts) == 0 {
-		s.errorf("is empty, which would allow nothing; leave the key out for the default")
-	}
-	return set(s, texts, normalize)
-}
-
-// oneOf returns a function that gives the valid word which a text is a spelling of.
-func oneOf(valid []string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if i := spell.Index(text, valid); i >= 0 {
-			return valid[i], nil
-		}
-		return "", fmt.Errorf("unknown value %s; %s", spell.Quote(text), spell.Hint(text, valid))
-	}
 }

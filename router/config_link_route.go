@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/signalbox-router/signalbox/internal/addr"
-	"github.com/signalbox-router/signalbox/internal/core"
 )
 
 // A LinkRouteConfig has the links to some addresses passed on whole to a
@@ -85,15 +84,4 @@ func (r LinkRouteConfig) checkPattern(s setting) {
 	default:
 		s.errorf("a link route needs a prefix or a pattern")
 	}
-}
-
-func (c Config) coreLinkRoutes() (routes []core.LinkRoute) {
-	for _, r := range c.LinkRoutes {
-		routes = append(routes, core.LinkRoute{
-			Peering: core.Peering{Connection: r.Connection, Container: r.Container},
-			Name:    r.Name, Match: cmp.Or(r.Prefix, r.Pattern), IsPrefix: r.Prefix != "", Inbound: r.Direction == DirectionIn,
-			AddPrefix: r.AddPrefix, RemovePrefix: r.RemovePrefix, RefusesResumable: !*r.Resumable,
-		})
-	}
-	return routes
 }

@@ -2,7 +2,6 @@ package router
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/endpoint"
@@ -171,33 +170,4 @@ func resolveAbilities(s setting, allowed []Ability) []Ability {
 	}
 	slices.Sort(effective)
 	return slices.Compact(effective)
-}
-
-// checkedSet returns a list's elements as they were written, sorted and each once. With none it is nil.
-func checkedSet(s setting, texts []string, checks ...func(string) error) []string {
-	if len(texts) == 0 {
-		return nil
-	}
-	return set(s, texts, func(text string) (string, error) {
-		for _, check := range checks {
-			if err := check(text); err != nil {
-				return "", err
-			}
-		}
-		return text, nil
-	})
-}
-
-func optionalLimit(s setting, n *int) *int {
-	if n == nil {
-		return nil
-	}
-	return new(amount(s, *n, math.MaxInt32))
-}
-
-func optionalSize(s setting, n *int64) *int64 {
-	if n == nil {
-		return nil
-	}
-	return new(size(s, *n, 0, 0, maxMemoryLimit))
 }

@@ -109,25 +109,6 @@ func parseCipher(name string) (string, error) {
 	}
 }
 
-// profile is for an effective table.
-func (t TLSConfig) profile() admission.TLSProfile {
-	p := admission.TLSProfile{
-		TLSFiles: t.files(), KeyPassword: string(t.KeyPassword), KeyPasswordFile: t.KeyPasswordFile,
-		Identity: t.Identity, IdentityMapFile: t.IdentityMapFile,
-	}
-	for _, version := range t.Versions {
-		p.Versions = append(p.Versions, tlsVersions[version])
-	}
-	for _, name := range t.Ciphers {
-		p.Ciphers = append(p.Ciphers, cipherSuite(name).ID)
-	}
-	return p
-}
-
-func (t TLSConfig) files() admission.TLSFiles {
-	return admission.TLSFiles{Cert: t.CertFile, Key: t.KeyFile, CA: t.CAFile}
-}
-
 // resolveTLSName checks the name of a table among the effective ones. needs lists the keys that a new one would.
 func resolveTLSName(s setting, name string, tables map[string]TLSConfig, needs string) string {
 	if !given(s, name) {

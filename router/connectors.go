@@ -80,9 +80,3 @@ func (r *Router) exchangeConnectors(former, next []*connector) {
 		}
 	}
 }
-
-func (c ConnectorConfig) coreSettings() *core.Listener {
-	settings := c.ConnectionConfig.coreSettings()
-	settings.Label, settings.Outgoing, settings.Role = c.Name, true, peerRoles[c.Role]
-	return settings
-}

@@ -7,6 +7,11 @@
 //	err = r.Serve(ctx)
 //
 // The package has no global state, so any number of routers fit in one process.
+//
+// # Compatibility
+//
+// Later releases keep every name here, and may add fields to any struct and values to any set of
+// constants. So name the fields in a struct's literal, and do not compare structs with ==.
 package router
 
 import (

@@ -138,3 +138,51 @@ func splitHostPort(text string, fallbackPort uint16) (host, port string, err err
 	}
 	return host, port, nil
 }
+
+// parseDestination reads the address of an AMQP server.
+func parseDestination(text string) (hostPort, error) {
+	if strings.TrimSpace(text) == "" {
+		return hostPort{}, errors.New(`must name a server, as "host:port"`)
+	}
+	at, err := parseHostPort(text, defaultPort)
+	if err == nil && (at.host == "" || at.port == 0) {
+		err = fmt.Errorf("%s cannot be dialled: it needs a host, and a port other than 0", spell.Quote(text))
+	}
+	return at, err
+}
+
+func resolveIPVersion(s setting, version int, at hostPort) int {
+	switch ip, err := netip.ParseAddr(at.host); {
+	case !given(s, version):
+	case version != 4 && version != 6:
+		s.errorf("must be 4 or 6, not %d", version)
+	case err == nil && ip.Is4() != (version == 4):
+		s.errorf("is %d, but %s is not an IPv%[1]d address", version, at.host)
+	}
+	return version
+}
+
+// network returns the name that package net has for TCP over a version of IP, or over either for 0.
+func network(ipVersion int) string {
+	if ipVersion == 0 {
+		return "tcp"
+	}
+	return fmt.Sprint("tcp", ipVersion)
+}
+
+func resolveDestination(s setting, text string) hostPort {
+	at, err := parseDestination(text)
+	if err != nil {
+		s.errorf("%v", err)
+		return hostPort{host: defaultHost} // needs no guarding
+	}
+	return at
+}
+
+// resolveFailover returns the servers to try after the first, in their order.
+func resolveFailover(s setting, servers []string) []string {
+	return orderedSet(s, servers, func(text string) (string, error) {
+		at, err := parseDestination(text)
+		return at.String(), err
+	})
+}

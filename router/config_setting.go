@@ -3,18 +3,11 @@ package router
 import (
 	"cmp"
 	"encoding"
-	"errors"
 	"fmt"
-	"slices"
+	"math"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
-	"github.com/signalbox-router/signalbox/internal/addr"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/tomlfile"
 )
@@ -42,6 +35,9 @@ func (s setting) errorf(format string, args ...any) {
 	s.report.Errorf(s.key, format, args...)
 }
 
+// offline reports whether the files that settings name must be left alone.
+func (s setting) offline() bool { return s.report.Offline }
+
 // given reports whether the user set the value, or tried to. In Go a zero
 // means the default, but "max_links = 0" in a file must not pass for that.
 func given[T comparable](s setting, value T) bool {
@@ -66,6 +62,20 @@ func size[T int | int64](s setting, n, fallback, least, most T) T {
 		return fallback
 	}
 	return within(s, n, least, most, func(n T) string { return tomlfile.FormatSize(int64(n)) })
+}
+
+func optionalLimit(s setting, n *int) *int {
+	if n == nil {
+		return nil
+	}
+	return new(amount(s, *n, math.MaxInt32))
+}
+
+func optionalSize(s setting, n *int64) *int64 {
+	if n == nil {
+		return nil
+	}
+	return new(size(s, *n, 0, 0, maxMemoryLimit))
 }
 
 func duration(s setting, d *time.Duration, fallback time.Duration) *time.Duration {
@@ -106,20 +116,6 @@ func word[T ~string](s setting, w, fallback T, valid ...T) T {
 	return fallback
 }
 
-// set returns the normal forms of a list's elements, sorted and each once. It is never nil.
-func set(s setting, texts []string, normalize func(string) (string, error)) []string {
-	effective := make([]string, 0, len(texts))
-	for i, text := range texts {
-		if normal, err := normalize(text); err != nil {
-			s.index(i).errorf("%v", err)
-		} else {
-			effective = append(effective, normal)
-		}
-	}
-	slices.Sort(effective)
-	return slices.Compact(effective)
-}
-
 // A nameReader is a value of another package, which knows how its names may be spelled.
 type nameReader interface {
 	encoding.TextUnmarshaler
@@ -141,45 +137,4 @@ func readName[T ~string](s setting, name, fallback T, reader nameReader) T {
 		return fallback
 	}
 	return T(reader.String())
-}
-
-// checkName checks a text that clients must type just as it is.
-func checkName(name string) error {
-	switch {
-	case name == "":
-		return errors.New("is empty; leave the key out for the default")
-	case !utf8.ValidString(name):
-		return fmt.Errorf("%s is not valid UTF-8", spell.Quote(name))
-	case name != strings.TrimSpace(name):
-		return fmt.Errorf("%s starts or ends with a blank, so it is not the name that it seems to be", spell.Quote(name))
-	}
-	return cmp.Or(checkLength(name, addr.MaxLength), checkLookAlike(name))
-}
-
-// checkLookAlike refuses a text that an editor or a web page has made look like
-// another. Names are compared byte by byte, so it would silently match nothing.
-func checkLookAlike(text string) error {
-	for _, r := range text {
-		if isInvisible(r) {
-			return fmt.Errorf("%s holds the invisible character %U; delete it or type a plain space", spell.Quote(text), r)
-		}
-	}
-	if !norm.NFC.IsNormalString(text) {
-		return fmt.Errorf("%s has a decomposed accent or a variant of a letter (it is not in Unicode form NFC), "+
-			"so it would not match what clients type; replace it with %s", spell.Quote(text), spell.Quote(norm.NFC.String(text)))
-	}
-	return nil
-}
-
-// isInvisible leaves out the joiners and tags, which some scripts and emoji are spelled with.
-func isInvisible(r rune) bool {
-	return r != ' ' && unicode.In(r, unicode.Z, unicode.Cf) && !unicode.In(r, unicode.Join_Control, unicode.Other_Grapheme_Extend)
-}
-
-// checkLength bounds a text that goes on the wire.
-func checkLength(text string, limit int) error {
-	if len(text) > limit {
-		return fmt.Errorf("%s is %d bytes long; the limit is %d", spell.Quote(text), len(text), limit)
-	}
-	return nil
 }

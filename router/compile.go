@@ -163,3 +163,25 @@ func (c Config) ruleDigest() (string, error) {
 	sum := sha256.Sum256(normalForm)
 	return hex.EncodeToString(sum[:8]), err
 }
+
+func (c Config) coreAutoLinks() (links []core.AutoLink) {
+	for _, l := range c.AutoLinks {
+		links = append(links, core.AutoLink{
+			Peering: core.Peering{Connection: l.Connection, Container: l.Container},
+			Name:    l.Name, Address: addr.Normalize(l.Address), External: l.ExternalAddress,
+			Phase: core.Stage(*l.Phase), Inbound: l.Direction == DirectionIn, Fallback: l.Fallback,
+		})
+	}
+	return links
+}
+
+func (c Config) coreLinkRoutes() (routes []core.LinkRoute) {
+	for _, r := range c.LinkRoutes {
+		routes = append(routes, core.LinkRoute{
+			Peering: core.Peering{Connection: r.Connection, Container: r.Container},
+			Name:    r.Name, Match: cmp.Or(r.Prefix, r.Pattern), IsPrefix: r.Prefix != "", Inbound: r.Direction == DirectionIn,
+			AddPrefix: r.AddPrefix, RemovePrefix: r.RemovePrefix, RefusesResumable: !*r.Resumable,
+		})
+	}
+	return routes
+}

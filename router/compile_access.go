@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/admission"
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -85,3 +86,28 @@ func (k ConnectionConfig) coreSettings() *core.Listener {
 
 // maxHandshakes follows the memory_limit, since an unfinished one may hold a frame of 64 KiB outside it.
 func (c Config) maxHandshakes() int { return int(min(max(c.Router.MemoryLimit/(128<<10), 256), 4096)) }
+
+func (c ConnectorConfig) coreSettings() *core.Listener {
+	settings := c.ConnectionConfig.coreSettings()
+	settings.Label, settings.Outgoing, settings.Role = c.Name, true, peerRoles[c.Role]
+	return settings
+}
+
+// profile is for an effective table.
+func (t TLSConfig) profile() admission.TLSProfile {
+	p := admission.TLSProfile{
+		TLSFiles: t.files(), KeyPassword: string(t.KeyPassword), KeyPasswordFile: t.KeyPasswordFile,
+		Identity: t.Identity, IdentityMapFile: t.IdentityMapFile,
+	}
+	for _, version := range t.Versions {
+		p.Versions = append(p.Versions, tlsVersions[version])
+	}
+	for _, name := range t.Ciphers {
+		p.Ciphers = append(p.Ciphers, cipherSuite(name).ID)
+	}
+	return p
+}
+
+func (t TLSConfig) files() admission.TLSFiles {
+	return admission.TLSFiles{Cert: t.CertFile, Key: t.KeyFile, CA: t.CAFile}
+}
