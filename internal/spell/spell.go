@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 )
 
 // MaxWord is the length in bytes of the longest word that [Nearest] considers
@@ -43,10 +44,13 @@ func Index[S ~string | ~[]byte](word S, valid []string) int {
 // Nearest returns the valid word that word is most like, if word is plausibly
 // a misspelling of it. Of equally near words it returns the first.
 func Nearest(word string, valid []string) (string, bool) {
-	if word == "" || len(word) > MaxWord {
+	if len(word) > MaxWord*utf8.UTFMax {
 		return "", false
 	}
-	word = fold(word)
+	// An input method for Japanese or Chinese may give full-width letters, of three bytes each.
+	if word = fold(norm.NFKC.String(word)); word == "" || len(word) > MaxWord {
+		return "", false
+	}
 	nearest, least := "", MaxWord+1
 	for _, v := range valid {
 		if d, ok := distance(word, fold(v)); ok && d < least {
@@ -60,7 +64,11 @@ func Nearest(word string, valid []string) (string, bool) {
 // valid word if there is one, and otherwise all of them.
 func Hint(word string, valid []string) string {
 	if nearest, ok := Nearest(word, valid); ok {
-		return "did you mean " + strconv.Quote(nearest) + "?"
+		hint := "did you mean " + strconv.Quote(nearest) + "?"
+		if !norm.NFKC.IsNormalString(word) {
+			hint += " Type it in plain letters, not full-width or styled ones"
+		}
+		return hint
 	}
 	switch last := len(valid) - 1; last {
 	case -1:

@@ -30,6 +30,9 @@ func TestNearest(t *testing.T) {
 		"queue":       "",
 		"\xff\xfe":    "",
 
+		"ＦＡＮＯＵＴ":      "fanout",
+		"ｍｅｍｏｒｙ＿ｌｉｍｔ": "memory_limit",
+
 		"fanout" + strings.Repeat("t", 1<<20): "",
 	} {
 		got, ok := spell.Nearest(word, valid)
@@ -40,6 +43,7 @@ func TestNearest(t *testing.T) {
 
 func TestHint(t *testing.T) {
 	assert.Equal(t, `did you mean "single"?`, spell.Hint("singel", []string{"multiple", "single"}))
+	assert.Equal(t, `did you mean "single"? Type it in plain letters, not full-width or styled ones`, spell.Hint("ｓｉｎｇｌｅ", []string{"single"}))
 	assert.Equal(t, "valid values are a, b and c", spell.Hint("zebra", []string{"a", "b", "c"}))
 	assert.Equal(t, "valid values are a and b", spell.Hint("zebra", []string{"a", "b"}))
 	assert.Equal(t, "the only valid value is a", spell.Hint("zebra", []string{"a"}))
