@@ -1,7 +1,6 @@
 package router
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -73,7 +72,11 @@ func (e *engine) checkLogins() {
 const refusalDelay = 250 * time.Millisecond
 
 func (e *engine) checkLogin(ctx context.Context, login core.Login) {
-	err := e.passwords.Check(ctx, login.Source, cmp.Or(login.Hash, password.NoUser(login.User)), login.Password)
+	hash := login.Hash
+	if hash == "" {
+		hash = password.NoUser(login.User)
+	}
+	err := e.passwords.Check(ctx, login.Source, hash, login.Password)
 	if err != nil {
 		select {
 		case <-time.After(refusalDelay):
