@@ -32,7 +32,7 @@ const (
 	freePort = "127.0.0.1:0"
 )
 
-// T is what this package needs of a [testing.T], [testing.B] or [testing.F].
+// T is what this package needs of a [testing.T], [testing.B] or [testing.F]. It will not gain methods.
 type T interface {
 	Cleanup(func())
 	Fatalf(format string, args ...any)
@@ -83,6 +83,9 @@ func onFreePorts(c *router.Config) {
 	for i := range c.Listeners {
 		c.Listeners[i].Listen = freePort
 	}
+	if c.HTTP != nil {
+		c.HTTP.Listen = freePort
+	}
 }
 
 type logWriter struct {
@@ -109,6 +112,20 @@ func (r *Router) ID() string { return r.router.ID() }
 
 // URL returns the address of the router's first listener, as in "amqp://127.0.0.1:40123".
 func (r *Router) URL() string { return "amqp://" + r.router.Addrs()[0].String() }
+
+// HTTPURL returns the address of the console, the API and the metrics, as in
+// "http://127.0.0.1:40124". It fails the test if the configuration has no [http] table.
+func (r *Router) HTTPURL() string {
+	r.t.Helper()
+	if r.config.HTTP == nil {
+		r.t.Fatalf("routertest: %s serves no HTTP: add [http] to its configuration", r.ID())
+	}
+	scheme := "http://"
+	if r.config.HTTP.TLS != "" {
+		scheme = "https://"
+	}
+	return scheme + r.router.HTTPAddr().String()
+}
 
 // Connect returns a new connection to the router, which is closed when the test ends.
 func (r *Router) Connect() *amqp.Conn {
@@ -153,7 +170,7 @@ func eventually(holds func() bool) bool {
 	return true
 }
 
-// Stop shuts the router down before the test ends, as SIGTERM would. Later calls do nothing.
+// Stop ends the router before the test does, as [router.Router.Close] would: with no drain. Later calls do nothing.
 func (r *Router) Stop() {
 	r.stopped.Store(true)
 	_ = r.router.Close() // it does not fail

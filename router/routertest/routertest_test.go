@@ -2,6 +2,7 @@ package routertest_test
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -95,4 +96,18 @@ func TestIDsStandForAddresses(t *testing.T) {
 
 	mesh.Partition(edge, hub)
 	edge.WaitForConsumers("a", 0)
+}
+
+func TestHTTPIsOnAFreePortToo(t *testing.T) {
+	const config = `http.listen = "127.0.0.1:8672"`
+	a, b := routertest.Start(t, config), routertest.Start(t, config)
+	require.NotEqual(t, a.HTTPURL(), b.HTTPURL())
+
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, b.HTTPURL()+"/healthz", nil)
+	require.NoError(t, err)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, http.StatusOK, response.StatusCode)
 }
