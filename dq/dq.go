@@ -2,14 +2,14 @@
 // settings, and [ParseAdapter] reads them from the command line of a Rendezvous adapter.
 //
 // To be a member, see package [github.com/signalbox-router/signalbox/dq/worker].
+//
+// Later releases may add fields to any struct, so name those that you set, and do not compare structs with ==.
 package dq
 
 import "time"
 
 // MemberOptions are the settings that a member of a queue chooses for itself. The
 // router's rule for the queue gives each that is nil. Times count in whole milliseconds.
-//
-// Later releases may add fields, so name those that you set.
 type MemberOptions struct {
 	// SchedulerWeight is at least 1. The member with the greatest is the scheduler.
 	SchedulerWeight *uint16

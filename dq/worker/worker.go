@@ -10,6 +10,8 @@
 // causing a task to be repeated.
 //
 // Delivery is at least once, so a handler must tolerate seeing a task again.
+//
+// Later releases may add fields to any struct, so name those that you set, and do not compare structs with ==.
 package worker
 
 import (
