@@ -166,7 +166,7 @@ func TestHTTPAsksThroughTheMesh(t *testing.T) {
 	other.client().receiver("far?name=eu-1", 1)
 	b := browse(t, a.Router)
 
-	assert.Equal(t, []any{"A", "B"}, b.list("id", "routes?count=1"))
+	assert.Equal(t, []any{"A", "B"}, b.list("id", "routers?count=1"))
 	assert.Equal(t, []any{"B"}, b.list("id", "neighbours?router=A"))
 	assert.Equal(t, []any{"A"}, b.list("id", "neighbours?router=B"))
 	assert.Equal(t, []any{"far"}, b.list("address", "addresses?router=B&count=1"), "the way back for replies is not listed")
@@ -174,7 +174,7 @@ func TestHTTPAsksThroughTheMesh(t *testing.T) {
 	assert.Contains(t, b.get(http.StatusNotFound, "/api/v1/links?router=C"), "knows of no router")
 	b.as("ann").get(http.StatusForbidden, "/api/v1/routers?router=B")
 	b.as("ann").post(http.StatusForbidden, "drain?router=B", "")
-	assert.Equal(t, []any{false}, b.list("draining", "routers?router=B"), "B decides, and knows no ann")
+	assert.Equal(t, []any{false}, b.list("draining", "router?router=B"), "B decides, and knows no ann")
 
 	other.stop()
 	a.awaitNoRoute("B")

@@ -109,7 +109,7 @@ func TestSchedulerFailsOverAndOsloComesBack(t *testing.T) {
 	require.NoError(t, v.failOslo(t.Context()))
 	awaitRow(v, "queues?address=thumbnails", scheduler{"resizer-2"})
 	require.NoError(t, v.restartOslo(t.Context()))
-	awaitRow(v, "routes", route{"oslo", true})
+	awaitRow(v, "routers", route{"oslo", true})
 	awaitRow(v, "members?address=thumbnails", struct{ Name string }{"resizer-3"})
 }
 
@@ -123,7 +123,7 @@ func TestPortsThatAreTakenAreLeftAlone(t *testing.T) {
 	v := view(t, ports{port, port, port, port})
 	v.introduce()
 	v.awaitLine("The console is at " + v.consoleURL())
-	awaitRow(v, "routers", struct{ ID string }{"london"})
+	awaitRow(v, "router", struct{ ID string }{"london"})
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()

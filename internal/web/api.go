@@ -27,10 +27,10 @@ const (
 	maxCount     = 1000
 )
 
-// listings are the entity types by their paths.
+// listings are the entity types by their paths, which are called as the views of "signalbox stat" are.
 var listings = map[string]string{
-	"routers":     management.RouterType,
-	"routes":      management.RouteType,
+	"router":      management.RouterType,
+	"routers":     management.RouteType,
 	"neighbours":  management.NeighbourType,
 	"addresses":   management.AddressType,
 	"connections": management.ConnectionType,

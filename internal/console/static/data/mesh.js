@@ -24,7 +24,7 @@ function newLoader() {
   const [messagesIn, messagesOut] = [new Rate(), new Rate()];
   let links = new Map();
   return async (get) => {
-    const [info] = (await get('routers')).items;
+    const [info] = (await get('router')).items;
     messagesIn.add(info.messages_in);
     messagesOut.add(info.messages_out);
     const { items } = await get('neighbours', { count: MAX_COUNT });

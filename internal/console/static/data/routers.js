@@ -16,7 +16,7 @@ export let routes;
 
 export function watchRoutes(signal) {
   routes = new Poll(signal, async (round) => {
-    const { items } = await get('routes', { count: MAX_COUNT }, round);
+    const { items } = await get('routers', { count: MAX_COUNT }, round);
     // The zone of a router that has left the roster is null, which would move it.
     const zones = new Map(routes.data?.map((r) => [r.id, r.zone]));
     for (const r of items) {

@@ -20,7 +20,7 @@ export function open(signal) {
   const withRates = rateKeeper('messages_in', 'messages_out');
   const poll = new Poll(signal, async (round) => {
     const { router, contains, after } = route.params;
-    const [info] = (await get('routers', { router }, round)).items;
+    const [info] = (await get('router', { router }, round)).items;
     const page = await get('addresses', { router, contains, after, count: PAGE_SIZE }, round);
     return { ...page, items: withRates(page.items), total: info.addresses, contains };
   }).followRoute(signal);
