@@ -104,7 +104,7 @@ An ADDRESS narrows these five to its queues. Keys are the ones that are held up.
 		RunE:              f.run,
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "ask every router of the mesh")
-	cmd.Flags().StringVar(&f.queue, "queue", "", "list only the queues with this `NAME`, or their parts")
+	cmd.Flags().StringVar(&f.queue, "queue", "", "list only the queues with this `name`, or their parts")
 	cmd.Flags().BoolVar(&f.watching, "watch", false, "ask again and again: a terminal is redrawn, and anything else appended to")
 	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "the `time` between two rounds of --watch")
 	f.add(cmd, "print a JSON array of objects, with every attribute; with --watch, an array a line")

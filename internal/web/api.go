@@ -46,7 +46,7 @@ func (s *Server) api() http.Handler {
 	mux := http.NewServeMux()
 	var paths []string
 	handle := func(method, path string, right access.Manage, h handler) {
-		mux.Handle(apiPrefix+path, only(method, s.needing(right, h)))
+		s.handle(mux, method, apiPrefix+path, s.needing(right, h))
 		paths = append(paths, apiPrefix+path)
 	}
 	handle(http.MethodGet, "session", access.ManageNone, s.inTurn(s.serveSession))

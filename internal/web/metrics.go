@@ -51,23 +51,35 @@ type collector struct{ server *Server }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	var m core.Metrics
-	var routes []core.RouteInfo
-	host, out := c.server.config.Host, sink{metrics, map[string]*prometheus.Desc{}}
-	host.Do(func(c *core.Core, _ time.Time) { m, routes = c.Metrics(), c.Routers() })
+	host, out := c.server.config.Host, newSink(metrics)
+	f := figures{refusedOverHTTP: c.server.refusedLogins.Load()}
+	host.Do(func(c *core.Core, _ time.Time) { f.Metrics, f.routes = c.Metrics(), c.Routers() })
+	f.queues = surveyQueues(host)
 
-	out.router(&m)
-	out.operation(&m, c.server.refusedLogins.Load())
-	out.mesh(routes, m.Neighbors)
-	for i := range m.Rules {
-		out.rule(&m.Rules[i])
-	}
-	out.queues(surveyQueues(host))
+	out.all(&f)
 	if more := c.server.config.MoreMetrics; more != nil {
 		for _, m := range more() {
 			out.verbatim(m)
 		}
 	}
+}
+
+// figures are what one collection has read.
+type figures struct {
+	core.Metrics
+	routes          []core.RouteInfo
+	queues          queueSurvey
+	refusedOverHTTP uint64 // logins
+}
+
+func (s sink) all(f *figures) {
+	s.router(&f.Metrics)
+	s.operation(&f.Metrics, f.refusedOverHTTP)
+	s.mesh(f.routes, f.Neighbors)
+	for i := range f.Rules {
+		s.rule(&f.Rules[i])
+	}
+	s.queues(f.queues)
 }
 
 func (s sink) router(m *core.Metrics) {
@@ -141,6 +153,8 @@ type sink struct {
 	out       chan<- prometheus.Metric
 	described map[string]*prometheus.Desc
 }
+
+func newSink(out chan<- prometheus.Metric) sink { return sink{out, map[string]*prometheus.Desc{}} }
 
 func (s sink) gauge(name, help string, value float64, labels ...string) {
 	desc, values := s.describe(name, help, labels...)

@@ -31,7 +31,7 @@ const (
 func (s *Server) profiles() http.Handler {
 	mux := http.NewServeMux()
 	handle := func(path string, h handler) {
-		mux.Handle("/debug/pprof/"+path, only(http.MethodGet, s.needing(access.ManageRead, s.inTurn(h))))
+		s.handle(mux, http.MethodGet, "/debug/pprof/"+path, s.needing(access.ManageRead, s.inTurn(h)))
 	}
 	handle("{$}", func(w http.ResponseWriter, _ *http.Request, _ caller) error {
 		writeLine(w, http.StatusOK, strings.Join(profileNames(), "\n"))

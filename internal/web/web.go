@@ -76,6 +76,7 @@ type Server struct {
 	http   http.Server
 	pages  http.Server // for the connections of [Server.ServePages]
 	hosts  map[string]bool
+	served []route // all but the console's files
 
 	ctx     context.Context // ends when the server begins to close
 	cancel  context.CancelFunc
@@ -135,11 +136,19 @@ func (s *Server) routes() http.Handler {
 	guarded.Handle("/", s.needing(access.ManageRead, s.serveConsole))
 
 	mux := http.NewServeMux()
-	mux.Handle("/healthz", only(http.MethodGet, http.HandlerFunc(s.serveHealth)))
-	mux.Handle("/readyz", only(http.MethodGet, http.HandlerFunc(s.serveReadiness)))
-	mux.Handle("/metrics", only(http.MethodGet, http.HandlerFunc(s.serveMetrics)))
+	s.handle(mux, http.MethodGet, "/healthz", http.HandlerFunc(s.serveHealth))
+	s.handle(mux, http.MethodGet, "/readyz", http.HandlerFunc(s.serveReadiness))
+	s.handle(mux, http.MethodGet, "/metrics", http.HandlerFunc(s.serveMetrics))
 	mux.Handle("/", s.guardHost(guarded))
 	return mux
+}
+
+// A route is kept in every later release.
+type route struct{ method, path string }
+
+func (s *Server) handle(mux *http.ServeMux, method, path string, h http.Handler) {
+	mux.Handle(path, only(method, h))
+	s.served = append(s.served, route{method, path})
 }
 
 func (s *Server) serveConsole(w http.ResponseWriter, r *http.Request, _ caller) error {
