@@ -5,6 +5,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 
 # Tests, vet and lint share one set of compiled dependencies, which takes minutes to make.
 # The tag spares Pebble a C library that the binary does without too. The tools are
@@ -22,7 +24,7 @@ UNRACED ?= $(addprefix internal/,core sim addr buffer dq endpoint fanout idlist 
 SLOWEST := interop router cmd/signalbox
 RACED = $(addprefix ./,$(SLOWEST)) $(filter-out $(addprefix %/,$(SLOWEST) $(UNRACED)),$(shell $(CHECKFLAGS) go list ./...))
 
-.PHONY: build dist test test-raced test-unraced vet lint linter cross fuzz bench bench-page pgo soak soak-queues soak-stored clean
+.PHONY: build dist test test-raced test-unraced vet lint linter apicheck names cross fuzz bench bench-page pgo soak soak-queues soak-stored clean
 
 # The static binary, bin/signalbox.
 build:
@@ -60,6 +62,18 @@ lint: linter
 
 $(LINT):
 	scripts/install-lint.sh $(LINT_VERSION) $@
+
+# That the Go API and the lists in internal/compat/testdata keep all that they had
+# at the commit BASE: by default the latest release, and before the first one HEAD.
+apicheck: $(APIDIFF)
+	@$(TOOLENV) GOFLAGS='$(BUILDFLAGS)' scripts/apicheck.sh $(APIDIFF) "$$BASE"
+
+$(APIDIFF):
+	GOBIN='$(abspath $(@D))' go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+# Adds the code's new commands, settings, metrics and so on to those lists. It removes none.
+names:
+	$(TOOLENV) GOFLAGS='$(BUILDFLAGS)' $(TEST) ./cmd/signalbox $(addprefix ./internal/,compat management web) -run 'Names$$' -update
 
 # Every fuzz target, for FUZZTIME each.
 fuzz:
