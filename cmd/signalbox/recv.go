@@ -45,6 +45,8 @@ it exits, it prints the messages that were already on their way.`,
 	f.link.addText(cmd, "name", "this consumer's `name`, in listings and for the bias sorted")
 	f.link.addText(cmd, "group", "share the messages with the other consumers of the group with this `name`")
 	f.link.addSwitch(cmd, "tap", "watch copies of the messages, without being a consumer")
+	f.link.addText(cmd, "waypoint", "take the messages as the address's waypoint number `N`, from 1 to 9")
+	f.link.addSwitch(cmd, "fallback", "take the messages only while the address has no other consumer")
 	f.link.addMember(cmd, "be a member of the distributed queue with this `name`")
 	f.add(cmd, "stop once no message has come for this long (default: never)")
 	return cmd

@@ -10,6 +10,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-router/signalbox/internal/linkopt"
 )
 
 func numberedLines(n int) string {
@@ -127,4 +129,12 @@ func TestRecvEscapesOnATerminal(t *testing.T) {
 	var screen strings.Builder
 	require.NoError(t, printer{out: &screen, terminal: true}.print(amqp.NewMessage([]byte("é\x1b[2J\n\xff"))))
 	assert.Equal(t, `é\x1b[2J\n\xff`+"\n", screen.String())
+}
+
+func TestRecvHasAFlagForEachLinkOption(t *testing.T) {
+	flags := newRecvCommand().Flags()
+	for _, key := range linkopt.Keys() {
+		_, err := linkopt.ParseReceiver(key+"=1", nil) // a value that suits each of a receiver's
+		assert.Equal(t, err == nil, flags.Lookup(key) != nil, key)
+	}
 }
