@@ -6,12 +6,14 @@ type tally struct {
 	failures          *Counts // the rest; nil until there has been one
 }
 
-func (t *tally) add(v verdict, presettled bool) {
+func (t *tally) add(v verdict, presettled bool) { t.addMany(1, v, presettled) }
+
+func (t *tally) addMany(n int, v verdict, presettled bool) {
 	switch {
 	case v != accepted:
-		t.failed().add(v, presettled)
+		t.failed().addMany(n, v, presettled)
 	case !presettled:
-		t.Accepted++
+		t.Accepted += uint64(n)
 	}
 }
 
