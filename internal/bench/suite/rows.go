@@ -85,9 +85,9 @@ func speedRows() []row {
 		{"two-routers/secret", "Across two, encrypted by a shared secret", noTarget(percent), rate(acrossTwoSecretly)},
 		{"queue", "A queue whose member takes 1,000 tasks", share(25), rate(queued)},
 		{"queue/two-routers", "That member on a second router", noTarget(percent), rate(queued.on(twoRouters("")))},
-		{"tls", "1 to 1 with TLS, which the relay has too", noTarget(percent), rate(oneToOne.on(securedRouter))},
+		{"tls", "1 to 1 with TLS, beside a relay with TLS", noTarget(percent), rate(oneToOne.on(securedRouter))},
 		{"tls/64KiB", "64 KiB bodies with TLS", noTarget(percent), rate(largeBodies.on(securedRouter))},
-		{"go-amqp", "1 to 1 with go-amqp, which the relay has too", noTarget(percent), rate(oneToOne, withGoAMQP)},
+		{"go-amqp", "1 to 1 with go-amqp as the client", noTarget(percent), rate(oneToOne, withGoAMQP)},
 	}...)
 }
 

@@ -105,7 +105,7 @@ func (c contest) hold(ctx context.Context, s suite) (standing, error) {
 
 func (st standing) addCPU(f *figure) {
 	if cpu := st.of[signalbox].CPUMicros; cpu > 0 {
-		f.add("Router CPU each", microseconds.format(cpu))
+		f.add("Router CPU per message", microseconds.format(cpu))
 	}
 }
 
