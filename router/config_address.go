@@ -46,7 +46,7 @@ type AddressRule struct {
 	// Settlement says how much of a delivery's settlement passes between its two ends.
 	Settlement SettlementPolicy `toml:"settlement"`
 
-	// Selectors says what a receiver that asks for a selector meets.
+	// Selectors says what a receiver meets that asks for a selector, or to browse.
 	Selectors SelectorPolicy `toml:"selectors"`
 
 	// Priority, from 0 to 9, is that of the messages between routers. By default all are equal, at 4.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/linkopt"
 	"github.com/signalbox-router/signalbox/internal/record"
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -86,9 +87,11 @@ func newReceiver(base outlet, options *linkopt.Receiver, r *endpoint.Request) (e
 		return nil, refusal
 	}
 	queue, refusal := base.address.queueFor(options)
-	switch {
+	switch rule := base.address.rule; {
 	case refusal != nil:
 		return nil, refusal
+	case r.Node.Browses && !options.Tap && !rule.IgnoresSelectors && (queue != "" || rule.Mode.Fanout == fanout.Single):
+		return nil, wire.Errorf(wire.NotImplemented, "browsing is not supported: the link would take messages from other consumers; watch with tap=true instead")
 	case queue != "":
 		return newMember(base, queue, options, r)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/fanout"
 	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
@@ -77,6 +78,22 @@ func TestBadOptionRefusesTheLink(t *testing.T) {
 	}
 	session.WantActive("only the links were refused")
 	assert.Zero(t, r.Info().Addresses)
+}
+
+func TestBrowserIsRefusedWhereItWouldTakeFromOthers(t *testing.T) {
+	browse := func(_ *wire.Attach, node *wire.Terminus) { node.Browses = true }
+	r := coretest.New(t,
+		coretest.Rule("jobs", func(r *core.Rule) { r.Mode.Fanout = fanout.Single }),
+		coretest.Rule("lenient", func(r *core.Rule) { r.Mode.Fanout, r.IgnoresSelectors = fanout.Single, true }))
+	r.Consumer("jobs", browse).WantRefused("each message goes to one link", wire.NotImplemented)
+	r.Consumer("news?queue=work", browse).WantRefused("each task goes to one member", wire.NotImplemented)
+	assert.Zero(t, r.Info().Addresses)
+
+	r.Consumer("jobs?tap=true", browse).WantAttached("a tap takes nothing")
+	r.Consumer("news", browse).WantAttached("every link gets a copy, as a durable subscriber of JMS asks")
+	c := r.Consumer("lenient", browse)
+	c.WantAttached("the rule says to ignore it")
+	assert.False(t, c.Node().Browses, "the reply shows that it consumes")
 }
 
 func TestSelectorIsRefusedAndOtherFiltersAreLeftOut(t *testing.T) {

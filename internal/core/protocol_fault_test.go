@@ -87,6 +87,7 @@ func TestMalformedFrameClosesOnlyItsConnection(t *testing.T) {
 		"a second open":             {frame(&wire.Open{}), wire.IllegalState},
 		"a begin on a busy channel": {frame(&wire.Begin{}), wire.IllegalState},
 		"a begin that answers none": {string(coretest.Frame{Channel: 9, Body: &wire.Begin{RemoteChannel: wire.Some(9)}}.Bytes()), wire.IllegalState},
+		"a channel out of range":    {string(coretest.Frame{Channel: 4096, Body: &wire.Flow{}}.Bytes()), wire.FramingError},
 		"a channel with no session": {string(coretest.Frame{Channel: 9, Body: &wire.Flow{}}.Bytes()), wire.IllegalState},
 		"a handle that is in use":   {frame(&wire.Attach{Name: "other"}), wire.HandleInUse},
 	} {

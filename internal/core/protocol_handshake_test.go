@@ -221,6 +221,19 @@ func TestForeignProtocolIsAnsweredWithOurHeader(t *testing.T) {
 	}
 }
 
+func TestAnotherVersionOfSASLIsAnsweredWithOurs(t *testing.T) {
+	p := coretest.New(t).Dial()
+	p.WriteBytes([]byte("AMQP\x03\x01\x01\x00"))
+	p.WantHeader("the layer is spoken here, in one version", wire.HeaderSASL)
+	require.True(t, p.AtEOF())
+}
+
+func TestIdleTimeoutThatCannotBeKeptIsRefused(t *testing.T) {
+	r := coretest.New(t)
+	r.Connect(func(o *wire.Open) { o.IdleTimeout = 5 * time.Millisecond }).WantOpen("a heartbeat every 10 ms will do")
+	r.Connect(func(o *wire.Open) { o.IdleTimeout = 4 * time.Millisecond }).WantClosed("heartbeats would come too late", wire.InvalidField)
+}
+
 func TestFailedSASLAdmitsNothingThatWasPipelined(t *testing.T) {
 	for name, init := range map[string]wire.Performative{
 		"a mechanism that is not offered": &wire.SASLInit{Mechanism: "PLAIN", Response: []byte("\x00user\x00secret")},

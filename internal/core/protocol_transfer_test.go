@@ -148,6 +148,22 @@ func TestAbortedMessageLeavesNoTrace(t *testing.T) {
 	}
 }
 
+func TestResumedDeliveryIsIgnored(t *testing.T) {
+	for name, pieceSize := range map[string]int{"in one frame": 100_000, "in several": 10_000} {
+		t.Run(name, func(t *testing.T) {
+			r := coretest.New(t, coretest.LinkCapacity(1))
+			c, s := r.Consumer("orders").Credit(1), r.Sender("orders")
+			frames := s.Frames(noisyMessage(30_000), pieceSize)
+			frames[0].Body.(*wire.Transfer).Resume = true // later frames need not repeat it
+			s.Peer.WriteFrames(frames...)
+			c.WantIdle("the router knows no delivery of an earlier link")
+			s.WantCredit("nothing came of the delivery", 1)
+			s.Send("next")
+			c.WantMessages("the link goes on", "next")
+		})
+	}
+}
+
 func TestMessageCutOffByADroppedSocketLeavesNoTrace(t *testing.T) {
 	r := coretest.New(t)
 	c, s := r.Consumer("orders").Credit(1), r.Sender("orders")

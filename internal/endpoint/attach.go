@@ -145,7 +145,7 @@ func (r *Request) answer(l roleLink) {
 	b := l.base()
 	reply := b.reply(r.Attach)
 	reply.Properties = r.ReplyProperties
-	r.Node.Filter = nil // we apply none, and the reply lists those applied
+	r.Node.Filter, r.Node.Browses = nil, false // we apply neither, and the reply says what is applied
 	node := r.Node.Append(make([]byte, 0, usualTerminusSize))
 	switch l := l.(type) {
 	case *Inbound:

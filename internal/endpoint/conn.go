@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/wire"
@@ -185,11 +186,10 @@ func (c *Conn) dispatch(channel uint16, code wire.Code, fields wire.Value) error
 	switch code {
 	case wire.CodeTransfer, wire.CodeDisposition, wire.CodeFlow, wire.CodeAttach, wire.CodeDetach, wire.CodeEnd:
 		s := c.session(channel)
-		if s == nil {
-			c.Close(wire.Errorf(wire.IllegalState, "%v arrived on channel %d, which has no session", code, channel))
-			return nil
+		if s != nil {
+			return s.dispatch(code, fields)
 		}
-		return s.dispatch(code, fields)
+		c.Close(cmp.Or(c.checkChannel(channel), wire.Errorf(wire.IllegalState, "%v arrived on channel %d, which has no session", code, channel)))
 	case wire.CodeBegin:
 		return c.onBegin(channel, fields)
 	case wire.CodeClose:

@@ -58,8 +58,13 @@ func (c *Conn) onHeader(header string) {
 	case header == wire.HeaderSASL && c.phase == awaitingHeader:
 		c.beginSASL()
 	default:
-		// §2.2: answer with a header that we do speak, and close.
-		c.out.write([]byte(wire.HeaderAMQP))
+		// §2.2: answer with a header that we do speak, of the same layer if we can, and close.
+		const layer = len("AMQP") + 1
+		if c.phase == awaitingHeader && header[:layer] == wire.HeaderSASL[:layer] {
+			c.out.write([]byte(wire.HeaderSASL))
+		} else {
+			c.out.write([]byte(wire.HeaderAMQP))
+		}
 		c.Close(wire.Errorf(wire.FramingError, "the client does not speak AMQP 1.0 here: it began with %q", header))
 	}
 }
@@ -91,6 +96,8 @@ func (c *Conn) onOpen(fields wire.Value) *wire.Error {
 		return wire.Errorf(wire.DecodeError, "open: %v", err)
 	case open.MaxFrameSize < wire.MinMaxFrameSize:
 		return wire.Errorf(wire.InvalidField, "max-frame-size is %d, but must be at least %d", open.MaxFrameSize, wire.MinMaxFrameSize)
+	case open.IdleTimeout > 0 && open.IdleTimeout < minPeerIdleTimeout:
+		return wire.Errorf(wire.InvalidField, "idle-time-out is %v, but must be at least %v", open.IdleTimeout, minPeerIdleTimeout)
 	case len(open.ContainerID) > MaxNameLength:
 		return wire.Errorf(wire.InvalidField, "the container id has %d bytes, but the limit is %d", len(open.ContainerID), MaxNameLength)
 	}

@@ -45,6 +45,7 @@ type Inbound struct {
 
 	// The message under way.
 	receiving bool
+	resumed   bool // so it is to be ignored
 	size      int
 	fragment  Fragment
 }

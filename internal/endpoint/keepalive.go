@@ -16,6 +16,8 @@ const (
 
 	// minHeartbeat keeps a peer's tiny idle timeout from costing the router its time.
 	minHeartbeat = 10 * time.Millisecond
+	// minPeerIdleTimeout is the least that this can keep, since a peer advertises half of its limit (§2.4.5).
+	minPeerIdleTimeout = minHeartbeat / 2
 )
 
 // Deadline returns when [Conn.Tick] next has work. Traffic only moves it

@@ -10,12 +10,20 @@ type Limiter interface {
 	SessionRefused()
 }
 
-// refuseSession answers a begin on a channel above the channel-max, as §2.7.1 demands.
-func (c *Conn) refuseSession(channel uint16) {
+// checkChannel returns the error that §2.7.1 demands for a channel above the channel-max.
+func (c *Conn) checkChannel(channel uint16) *wire.Error {
+	if int(channel) < c.options.maxSessions() {
+		return nil
+	}
+	return wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", channel, c.options.maxSessions())
+}
+
+// refuseSession answers a begin on such a channel.
+func (c *Conn) refuseSession(cause *wire.Error) {
 	if limiter, ok := c.handler.(Limiter); ok {
 		limiter.SessionRefused()
 	}
-	c.Close(wire.Errorf(wire.FramingError, "channel %d is above the channel-max: the limit is %d sessions per connection", channel, c.options.maxSessions()))
+	c.Close(cause)
 }
 
 // oversize handles a message that has grown too large. The host's limit costs the

@@ -57,7 +57,7 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 	case !t.DeliveryID.Set:
 		return wire.Errorf(wire.InvalidField, "the first transfer of a message has no delivery-id")
 	default:
-		l.receiving, l.size = true, 0
+		l.receiving, l.resumed, l.size = true, t.Resume, 0
 		l.fragment.First, l.fragment.Format, l.fragment.State = true, t.Format, nil
 		*receipt = Receipt{id: t.DeliveryID.Value, settled: t.Settled, second: l.settleSecond}
 		if l.credit > 0 {
@@ -73,9 +73,11 @@ func (l *Inbound) onTransfer(t *wire.Transfer) *wire.Error {
 	if t.ReceiverSettleMode == wire.Some(uint32(wire.SettleFirst)) {
 		receipt.second = false
 	}
-	if t.Aborted {
-		l.receiving = false
-		l.handler.Aborted()
+	// §2.7.5: a resumed delivery is ignored unless it is known from an earlier link, and we keep none.
+	if t.Aborted || l.resumed {
+		if l.receiving = t.More && !t.Aborted; !l.receiving {
+			l.handler.Aborted()
+		}
 		return nil
 	}
 	c := l.session.conn

@@ -51,9 +51,9 @@ func (c *Conn) onBegin(peerChannel uint16, fields wire.Value) error {
 		return err
 	}
 	channel := c.channels.next()
-	switch {
-	case int(peerChannel) >= c.options.maxSessions():
-		c.refuseSession(peerChannel)
+	switch outOfRange := c.checkChannel(peerChannel); {
+	case outOfRange != nil:
+		c.refuseSession(outOfRange)
 	case c.sessions[peerChannel] != nil:
 		c.Close(wire.Errorf(wire.IllegalState, "channel %d already has a session", peerChannel))
 	case begin.RemoteChannel.Set:

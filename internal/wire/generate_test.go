@@ -73,7 +73,7 @@ func anyTerminus(t *rapid.T) Terminus {
 		terminus.Capabilities = AppendSymbol(nil, anyText(t))
 	}
 	if anyBool(t) {
-		terminus.Kind, terminus.Filter = CodeSource, anyMap(t)
+		terminus.Kind, terminus.Filter, terminus.Browses = CodeSource, anyMap(t), anyBool(t)
 	}
 	if terminus.Filter != nil {
 		terminus.Outcomes = appendSymbols(nil, []string{anyText(t)})
@@ -99,7 +99,7 @@ func anyAttach(t *rapid.T) *Attach {
 }
 
 func anyTransfer(t *rapid.T) *Transfer {
-	return &Transfer{anyUint(t), anyOptional(t, math.MaxUint32), anyUint(t), anyBool(t), anyBool(t), anyOptional(t, 1), anyBool(t), nil}
+	return &Transfer{anyUint(t), anyOptional(t, math.MaxUint32), anyUint(t), anyBool(t), anyBool(t), anyOptional(t, 1), anyBool(t), anyBool(t), nil}
 }
 
 func anyDisposition(t *rapid.T) *Disposition {

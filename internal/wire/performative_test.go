@@ -70,7 +70,7 @@ func TestFieldsLieWhereTheSpecificationPutsThem(t *testing.T) {
 		},
 		{
 			list(0x14, 11, "\x52\x01\x52\x02\xa0\x01t\x52\x03\x42\x41\x50\x01\x00\x53\x24\x45\x42\x41\x42"),
-			&Transfer{1, Some(2), 3, false, true, Some(1), true, Accepted},
+			&Transfer{1, Some(2), 3, false, true, Some(1), false, true, Accepted},
 		},
 		{list(0x15, 2, "\x41\x52\x07"), &Disposition{Role: Receiver, First: 7, Last: 7}},
 		{
@@ -104,7 +104,7 @@ func TestDecodeErrorsNameTheField(t *testing.T) {
 
 func TestOverheadsAreUpperBounds(t *testing.T) {
 	const most = math.MaxUint32
-	widest := &Transfer{most, Some(most), most, true, true, Some(1), true, nil}
+	widest := &Transfer{most, Some(most), most, true, true, Some(1), false, true, nil}
 	require.Len(t, AppendFrame(nil, FrameAMQP, 0, widest), MaxTransferOverhead)
 
 	type trial struct {

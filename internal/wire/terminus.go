@@ -4,7 +4,7 @@ import "errors"
 
 // A Terminus is a link's source (§3.5.3), its target (§3.5.4), or a
 // transaction coordinator in the target's place (§4.5.1). It leaves out what
-// would promise more than a router keeps: durability, expiry, browsing and a default outcome.
+// would promise more than a router keeps: durability, expiry and a default outcome.
 type Terminus struct {
 	Kind         Code // CodeSource, CodeTarget, CodeCoordinator, or 0 for a null
 	Address      string
@@ -12,9 +12,12 @@ type Terminus struct {
 	Capabilities Value
 
 	// Of a source only.
+	Browses  bool  // its distribution-mode is copy, so it means to leave the messages for others
 	Filter   Value // a map
 	Outcomes Value
 }
+
+const copyMode = "copy" // §3.5.7
 
 var errNotTerminus = errors.New("a source or a target was expected")
 
@@ -38,7 +41,8 @@ func (t *Terminus) Decode(v Value) error {
 	t.Dynamic = f.flag("dynamic")
 	f.Skip(1) // dynamic-node-properties
 	if code == CodeSource {
-		f.Skip(1) // distribution-mode
+		mode, _ := f.Next().Text()
+		t.Browses = string(mode) == copyMode
 		t.Filter = f.keyed("filter")
 		f.Skip(1) // default-outcome
 		t.Outcomes = f.Next()
@@ -63,7 +67,11 @@ func (t *Terminus) Append(b []byte) []byte {
 	b = appendFlag(b, t.Dynamic)
 	b = AppendNull(b)
 	if t.Kind == CodeSource {
-		b = AppendNull(b)
+		if t.Browses {
+			b = AppendSymbol(b, copyMode)
+		} else {
+			b = AppendNull(b)
+		}
 		b = AppendValue(b, t.Filter)
 		b = AppendNull(b)
 		b = AppendValue(b, t.Outcomes)

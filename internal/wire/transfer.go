@@ -8,6 +8,7 @@ type Transfer struct {
 	Settled            bool
 	More               bool
 	ReceiverSettleMode Optional // overrides the link's
+	Resume             bool     // of a delivery from an earlier link
 	Aborted            bool
 	State              *State // its sender's; nil nearly always
 }
@@ -21,11 +22,11 @@ func (t *Transfer) Decode(list Value) error {
 	t.Format = f.optional("message-format").Value
 	t.Settled = f.flag("settled")
 	t.More = f.flag("more")
-	t.ReceiverSettleMode, t.State, t.Aborted = Optional{}, nil, false
+	t.ReceiverSettleMode, t.State, t.Resume, t.Aborted = Optional{}, nil, false, false
 	if f.More() {
 		t.ReceiverSettleMode = f.optional("rcv-settle-mode")
 		t.State = f.state()
-		f.Skip(1) // resume
+		t.Resume = f.flag("resume")
 		t.Aborted = f.flag("aborted")
 	}
 	return f.err
@@ -54,7 +55,7 @@ func (t *Transfer) AppendTagged(b, tag []byte) []byte {
 	} else {
 		b = AppendNull(b)
 	}
-	b = AppendNull(appendState(b, t.State))
+	b = appendFlag(appendState(b, t.State), t.Resume)
 	return EndComposite(appendFlag(b, t.Aborted), start)
 }
 
@@ -67,7 +68,7 @@ const MaxTransferOverhead = FrameHeaderSize + 6 + 5 + 5 + 6 + 5 + 2 + 5
 
 // Append implements [Performative]. The delivery id serves as the tag.
 func (t *Transfer) Append(b []byte) []byte {
-	if t.State != nil {
+	if t.State != nil || t.Resume {
 		var tag [4]byte
 		be.PutUint32(tag[:], t.DeliveryID.Value)
 		return t.AppendTagged(b, tag[:])
