@@ -13,7 +13,8 @@ import (
 // So whatever can be counted once for all the cars is counted then.
 type marshal struct {
 	*sender
-	train *train // nil between trains
+	train *train         // nil between trains
+	only  *localConsumer // of the train's address, if it has no other: there is then nothing to choose
 	cars  int
 	size  int // of them all
 }
@@ -31,6 +32,10 @@ func (m *marshal) mayRide(e *envelope, size int) bool {
 // send routes a message that mayRide: as a car, if each consumer that is chosen can take it at once.
 func (m *marshal) send(e *envelope, r endpoint.Receipt, bytes []byte) {
 	a := e.address
+	if c := m.only; c != nil && c.address == a && c.outlet.link.HasRoomFor(len(bytes), 0) {
+		c.board(m.train, m.addCar(1, len(bytes)), bytes)
+		return
+	}
 	choices := a.choose(e.mode)
 	if !m.canTakeAtOnce(choices, len(bytes)) {
 		m.depart()
@@ -43,15 +48,23 @@ func (m *marshal) send(e *envelope, r endpoint.Receipt, bytes []byte) {
 		m.depart()
 		m.train = m.newTrain(a, r)
 	}
+	car := m.addCar(len(choices), len(bytes))
+	for i := range choices {
+		c := choices[i].Link.Value.way.(*localConsumer)
+		choices[i].Link = nil
+		if c.board(m.train, car, bytes); a.consumers.Len() == 1 {
+			m.only = c
+		}
+	}
+}
+
+func (m *marshal) addCar(copies, size int) carSet {
 	t, car := m.train, m.cars
 	m.cars++
-	m.size += len(bytes)
-	t.copies[car] = uint16(len(choices))
-	m.core.memory.charge(&a.account, carOverhead+len(choices)*(deliveryOverhead+len(bytes)))
-	for i := range choices {
-		choices[i].Link.Value.way.(*localConsumer).board(t, 1<<car, bytes)
-		choices[i].Link = nil
-	}
+	m.size += size
+	t.copies[car] = uint16(copies)
+	m.core.memory.charge(&t.address.account, carOverhead+copies*(deliveryOverhead+size))
+	return 1 << car
 }
 
 func (m *marshal) canTakeAtOnce(choices []fanout.Choice[*consumer], size int) bool {
@@ -109,7 +122,7 @@ func (t *train) newLeg(c *localConsumer) *leg {
 func (m *marshal) depart() {
 	if m.train != nil {
 		m.book(m.train)
-		m.train, m.cars, m.size = nil, 0, 0
+		*m = marshal{sender: m.sender}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // into their consumers' outboxes. Such a message never waits and is never routed again, so all
 // that is left to do is its outcome. Consumers mostly give one for many, and then it is handled once for many.
 //
-// Each of its cars fares exactly as a [message] would, and is charged as much.
+// Each of its cars fares exactly as a [message] would, and is charged much the same.
 type train struct {
 	id         int64
 	address    *address
