@@ -18,7 +18,7 @@ type Config struct {
 
 	// Do runs a function under the core's lock, and writes the output afterwards.
 	Do func(func(c *core.Core, now time.Time))
-	// Changed is given the roster for the dialer, and may keep it. Calls do not overlap.
+	// Changed is given the roster for the dialer once that has settled, and may keep it. Calls do not overlap.
 	Changed func([]meshdial.Member)
 	Logger  *slog.Logger
 }
@@ -31,6 +31,7 @@ type Membership struct {
 	roster *roster.Roster // nil until Start
 
 	start    sync.Once
+	settler  *settler
 	rerouted chan struct{}
 	left     chan struct{}
 	watching sync.WaitGroup
@@ -42,7 +43,7 @@ type Membership struct {
 
 // New returns the membership of a router that knows only itself.
 func New(config Config) *Membership {
-	m := &Membership{config: config, rerouted: make(chan struct{}, 1), left: make(chan struct{})}
+	m := &Membership{config: config, rerouted: make(chan struct{}, 1), left: make(chan struct{}), settler: newSettler()}
 	m.tellCore([]roster.Member{config.Self})
 	return m
 }
@@ -75,6 +76,7 @@ func (m *Membership) Start(advertised func() string) {
 		m.roster = r
 		do(func(*core.Core, time.Time) { m.deliver = r.Deliver })
 		m.watching.Go(m.followRoutes)
+		m.watching.Go(func() { m.settler.pass(m.config.Changed, m.left) })
 	})
 }
 
@@ -132,6 +134,7 @@ func (m *Membership) followRoutes() {
 				routes = append(routes, roster.Route{ID: r.ID, Boot: r.Boot, Neighbor: r.Neighbor, Reachable: r.Reachable})
 			}
 		}
+		m.settler.routers.Store(int64(len(routes)))
 		m.roster.SetRoutes(routes)
 	}
 }
@@ -142,7 +145,7 @@ func (m *Membership) changed(members []roster.Member) {
 	for i, member := range members {
 		dialable[i] = meshdial.Member{ID: member.ID, Address: member.Advertise, Zone: member.Zone}
 	}
-	m.config.Changed(dialable)
+	m.settler.offer(dialable)
 }
 
 func (m *Membership) tellCore(members []roster.Member) {

@@ -174,7 +174,7 @@ func (c *channel) signal(kind record.ItemKind, round int64) {
 
 func (c *channel) probeIn(wait time.Duration) {
 	c.probeWait, c.probeAt = wait, c.peer.overlay.host.Now()+wait
-	c.peer.overlay.host.WakeBy(c.probeAt)
+	c.peer.overlay.tickPeersBy(c.probeAt)
 }
 
 func (c *channel) probe(nextIn time.Duration) {
@@ -193,10 +193,10 @@ func (c *channel) checkPath() {
 }
 
 func (c *channel) tick() {
-	if c.peer.overlay.isDue(c.probeAt) {
+	if c.peer.overlay.isPeerDue(c.probeAt) {
 		c.probe(min(2*c.probeWait, maxProbeAfter))
 	}
-	if c.peer.overlay.isDue(c.ackAt) {
+	if c.peer.overlay.isPeerDue(c.ackAt) {
 		c.signal(record.ItemAck, 0)
 	}
 }
@@ -231,7 +231,7 @@ func (c *channel) onNumbered(it *record.Item, payload Payload) error {
 	}
 	if c.ackAt == endpoint.Never {
 		c.ackAt = c.peer.overlay.host.Now() + ackDelay
-		c.peer.overlay.host.WakeBy(c.ackAt)
+		c.peer.overlay.tickPeersBy(c.ackAt)
 	}
 	if it.Seq < c.received {
 		return nil // a repeat

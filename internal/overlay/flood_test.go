@@ -89,3 +89,51 @@ func TestRequestThatIsLostWithItsLinkIsMadeAgain(t *testing.T) {
 	w.sleep(time.Second)
 	assert.Len(t, w.nodes[3].peer(w.nodes[0]).entries, 1)
 }
+
+func TestListIsFetchedFromOneNeighborAtATime(t *testing.T) {
+	w := newChain(t, 3)
+	w.nodes[0].Publish(mesh.Change{Entry: mesh.Entry{Link: 1, Address: "orders", Details: (&record.Receiver{}).Details()}})
+	w.sleep(100 * time.Millisecond)
+	newcomer := w.add(false)
+	asked, other := w.join(3, 1, 1), w.join(3, 2, 1)
+	asked.held = true
+	asked.carry(0, 0) // its offer
+	w.sleep(100 * time.Millisecond)
+	require.Empty(t, newcomer.peer(w.nodes[0]).entries, "the second to offer the list is not asked for it")
+
+	w.cut(asked)
+	other.carry(1, 0)
+	other.carry(0, 0)
+	w.sleep(time.Millisecond)
+	assert.Len(t, newcomer.peer(w.nodes[0]).entries, 1, "until the first has failed")
+}
+
+func TestReroutesSlowDownInALargeMeshThatKeepsChanging(t *testing.T) {
+	w := newChain(t, 40)
+	w.sleep(2 * time.Second)
+	reroutes, last := 0, w.nodes[0].RoutedAt()
+	for range 100 {
+		w.cut(w.join(0, 2, 1))
+		if w.sleep(10 * time.Millisecond); w.nodes[0].RoutedAt() != last {
+			reroutes, last = reroutes+1, w.nodes[0].RoutedAt()
+		}
+	}
+	assert.InDelta(t, 16, reroutes, 3, "in a second: a burst, and then one in 78 ms")
+}
+
+func TestShortcutInALargeMeshWaitsUnlessALinkFails(t *testing.T) {
+	w := newChain(t, 40)
+	w.sleep(2 * time.Second)
+	first, last := w.nodes[0], w.nodes[39]
+	w.join(0, 30, 1)
+	w.sleep(20 * time.Millisecond)
+	assert.Equal(t, 39, first.peer(last).Cost(), "other new links may follow")
+	w.sleep(100 * time.Millisecond)
+	assert.Equal(t, 10, first.peer(last).Cost())
+
+	w.sleep(2 * time.Second)
+	w.join(38, 39, 1)
+	w.cut(w.wires[38])
+	w.sleep(20 * time.Millisecond)
+	assert.True(t, first.peer(last).Reachable(), "it has taken the place of the old one at once")
+}

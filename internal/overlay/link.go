@@ -30,18 +30,19 @@ type Link struct {
 	neighbor Neighbor
 	wake     func()
 
-	down      bool
-	closedAt  time.Duration
-	lastHeard time.Duration
-	lastSent  time.Duration
+	down       bool
+	isShortcut bool // that is not yet in use
+	closedAt   time.Duration
+	lastHeard  time.Duration
+	lastSent   time.Duration
 
 	dataLeft int // of the data frame that is being read
 	assembly assembly
 	output   output
 
-	requested map[mesh.Node]bool // whose snapshots it owes us
-	snapshot  record.Snapshot    // the parts so far
-	changes   int                // to an edge's list, since its length was checked
+	offered  map[mesh.Node]uint64 // versions of lists that were being fetched already
+	snapshot record.Snapshot      // the parts so far
+	changes  int                  // to an edge's list, since its length was checked
 }
 
 func (l *Link) node() mesh.Node { return mesh.Node(l.neighbor.Boot) }
@@ -56,14 +57,14 @@ func (l *Link) IsUp() bool { return !l.down }
 // It calls wake when it has output or its status may have changed.
 func (o *Overlay) AddLink(n Neighbor, wake func()) *Link {
 	now := o.host.Now()
-	l := &Link{overlay: o, neighbor: n, wake: wake, lastHeard: now, lastSent: now, requested: map[mesh.Node]bool{}}
+	l := &Link{overlay: o, neighbor: n, wake: wake, lastHeard: now, lastSent: now, offered: map[mesh.Node]uint64{}}
 	l.output.data.pool = o.pool
 	if err := o.Admit(n); err != nil {
 		l.fail(err)
 		return l
 	}
 	o.links = append(o.links, l)
-	o.linksChanged = true
+	o.linksChanged = !o.deferShortcut(l) || o.linksChanged
 	o.changes++
 	l.log(slog.LevelInfo, "mesh link up", slog.Int("cost", n.Cost))
 	l.sendVersions(record.KindOffer, o.versions())
@@ -225,7 +226,8 @@ func (l *Link) close(level slog.Level, cause string) {
 	l.assembly.reset(o)
 	l.snapshot = record.Snapshot{}
 	o.links = slices.DeleteFunc(o.links, func(other *Link) bool { return other == l })
-	o.linksChanged = true
+	o.useShortcuts() // one may be the only way now
+	o.fetchElsewhere(l)
 	o.changes++
 	l.discardOutput()
 	l.wake()

@@ -91,7 +91,7 @@ func (l *Link) onSnapshot(body []byte) error {
 	switch err := s.Parse(body); {
 	case err != nil:
 		return err
-	case !l.requested[s.Node]:
+	case o.fetching[s.Node] != l:
 		return errors.New("nobody asked for it")
 	case l.snapshot.More && (s.Node != l.snapshot.Node || s.Version != l.snapshot.Version):
 		return errors.New("it interrupts another")
@@ -104,7 +104,7 @@ func (l *Link) onSnapshot(body []byte) error {
 		return nil
 	}
 	l.snapshot = record.Snapshot{}
-	delete(l.requested, s.Node)
+	defer o.endFetch(s.Node)
 	if s.Version <= o.directory.Version(s.Node) {
 		return nil
 	}

@@ -7,7 +7,8 @@
 // messages and notes in its channels mean.
 //
 //	link.go      one connection to a neighbour: frames, heartbeats, closing
-//	flood.go     adverts, and catching up on what was missed
+//	flood.go     passing on what routers say, and their adverts
+//	catchup.go   offers and requests, for what a router has missed
 //	listing.go   the directory's deltas and snapshots
 //	bulletin.go  what a router tells all others once, by every way there is
 //	routes.go    who can be reached, and by which link
@@ -118,19 +119,22 @@ type Overlay struct {
 	topology  mesh.Topology
 	directory mesh.Directory
 	self      record.Advert
-	delta     record.Delta    // our changes that are yet to be flooded
-	heard     record.Delta    // scratch, for one that has arrived
-	bulletin  record.Bulletin // what we have announced in this batch
+	fetching  map[mesh.Node]*Link // that owes us each snapshot
+	delta     record.Delta        // our changes that are yet to be flooded
+	heard     record.Delta        // scratch, for one that has arrived
+	bulletin  record.Bulletin     // what we have announced in this batch
 
-	peers    map[mesh.Node]*Peer
-	peerList []*Peer          // the same, in a fixed order
-	byID     map[string]*Peer // those that are present
-	roster   map[string]bool
+	peers      map[mesh.Node]*Peer
+	peerList   []*Peer          // the same, in a fixed order
+	byID       map[string]*Peer // those that are present
+	roster     map[string]bool
+	peersDueAt time.Duration
 	// generations remembers the channels of forgotten routers, which may only have been cut off.
 	generations map[mesh.Node]forgotten
 
 	linksChanged, topologyChanged bool
 	pace                          pace
+	shortcutsDueAt                time.Duration
 	changes                       uint64
 	reachable                     int // other interior routers
 
@@ -153,8 +157,8 @@ type Overlay struct {
 func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 	o := &Overlay{
 		settings: settings, host: host, pool: pool,
-		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{},
-		clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
+		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{}, fetching: map[mesh.Node]*Link{},
+		peersDueAt: endpoint.Never, shortcutsDueAt: endpoint.Never, clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
 		self: record.Advert{
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
 			ID:     settings.ID, Started: settings.Started.UnixMilli(), Protocol: ProtocolVersion,
@@ -187,10 +191,12 @@ func (o *Overlay) Tick() {
 	for _, l := range slices.Backward(o.links) { // a link may remove itself
 		l.tick()
 	}
-	for _, p := range o.peerList {
-		p.tick()
+	if o.isDue(o.peersDueAt) {
+		o.tickPeers()
 	}
-	o.forgetPeers()
+	if o.isDue(o.shortcutsDueAt) {
+		o.useShortcuts()
+	}
 	o.topologyChanged = o.topologyChanged || o.isDue(o.clashesDueAt)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/endpoint"
 	"github.com/signalbox-router/signalbox/internal/mesh"
 	"github.com/signalbox-router/signalbox/internal/record"
 )
@@ -58,7 +59,7 @@ func (o *Overlay) peer(n mesh.Node) *Peer {
 			delete(o.generations, n)
 		}
 		o.peers[n], o.peerList = p, append(o.peerList, p)
-		o.host.WakeBy(p.lostAt + ForgetAfter)
+		o.tickPeersBy(p.lostAt + ForgetAfter)
 	}
 	return p
 }
@@ -141,13 +142,39 @@ func (p *Peer) leave() {
 	handler.Left()
 }
 
+// The peers have one deadline between them, so that the links' heartbeats do not visit them all.
+
+func (o *Overlay) tickPeersBy(deadline time.Duration) {
+	if deadline < o.peersDueAt {
+		o.peersDueAt = deadline
+		o.host.WakeBy(deadline)
+	}
+}
+
+// isPeerDue is [Overlay.isDue] for a deadline of a peer's.
+func (o *Overlay) isPeerDue(deadline time.Duration) bool {
+	if deadline <= o.host.Now() {
+		return true
+	}
+	o.tickPeersBy(deadline)
+	return false
+}
+
+func (o *Overlay) tickPeers() {
+	o.peersDueAt = endpoint.Never
+	for _, p := range o.peerList {
+		p.tick()
+	}
+	o.forgetPeers()
+}
+
 func (p *Peer) tick() {
 	switch {
 	case p.handler == nil:
 	case p.reachable:
 		p.main.tick()
 		p.express.tick()
-	case p.overlay.isDue(p.lostAt + LeaveAfter):
+	case p.overlay.isPeerDue(p.lostAt + LeaveAfter):
 		p.leave()
 	}
 }
@@ -166,7 +193,7 @@ func (o *Overlay) forgetPeers() {
 	o.peerList = slices.DeleteFunc(o.peerList, func(p *Peer) bool {
 		// The roster's entry is for the successor, if the router has one.
 		inRoster := o.roster[p.ID()] && o.byID[p.ID()] == nil
-		if p.reachable || p.handler != nil || inRoster || !o.isDue(p.lostAt+ForgetAfter) {
+		if p.reachable || p.handler != nil || inRoster || !o.isPeerDue(p.lostAt+ForgetAfter) {
 			return false
 		}
 		if p.generation > 0 {

@@ -74,9 +74,12 @@ func (p *Peer) setRoute(route mesh.Route, via *Link) (changed bool) {
 	}
 	if p.via, p.reachable = via, via != nil; p.reachable {
 		changed, p.route = !was || route.Cost != p.route.Cost, route
+		if !was {
+			o.tickPeersBy(o.host.Now()) // its timers go on, and a former run of it may be forgotten
+		}
 	} else if was {
 		changed, p.lostAt = true, o.host.Now()
-		o.host.WakeBy(p.lostAt + LeaveAfter)
+		o.tickPeersBy(p.lostAt + LeaveAfter)
 	}
 	return changed
 }
@@ -89,7 +92,7 @@ func (o *Overlay) linksInUse() []*Link {
 		}
 		return []*Link{o.uplink}
 	}
-	links := slices.Clone(o.links)
+	links := slices.DeleteFunc(slices.Clone(o.links), func(l *Link) bool { return l.isShortcut })
 	slices.SortStableFunc(links, func(a, b *Link) int {
 		return cmp.Or(cmp.Compare(a.node(), b.node()), trueFirst(a.neighbor.Explicit, b.neighbor.Explicit), cmp.Compare(a.neighbor.Cost, b.neighbor.Cost))
 	})

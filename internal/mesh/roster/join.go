@@ -27,12 +27,14 @@ func (r *Roster) followRoutes() {
 	rejoin := time.NewTicker(rejoinInterval)
 	defer rejoin.Stop()
 	var known map[string]knownRoute
-	for {
+	for incomplete := false; ; {
 		select {
 		case <-r.routesChanged:
-			known = r.meetNeighbors(known, r.latestRoutes())
+			known, incomplete = r.meetNeighbors(known, r.latestRoutes()), true
+		case <-r.view.touched:
+			incomplete = true
 		case <-rejoin.C:
-			r.joinOneOverdue(known)
+			incomplete = incomplete && r.joinOneOverdue(known)
 		case <-r.closing:
 			return
 		}
@@ -56,20 +58,23 @@ func (r *Roster) meetNeighbors(before map[string]knownRoute, routes []Route) map
 	return known
 }
 
-// joinOneOverdue gives gossip time first, or every router would join each newcomer.
+// joinOneOverdue reports whether any router is lacking. It gives gossip time first, or all would join each newcomer.
 //
 // Gossip cannot replace the entry of a router that has restarted, and so counts its
 // incarnations from 1 again, until a join has shown it that entry and it has outbid it.
-func (r *Roster) joinOneOverdue(known map[string]knownRoute) {
+func (r *Roster) joinOneOverdue(known map[string]knownRoute) (incomplete bool) {
 	var overdue []string
 	for id, route := range known {
-		if route.Reachable && time.Since(route.since) >= rejoinInterval && r.view.lacks(route.Route) {
-			overdue = append(overdue, id)
+		if route.Reachable && r.view.lacks(route.Route) {
+			if incomplete = true; time.Since(route.since) >= rejoinInterval {
+				overdue = append(overdue, id)
+			}
 		}
 	}
 	if len(overdue) > 0 {
 		r.join(overdue[rand.IntN(len(overdue))])
 	}
+	return incomplete
 }
 
 // join exchanges state with a router in the background.

@@ -12,7 +12,8 @@ import (
 // Memberlist.Members will not do: it points into state that goes on changing.
 type view struct {
 	id      string // of self
-	changed signal
+	changed signal // for reportChanges
+	touched signal // the same, for followRoutes
 
 	mu     sync.Mutex
 	self   Member
@@ -25,7 +26,7 @@ type entry struct {
 }
 
 func newView(self Member) *view {
-	v := &view{id: self.ID, self: self, changed: newSignal(), others: make(map[string]entry)}
+	v := &view{id: self.ID, self: self, changed: newSignal(), touched: newSignal(), others: make(map[string]entry)}
 	v.changed.raise()
 	return v
 }
@@ -44,6 +45,7 @@ func (v *view) NotifyUpdate(n *memberlist.Node) {
 	defer v.mu.Unlock()
 	v.others[id] = entry{Member: m, garbled: !ok}
 	v.changed.raise()
+	v.touched.raise()
 }
 
 // NotifyLeave implements memberlist.EventDelegate.
@@ -52,6 +54,7 @@ func (v *view) NotifyLeave(n *memberlist.Node) {
 	defer v.mu.Unlock()
 	delete(v.others, routerID(n.Name))
 	v.changed.raise()
+	v.touched.raise()
 }
 
 func (v *view) own() Member {

@@ -23,8 +23,10 @@ var (
 const (
 	// quietTime is how long no link or route may change for the mesh to count as settled.
 	quietTime = 2 * time.Second
+	// glance is how often the rosters are looked at.
+	glance = 50 * time.Millisecond
 	// shedTime is ample for routers to close the links that they chose while the roster was incomplete.
-	shedTime = 2 * time.Minute
+	shedTime = 100 * time.Second
 	// idleTime has room for each router's push/pull.
 	idleTime = time.Minute
 )
@@ -80,14 +82,16 @@ func TestFleet(t *testing.T) {
 func (f *fleet) converge(knows func(*router) bool) string {
 	f.t.Helper()
 	began := time.Now()
-	f.await("it knows of the event", knows)
+	f.await("it knows of the event", linkDelay, knows)
 	known := time.Since(began)
-	f.await("its roster is right", func(r *router) bool { return r.members == len(f.routers) })
+	f.await("its roster lists those that run", glance, (*router).hasRightRoster)
 	agreed := time.Since(began)
+	f.await("its dialer has the roster", glance, func(r *router) bool { return r.members == len(f.routers) })
+	told := time.Since(began)
 	var rerouted time.Duration
-	f.await("its routes have settled", func(*router) bool {
+	f.await("its routes have settled", glance, func(*router) bool {
 		rerouted = max(f.lastRerouted.Sub(began), 0)
-		return time.Since(began) >= max(rerouted, agreed)+quietTime
+		return time.Since(began) >= max(rerouted, told)+quietTime
 	})
 	f.checkRoutes()
 	return fmt.Sprintf("%v\t%v\t%v\t%s", known, rerouted, agreed, f.takeTraffic(time.Second))

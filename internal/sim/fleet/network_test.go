@@ -191,14 +191,14 @@ func (f *fleet) sleep(d time.Duration) {
 	}
 }
 
-// await lets time pass until each router in turn has met the condition.
-func (f *fleet) await(what string, holds func(*router) bool) {
+// await lets time pass until each router in turn has met the condition, and looks at the given intervals.
+func (f *fleet) await(what string, interval time.Duration, holds func(*router) bool) {
 	f.t.Helper()
 	deadline := time.Now().Add(patience)
 	for _, r := range f.routers {
 		for !r.meets(holds) {
 			require.True(f.t, time.Now().Before(deadline), "after %v, it is not so at %s: %s", patience, r.ID, what)
-			f.step()
+			f.sleep(interval)
 		}
 	}
 }

@@ -43,7 +43,7 @@ type router struct {
 
 	sent    traffic
 	changes uint64 // of its links and routes
-	members int    // in its roster
+	members int    // in its dialer's roster
 }
 
 func hostOf(number int) string { return fmt.Sprintf("10.0.%d.%d", number/250, 1+number%250) }

@@ -44,6 +44,11 @@ func hasLost(other *router) func(*router) bool {
 	}
 }
 
+func (r *router) hasRightRoster() bool {
+	listed := slices.DeleteFunc(r.core.Routers(), func(route core.RouteInfo) bool { return !route.InRoster })
+	return slices.EqualFunc(listed, r.fleet.routers, func(route core.RouteInfo, other *router) bool { return route.ID == other.ID })
+}
+
 // hops returns how many links lie between a router and each that it is connected to. It asks no core.
 func (r *router) hops() map[string]int {
 	hops := map[string]int{r.ID: 0}

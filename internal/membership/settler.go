@@ -1,0 +1,55 @@
+package membership
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/meshdial"
+)
+
+const (
+	// A roster has settled when it has not changed for a time that grows with the mesh, as that of gossip does.
+	leastQuiet, quietPerRouter = 50 * time.Millisecond, 5 * time.Millisecond
+	// longestWait is for one that never does.
+	longestWait = 10 * time.Second
+)
+
+// A settler keeps a roster from the dialer while it is changing. Each one on the way to
+// the whole would have other links chosen, and every router hears of every link.
+type settler struct {
+	latest  chan []meshdial.Member // until it is taken
+	routers atomic.Int64           // that the routes know of, which are ahead of the roster
+}
+
+func newSettler() *settler { return &settler{latest: make(chan []meshdial.Member, 1)} }
+
+// offer never blocks. Calls must not overlap.
+func (s *settler) offer(members []meshdial.Member) {
+	select {
+	case <-s.latest:
+	default:
+	}
+	s.latest <- members
+}
+
+// pass hands on each roster that has settled, until stop is closed.
+func (s *settler) pass(to func([]meshdial.Member), stop <-chan struct{}) {
+	var held []meshdial.Member
+	var since time.Time
+	var due <-chan time.Time // nil while none is held
+	for {
+		select {
+		case held = <-s.latest:
+			if due == nil {
+				since = time.Now()
+			}
+			quiet := leastQuiet + quietPerRouter*time.Duration(max(int64(len(held)), s.routers.Load()))
+			due = time.After(min(quiet, longestWait-time.Since(since)))
+		case <-due:
+			to(held)
+			held, due = nil, nil
+		case <-stop:
+			return
+		}
+	}
+}
