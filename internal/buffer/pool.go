@@ -34,6 +34,9 @@ func class(size int) int {
 	return min(bits.Len(uint(max(size, 1<<minChunkBits)-1)), maxChunkBits) - minChunkBits
 }
 
+// ChunkSize returns the capacity of the chunk that [Pool.Get] gives for a size.
+func ChunkSize(size int) int { return 1 << (class(size) + minChunkBits) }
+
 // Get returns an empty chunk with room for size bytes, or for [MaxChunk] if that is less.
 func (p *Pool) Get(size int) []byte {
 	c := class(size)

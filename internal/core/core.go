@@ -28,7 +28,9 @@
 //	flow.go      leaves within the window of its address, once for each link
 //	intake.go    arrives there, and is placed for the real consumer
 //	report.go    has its result sent back
-//	peer.go      which finds the delivery that waits for it
+//	result.go    which finds the delivery that waits for it
+//
+// and a train goes by way of consignment.go and intake_run.go.
 //
 // Who a client is, and what it may do, is in login.go and permit.go. A reload
 // (reload.go) and a drain (drain.go) reach every link by way of review.go.

@@ -129,11 +129,15 @@ func (in *intake) mayHave(need, room int64) bool {
 
 // Parcel implements [overlay.PeerHandler].
 func (p *peer) Parcel(label []byte, payload overlay.Payload) error {
-	c := p.core
-	parcel := &c.mesh.incoming
+	parcel := &p.core.mesh.incoming
 	if err := parcel.Parse(label); err != nil {
 		return fmt.Errorf("a parcel: %w", err)
 	}
+	return p.takeParcel(parcel, payload)
+}
+
+func (p *peer) takeParcel(parcel *record.Parcel, payload overlay.Payload) error {
+	c := p.core
 	in, ok := p.intakes.Get(parcel.Flow)
 	if !ok || flowCost(parcel.Size) > in.unused() || !payload.Stripped && payload.Len() != parcel.Size {
 		return fmt.Errorf("a parcel of %d bytes for flow %d does not fit what came before", parcel.Size, parcel.Flow)

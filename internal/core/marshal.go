@@ -13,10 +13,11 @@ import (
 // So whatever can be counted once for all the cars is counted then.
 type marshal struct {
 	*sender
-	train *train         // nil between trains
-	only  *localConsumer // of the train's address, if it has no other: there is then nothing to choose
-	cars  int
-	size  int // of them all
+	train       *train         // nil between trains
+	only        *localConsumer // of the train's address, if it has no other: there is then nothing to choose
+	consignment *consignment   // if its cars are for another router
+	cars        int
+	size        int // of them all
 }
 
 // mayRide reports whether a message has room, and needs nothing but to be given to consumers.
@@ -38,13 +39,16 @@ func (m *marshal) send(e *envelope, r endpoint.Receipt, bytes []byte) {
 	}
 	choices := a.choose(e.mode)
 	if !m.canTakeAtOnce(choices, len(bytes)) {
+		if m.consign(e, r, choices, bytes) {
+			return
+		}
 		m.depart()
 		message := m.newMessage(e, r, content{borrowed: bytes}, 0)
 		a.distribute(message.newDelivery(), choices)
 		message.routed()
 		return
 	}
-	if m.train == nil || m.train.address != a {
+	if m.train == nil || m.train.address != a || m.consignment != nil {
 		m.depart()
 		m.train = m.newTrain(a, r)
 	}
@@ -102,9 +106,15 @@ func (c *localConsumer) board(t *train, car carSet, bytes []byte) {
 }
 
 func (m *marshal) newTrain(a *address, first endpoint.Receipt) *train {
-	t := m.core.trains.Get()
-	m.core.arrivals++
-	t.id, t.address, t.from, t.first, t.receivedAt = int64(m.core.arrivals), a, m.sender, first, m.core.now()
+	t := m.core.newTrain(a, &a.account, first.Presettled())
+	t.from, t.first = m.sender, first
+	return t
+}
+
+func (c *Core) newTrain(a *address, account *account, presettled bool) *train {
+	t := c.trains.Get()
+	c.arrivals++
+	t.id, t.address, t.account, t.presettled, t.receivedAt = int64(c.arrivals), a, account, presettled, c.now()
 	a.hold()
 	return t
 }
@@ -112,7 +122,7 @@ func (m *marshal) newTrain(a *address, first endpoint.Receipt) *train {
 func (t *train) newLeg(c *localConsumer) *leg {
 	core := t.address.core
 	l := core.legs.Get()
-	*l = leg{train: t, consumer: c, inOutbox: true, awaited: !t.first.Presettled() && !c.outlet.link.SendsSettled()}
+	*l = leg{train: t, consumer: c, inOutbox: true, awaited: !t.presettled && !c.outlet.link.SendsSettled()}
 	t.legs++
 	c.boarding, core.boarding = l, append(core.boarding, l)
 	return l
@@ -127,18 +137,27 @@ func (m *marshal) depart() {
 }
 
 func (m *marshal) book(t *train) {
-	c, presettled := m.core, t.first.Presettled()
+	presettled := t.presettled
 	m.countAdmitted(t.address, m.cars, m.size, presettled)
 	t.waiting = 1<<m.cars - 1
 	m.trains.Append(t.id, t)
 	if m.occupy(t.address, m.cars, presettled) {
 		t.inWindow = t.waiting
 	}
+	if m.consignment != nil {
+		m.consignment.depart(m.cars)
+	} else {
+		m.core.bookLegs(false)
+	}
+}
+
+// bookLegs counts the cars that have boarded.
+func (c *Core) bookLegs(metered bool) {
 	for i, l := range c.boarding {
 		n := l.cars.len()
 		c.boarding[i], l.consumer.boarding, l.open = nil, nil, l.cars
 		c.underWay += n
-		l.consumer.countTaken(n, false)
+		l.consumer.countTaken(n, metered)
 		l.consumer.outlet.countSent(n, l.awaited)
 	}
 	c.boarding = c.boarding[:0]

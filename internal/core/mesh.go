@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/signalbox-router/signalbox/internal/buffer"
 	"github.com/signalbox-router/signalbox/internal/dq"
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/mesh"
@@ -39,6 +40,9 @@ type meshState struct {
 	convoy             []*flow
 	stops              []overlay.Stop
 	labels, result     []byte
+	run                []byte // of the consignment that is being made up
+
+	consignments buffer.FreeList[consignment]
 }
 
 func newMeshState(c *Core) *meshState {

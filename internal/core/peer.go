@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/signalbox-router/signalbox/internal/idlist"
@@ -21,9 +22,10 @@ type peer struct {
 	resets    int                       // of its channel
 
 	// What we send it.
-	flows                          idlist.List[*flow] // the open ones
-	blocked                        []*flow            // that wait for room in the channel
-	underWay                       idlist.List[*delivery]
+	flows                          idlist.List[*flow]        // the open ones
+	blocked                        []*flow                   // that wait for room in the channel
+	underWay                       idlist.List[*delivery]    // by their numbers as targets
+	consigned                      idlist.List[*consignment] // likewise, by that of the last car
 	polls                          map[int64]*remoteConsumer
 	lastFlow, lastTarget, lastPoll int64
 
@@ -127,10 +129,7 @@ func (p *peer) abandon() {
 	for _, c := range p.consumers {
 		c.reset()
 	}
-	for number, d := range p.underWay.From(0) {
-		p.underWay.Remove(number)
-		d.arrived(resultLost)
-	}
+	p.conclude(0, math.MaxInt64, record.FateInDoubt, resultLost)
 	for _, f := range p.flows.From(0) {
 		f.close()
 	}

@@ -137,26 +137,40 @@ func (c *remoteConsumer) canTake() bool {
 	case !c.isMetered():
 		return true
 	}
-	// Asked in good time, the answer is back before the credit has run out.
-	if c.poll == 0 && c.limit-c.sent <= c.credit/2 {
+	if c.isPollDue() {
 		c.ask(record.NotePoll)
 	}
 	return c.limit > c.sent
 }
 
+// isPollDue says yes in good time for the answer to be back before the credit has run out.
+func (c *remoteConsumer) isPollDue() bool { return c.poll == 0 && c.limit-c.sent <= c.credit/2 }
+
 func (c *remoteConsumer) take(d *delivery) {
-	d.target, d.metered = c, !d.waitsForItsLink() && c.isMetered() && (d.scope != fanout.ItsGroup || c.group.links > 1)
+	d.target, d.metered = c, c.meters(d.scope, d.bias)
 	c.expect(d, !d.message.presettled)
 	c.queued++
-	if u, core := &c.unconfirmed, c.address.core; d.scope != fanout.ThisLink && c.link != record.AnyTarget {
-		if u.sent == 0 {
-			u.since = core.now()
-			core.timers.Arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
-		}
-		u.sent, u.scope, u.bias = c.sent+c.queued, d.scope, d.bias
-	}
-	c.address.countTransit()
+	c.awaitConfirmation(d.scope, d.bias)
+	c.address.countTransit(1)
 	c.flow.enqueue(d)
+}
+
+// meters reports whether a delivery that was so chosen is sent on reported credit.
+func (c *remoteConsumer) meters(scope fanout.Scope, bias fanout.Bias) bool {
+	return !waitsForItsLink(scope, bias) && c.isMetered() && (scope != fanout.ItsGroup || c.group.links > 1)
+}
+
+// awaitConfirmation has the consumer checked until it has taken its latest delivery, if another could have.
+func (c *remoteConsumer) awaitConfirmation(scope fanout.Scope, bias fanout.Bias) {
+	if scope == fanout.ThisLink || c.link == record.AnyTarget {
+		return
+	}
+	u, core := &c.unconfirmed, c.address.core
+	if u.sent == 0 {
+		u.since = core.now()
+		core.timers.Arm(&c.checkTimer, (*remoteCheck)(c), core.now()+checkInterval)
+	}
+	u.sent, u.scope, u.bias = c.sent+c.queued, scope, bias
 }
 
 func (c *remoteConsumer) keep(d *delivery) {

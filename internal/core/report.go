@@ -18,13 +18,18 @@ type report struct {
 
 // tell reports what became of a target that the peer sent.
 func (p *peer) tell(number int64, fate record.Fate, state *wire.State) {
+	p.tellMany(number, 1, fate, state)
+}
+
+// tellMany is tell for n targets, from the given one on.
+func (p *peer) tellMany(number, n int64, fate record.Fate, state *wire.State) {
 	r := &p.report
 	if r.count > 0 && number == r.first+r.count && fate == r.fate && state == r.state {
-		r.count++
+		r.count += n
 		return
 	}
 	p.sendReport()
-	r.first, r.count, r.fate, r.state = number, 1, fate, state
+	r.first, r.count, r.fate, r.state = number, n, fate, state
 	if m := p.core.mesh; !r.listed {
 		r.listed, m.reporting = true, append(m.reporting, p)
 	}

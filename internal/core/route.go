@@ -112,8 +112,10 @@ func (a *address) place(d *delivery, choice fanout.Choice[*consumer]) {
 }
 
 // waitsForItsLink reports whether d is not for another link, merely because the chosen one is not ready.
-func (d *delivery) waitsForItsLink() bool {
-	return d.scope == fanout.ThisLink || d.bias == fanout.RoundRobin || d.bias == fanout.Sorted
+func (d *delivery) waitsForItsLink() bool { return waitsForItsLink(d.scope, d.bias) }
+
+func waitsForItsLink(scope fanout.Scope, bias fanout.Bias) bool {
+	return scope == fanout.ThisLink || bias == fanout.RoundRobin || bias == fanout.Sorted
 }
 
 // wait puts a delivery in the backlog of one or more consumers, and reports whether that cost it an older one.

@@ -47,10 +47,10 @@ func (l *clientLink) countDeliveries(n uint64, presettled bool, ofContainers *ui
 	}
 }
 
-// countTransit counts a delivery that is bound for another router.
-func (a *address) countTransit() {
-	a.remote.transit++
-	a.core.traffic.Transit++
+// countTransit counts n deliveries that are bound for another router.
+func (a *address) countTransit(n int) {
+	a.remote.transit += uint64(n)
+	a.core.traffic.Transit += uint64(n)
 }
 
 // countCrossing counts a delivery of a routed link whose other half is on another router.

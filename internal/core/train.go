@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"math/bits"
 	"time"
 
@@ -16,10 +17,16 @@ import (
 type train struct {
 	id         int64
 	address    *address
+	account    *account
+	presettled bool
 	from       *sender // nil once it has every outcome, or has gone
 	first      endpoint.Receipt
 	legs       int32 // that exist
 	receivedAt time.Duration
+
+	// In place of a sender, if the cars come from another router.
+	intake *intake
+	number int64 // of the first, as a target
 
 	waiting  carSet // have no outcome yet
 	inWindow carSet
@@ -39,6 +46,18 @@ func (s carSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 
 // stretch returns how many cars follow each other from the first on.
 func (s carSet) stretch() int { return (^(s >> s.first())).first() }
+
+// stretches yields the first and the number of the cars of each.
+func (s carSet) stretches() iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for rest := s; rest != 0; {
+			first, n := rest.first(), rest.stretch()
+			if rest &^= (1<<n - 1) << first; !yield(first, n) {
+				return
+			}
+		}
+	}
+}
 
 // pick returns those of its cars whose rank within s has its bit set.
 func (s carSet) pick(ranks uint64) (picked carSet) {
@@ -80,7 +99,7 @@ func (t *train) weigh(cars, done carSet, r result) {
 			t.ballots[rest.first()].result = resultAccepted
 		}
 	}
-	memory, account := &t.address.core.memory, &t.address.account
+	memory, account := &t.address.core.memory, t.account
 	for rest := cars; rest != 0; rest &= rest - 1 {
 		car, b := rest&-rest, &t.ballots[rest.first()]
 		if b.weigh(r, done&car != 0, memory, account); done&car != 0 {
@@ -96,9 +115,9 @@ func (t *train) conclude(cars carSet, r result) {
 	if cars == 0 {
 		return
 	}
-	a, n, presettled := t.address, cars.len(), t.first.Presettled()
+	a, n, presettled := t.address, cars.len(), t.presettled
 	t.waiting &^= cars
-	a.core.memory.refund(&a.account, n*carOverhead)
+	a.core.memory.refund(t.account, n*carOverhead)
 	if !presettled { // else its losses were counted copy by copy
 		a.counts.addMany(n, r.verdict, false)
 	}
@@ -108,18 +127,18 @@ func (t *train) conclude(cars carSet, r result) {
 		if t.vacate(cars); t.waiting == 0 {
 			t.leaveSender()
 		}
+	} else if t.intake != nil {
+		t.intake.passCars(t, cars, r)
 	}
 }
 
 func (t *train) answer(cars carSet, r result) {
-	if t.first.Presettled() {
+	if t.presettled {
 		return
 	}
 	state := r.forSender(t.from.releases(t.address.rule))
-	for cars != 0 {
-		first, n := cars.first(), cars.stretch()
+	for first, n := range cars.stretches() {
 		t.from.link.SettleRun(t.first.Plus(first), n, state)
-		cars &^= (1<<n - 1) << first
 	}
 }
 
@@ -159,8 +178,7 @@ type leg struct {
 
 // Flushed implements [endpoint.Delivery].
 func (l *leg) Flushed(written bool) {
-	a := l.train.address
-	a.core.memory.refund(&a.account, int(l.copied))
+	l.train.address.core.memory.refund(l.train.account, int(l.copied))
 	switch l.inOutbox = false; {
 	case l.awaited:
 		l.recycleIfDone()
@@ -195,8 +213,8 @@ func (l *leg) conclude(cars carSet, r result) {
 	l.consumer.holding -= n
 	l.consumer.lastSettled = a.core.now()
 	a.core.underWay -= n
-	a.core.memory.refund(&a.account, n*deliveryOverhead)
-	if t.first.Presettled() && r.verdict != accepted {
+	a.core.memory.refund(t.account, n*deliveryOverhead)
+	if t.presettled && r.verdict != accepted && (t.intake == nil || t.intake.closed) { // else its sender's router counts them
 		for range n {
 			a.lose(r)
 		}
@@ -210,11 +228,15 @@ func (l *leg) recycleIfDone() {
 		return
 	}
 	t := l.train
-	a := t.address
 	l.train, l.consumer = nil, nil
-	a.core.legs.Put(l)
+	t.address.core.legs.Put(l)
+	t.dropLeg()
+}
+
+func (t *train) dropLeg() {
 	if t.legs--; t.legs == 0 {
-		t.address, t.inWindow, t.accepted, t.ballots = nil, 0, 0, nil
+		a := t.address
+		t.address, t.account, t.intake, t.inWindow, t.accepted, t.ballots = nil, nil, nil, 0, 0, nil
 		a.core.trains.Put(t)
 		a.release()
 	}

@@ -19,6 +19,7 @@ func TestEncodingOfVersion1(t *testing.T) {
 	const details = "00 0161 0167 0163 ac02 0a 01 e807"
 	request := Parcel{Flow: 1, Size: 2, User: "u", FromLoopback: true, Denied: 96, Targets: []Target{{Link: AnyTarget}}}
 	grant := (&TunnelNote{Tunnel: 5, FromClient: true, Verb: TunnelGrant, Lane: OrderedLane, Number: 9}).Note()
+	run := (&Run{1, Target{7, true}, false, AppendMessage(AppendMessage(nil, []byte("a")), []byte("bc"))}).Note()
 	for _, row := range []struct {
 		name string
 		got  []byte
@@ -46,6 +47,7 @@ func TestEncodingOfVersion1(t *testing.T) {
 		{"parcel of a request", request.Append(nil), "01 02 30 00 60 0175 00"},
 		{"note", notes[1].Append(nil), "00 01 02 066f7264657273"},
 		{"result", (&Note{NoteResult, 1, 0, []byte{byte(FateGone)}}).Append(nil), "09 01 00 0106"},
+		{"run", run.Append(nil), "0f 01 1e 07 000161 00026263"},
 		{"readiness", readinesses[1].Append(nil), "dc0b 01"},
 		{"queue label", AppendQueueLabel(nil, "a", "q", []byte("!")), "0161 0171 21"},
 		{"tunnel note", grant.Append(nil), "0c 5b 09 00"},
@@ -68,7 +70,7 @@ func TestNumbersOfVersion1(t *testing.T) {
 	wantNumberedFrom(t, 0, RoleConsumer, RoleTap, RoleCreator, RoleMember, RoleQueue, RoleRoute)
 	wantNumberedFrom(t, 0, ItemAck, ItemProbe, ItemGap, ItemParcel, ItemNotes)
 	wantNumberedFrom(t, 0, NoteOpen, NoteClose, NoteWant, NotePoll, NoteRecall, NoteStalled, NoteGiveUp, NoteGrant, NoteReady,
-		NoteResult, NoteParcel, NoteQueue, NoteLink, NoteUpdate, NoteSettle)
+		NoteResult, NoteParcel, NoteQueue, NoteLink, NoteUpdate, NoteSettle, NoteRun)
 	wantNumberedFrom(t, 0, FateAccepted, FateSettled, FateUndelivered, FateRefused, FateInDoubt, FateReturned, FateGone,
 		FateNoOutcome, FateUnsettled)
 	wantNumberedFrom(t, 0, TunnelOpen, TunnelSignals, TunnelGrant, TunnelClose)

@@ -41,6 +41,9 @@ const (
 
 	NoteUpdate // a flow; the target's number; the AMQP state that its sender gave
 	NoteSettle // a NoteUpdate from a sender that has settled, perhaps with no state
+
+	// NoteRun is from the ingress: a [Run].
+	NoteRun
 )
 
 // A Note is a small record about the messages of a channel.
@@ -59,7 +62,7 @@ func (n *Note) Append(b []byte) []byte {
 func (n *Note) Cut(b []byte) (rest []byte, err error) {
 	r := reader{rest: b}
 	n.Kind, n.Subject, n.Number, n.Data = NoteKind(r.byte()), r.number(), r.number(), r.bytes()
-	if n.Kind > NoteSettle && !isOptional(n.Kind) {
+	if n.Kind > NoteRun && !isOptional(n.Kind) {
 		return nil, fmt.Errorf("a note is of the unknown kind %d", n.Kind)
 	}
 	return r.rest, r.err

@@ -69,9 +69,7 @@ func (w *wiretap) readPackets(b []byte) {
 		content := []string{w.count(payload)}
 		for _, it := range itemsOf(stops) {
 			for note := range notesOf(it) {
-				if note.Kind == record.NoteParcel {
-					_, message, err := note.SplitParcel()
-					must(err)
+				for _, message := range messagesIn(note) {
 					content = append(content, w.count(message))
 				}
 			}
@@ -80,6 +78,22 @@ func (w *wiretap) readPackets(b []byte) {
 			w.run.tracef("    %s>%s from %s%s%s", w.from, w.to, w.run.nameOf(uint64(prefix.Source)), strings.Join(content, ""), w.describeStops(stops))
 		}
 	}
+}
+
+func messagesIn(note record.Note) (messages [][]byte) {
+	if note.Kind == record.NoteParcel {
+		_, message, err := note.SplitParcel()
+		must(err)
+		return [][]byte{message}
+	}
+	for rest := note.Data; note.Kind == record.NoteRun && len(rest) > 0; {
+		message, others, whole := record.CutMessage(rest)
+		if !whole {
+			fail("routers write what can be read: a run ends within a message")
+		}
+		messages, rest = append(messages, message), others
+	}
+	return messages
 }
 
 // count records that a message has crossed, if the bytes are one, and describes it for a trace.
@@ -182,7 +196,7 @@ var (
 		record.NoteOpen: "open", record.NoteClose: "close", record.NoteWant: "want", record.NotePoll: "poll",
 		record.NoteRecall: "recall", record.NoteStalled: "stalled", record.NoteGiveUp: "give-up",
 		record.NoteGrant: "grant", record.NoteReady: "ready", record.NoteResult: "result", record.NoteParcel: "parcel",
-		record.NoteQueue: "queue",
+		record.NoteQueue: "queue", record.NoteRun: "run",
 	}
 )
 
