@@ -75,12 +75,12 @@ func TestReferencesMentionEveryName(t *testing.T) {
 		{"json", `^(?:bench|drain|queue|reload|why) (?:\w+\.)?(\w+)$`, "commands"},
 		{"json", `^recv (\w+)$`, "commands"},
 		{"member-properties", `(.+)`, "queues"},
-		{"metrics", `^\w+ \w+ (.+)`, "metrics"}, // their labels
+		{"metrics", `^\w+ \w+ (.+)`, "metrics"}, // their labels, and the values of those
 		{"parameters", `(?:\?|body: )(\w+)$`, "http"},
 		{"routes", `^GET (/\w+|/debug/pprof/)$`, "http"},
 	} {
 		code := strings.Join(manual.Code(prose(t, strings.Fields(tt.pages)...)), "\n")
-		for name := range strings.FieldsSeq(strings.Join(namesOf(t, tt.list, tt.pattern), " ")) {
+		for _, name := range regexp.MustCompile(`[ =]`).Split(strings.Join(namesOf(t, tt.list, tt.pattern), " "), -1) {
 			mentioned := regexp.MustCompile(`(?m)(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`).MatchString(code)
 			assert.True(t, mentioned, "%s of %s is missing from %s", name, tt.list, tt.pages)
 		}
