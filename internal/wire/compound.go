@@ -74,6 +74,11 @@ func (it *Items) Next() Value {
 	if it.left == 0 {
 		return nil
 	}
+	if n := shortLength(it.rest); n > 0 {
+		v := Value(it.rest[:n:n])
+		it.rest, it.left = it.rest[n:], it.left-1
+		return v
+	}
 	v, rest, err := Cut(it.rest)
 	if err != nil {
 		it.fail(err)

@@ -92,8 +92,10 @@ func (h *Head) read(code Code, section Value) error {
 		f.Skip(2) // message-id, user-id
 		h.To = f.textBytes("to")
 		h.Subject = f.textBytes("subject")
-		f.Skip(4) // reply-to, correlation-id, content-type, content-encoding
-		h.Expiry, _ = f.Next().Timestamp()
+		if f.More() {
+			f.Skip(4) // reply-to, correlation-id, content-type, content-encoding
+			h.Expiry, _ = f.Next().Timestamp()
+		}
 		return f.err
 	case CodeMessageAnnotations:
 		h.Annotations = section

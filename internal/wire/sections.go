@@ -22,8 +22,8 @@ const (
 func CountSections(pieces [][]byte, code Code) (int, error) {
 	r := pieceReader{more: pieces}
 	count, inSection := 0, false
+	var scratch [maxDescriptor]byte
 	for range 2 * maxSections {
-		var scratch [maxDescriptor]byte
 		b := r.peek(scratch[:0])
 		if len(b) == 0 {
 			return count, nil
@@ -81,6 +81,13 @@ type pieceReader struct {
 
 // peek returns at least the next cap(scratch) bytes, or all that are left.
 func (r *pieceReader) peek(scratch []byte) []byte {
+	if len(r.more) == 0 {
+		return r.piece
+	}
+	return r.peekAcross(scratch)
+}
+
+func (r *pieceReader) peekAcross(scratch []byte) []byte {
 	if r.skip(0); len(r.piece) >= cap(scratch) || len(r.more) == 0 {
 		return r.piece
 	}
@@ -105,6 +112,16 @@ func isCompound(format byte) bool { return format >= formatList8 }
 func (r *pieceReader) skipValue(depth int) bool {
 	format, ok := r.skipConstructor(depth)
 	return ok && r.skipData(format, depth)
+}
+
+// skipSimple is a short cut for skipValue. It skips a short value that holds no others, if one lies ahead in this piece.
+func (r *pieceReader) skipSimple() bool {
+	n := shortLength(r.piece)
+	if n == 0 || isCompound(r.piece[0]) || r.values >= maxValues {
+		return false
+	}
+	r.piece, r.offset, r.values = r.piece[n:], r.offset+uint64(n), r.values+1
+	return true
 }
 
 func (r *pieceReader) skipConstructor(depth int) (format byte, ok bool) {
@@ -149,7 +166,7 @@ func (r *pieceReader) skipData(format byte, depth int) bool {
 	if format >= formatArray8 && (count > 0 || r.offset < end) {
 		return r.skipElements(count, end, depth+1) && r.offset == end
 	}
-	for count > 0 && r.skipValue(depth+1) {
+	for count > 0 && (depth < MaxNesting && r.skipSimple() || r.skipValue(depth+1)) {
 		count--
 	}
 	return count == 0 && r.offset == end

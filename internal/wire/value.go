@@ -68,7 +68,10 @@ type Value []byte
 
 // Cut splits the first value from b by its length alone. Both results alias b.
 func Cut(b []byte) (v Value, rest []byte, err error) {
-	n := 0
+	n := shortLength(b)
+	if n > 0 {
+		return Value(b[:n:n]), b[n:], nil
+	}
 	// A described value is two values, either of which may be described too.
 	for missing := 1; missing > 0; {
 		if n == len(b) {
@@ -88,6 +91,25 @@ func Cut(b []byte) (v Value, rest []byte, err error) {
 		missing--
 	}
 	return Value(b[:n:n]), b[n:], nil
+}
+
+// shortLengths has, by the high four bits of its format (§1.2), the length of a value that is
+// of a fixed width, or the length up to its data of one whose size takes one byte.
+var shortLengths = [16]uint8{0x4: 1, 0x5: 2, 0x6: 3, 0x7: 5, 0x8: 9, 0x9: 17, 0xa: 2, 0xc: 2, 0xe: 2}
+
+// shortLength returns the length of the value that starts b, if that is one of those, as most are. Otherwise it returns 0.
+func shortLength(b []byte) int {
+	if len(b) == 0 {
+		return 0
+	}
+	n := int(shortLengths[b[0]>>4])
+	if n == 2 && b[0] >= formatBinary8 && len(b) > 1 {
+		n += int(b[1])
+	}
+	if n > len(b) {
+		return 0
+	}
+	return n
 }
 
 // dataSize returns how many bytes of b belong to a value of the given format.
