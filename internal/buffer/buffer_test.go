@@ -39,7 +39,7 @@ func TestSmallCopiesAreKeptWholeWithinThePoolsBound(t *testing.T) {
 	for _, b := range bodies {
 		b.Release()
 	}
-	for _, i := range []int{1, 0} {
+	for i := range 2 {
 		text := bytes.Repeat([]byte("x"), 1+127*i)
 		b := p.CopyOf(text)
 		require.Same(t, bodies[i], b)
@@ -60,6 +60,21 @@ func TestFreeListKeepsNoMoreThanItsBound(t *testing.T) {
 		kept++
 	}
 	require.Equal(t, maxFree, kept)
+}
+
+func TestFreeListHandsObjectsOutInTheOrderOfTheirReturn(t *testing.T) {
+	var l FreeList[int]
+	taken := 0
+	for kept := 1; kept <= maxRing; kept++ {
+		if l.Put(new(kept)); kept%3 == 0 { // so that the ring has turned when it grows
+			taken++
+			require.Equal(t, taken, *l.Get())
+		}
+	}
+	for taken++; taken <= maxRing; taken++ {
+		require.Equal(t, taken, *l.Get())
+	}
+	require.Zero(t, *l.Get())
 }
 
 // A modelBody is a Body beside the bytes that it must hold.
