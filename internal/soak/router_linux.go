@@ -56,7 +56,7 @@ func (r *router) launch() error {
 	defer log.Close()
 	p := &process{Cmd: exec.Command(r.binary, "run", "-c", r.path(".toml")), started: now(), exited: make(chan error, 1)}
 	p.Stdout, p.Stderr = log, log
-	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of Ctrl-C's reach
+	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	fmt.Fprintf(log, "soak: starting at %v\n", p.started)
 	if err := r.namespace.do(p.Start); err != nil {
 		return err

@@ -56,6 +56,7 @@ func runInSandbox(args []string) error {
 	runtime.LockOSThread() // the priority is a thread's, and Pdeathsig follows one
 	defer runtime.UnlockOSThread()
 	// Routers that wait seconds for a processor lose their links, with no fault in the log to say why.
+	// Linux may share time among sessions before it heeds priority, so each process of the run also gets its own.
 	if err := unix.Setpriority(unix.PRIO_PROCESS, 0, niceness); err != nil {
 		fmt.Printf("cannot raise the run's priority (%v), so keep the machine from being overloaded\n", err)
 	}
@@ -66,6 +67,7 @@ func runInSandbox(args []string) error {
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		Setsid:      true,
 		Pdeathsig:   syscall.SIGKILL,
 	}
 	if err := cmd.Start(); err != nil {

@@ -91,7 +91,7 @@ var streams = []stream{
 		from: on("a b edge"), to: on("c?scheduler-weight=3 d?scheduler-weight=2 e"),
 	},
 	{
-		Stream: audit.Stream{Name: "packages", Queue: true, Ordered: true}, rule: orderedRule + packageRule,
+		Stream: audit.Stream{Name: "packages", Queue: true, Ordered: true}, rule: orderedRule + packageRule, rate: 5,
 		from: on("a c d"), to: on("a b?scheduler-weight=3 e?scheduler-weight=2"),
 	},
 	{
@@ -100,8 +100,8 @@ var streams = []stream{
 	},
 	{
 		Stream: audit.Stream{Name: "stored-ordered", Queue: true, Stored: true, Ordered: true, Dedupes: true},
-		rule:   orderedRule + storedRule + dedupeRule + packageRule,
-		from:   on("a d e"), to: on("a c?scheduler-weight=2 e?scheduler-weight=3"),
+		rule:   orderedRule + storedRule + dedupeRule + packageRule, rate: 5,
+		from: on("a d e"), to: on("a c?scheduler-weight=2 e?scheduler-weight=3"),
 	},
 }
 

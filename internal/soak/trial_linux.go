@@ -19,7 +19,7 @@ const (
 	// calm is how long the load goes on after a round's faults. It outlasts all that they excuse.
 	calm = 12 * time.Second
 	// settling bounds the wait for a rest. It outlasts the longest pause before a retry.
-	settling = 60 * time.Second
+	settling = 2 * time.Minute
 )
 
 // A trial is one run, inside the sandbox. All that it starts ends with the process.
