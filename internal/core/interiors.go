@@ -54,13 +54,5 @@ func (c *Core) linkedInteriors(of *overlay.Peer) (ids []string) {
 	return ids
 }
 
-// RouteTo describes another router, if it is present, with nothing of the roster.
-func (c *Core) RouteTo(id string) (RouteInfo, bool) {
-	if p := c.mesh.peer(id); p != nil {
-		return describePeer(p.Peer), true
-	}
-	return RouteInfo{}, false
-}
-
 // HasAddressesOf reports whether an address is in use whose name points to another router.
 func (c *Core) HasAddressesOf(id string) bool { return c.mesh != nil && c.mesh.homed[id] != nil }

@@ -141,6 +141,23 @@ func TestGrowingMeshShedsItsFullMesh(t *testing.T) {
 	})
 }
 
+func TestMemberThatIsNoLongerChosenIsNotDialled(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		roster := numbered(100)
+		last := w.start(roster[FullMeshLimit-1].ID, Config{})
+		for _, m := range roster {
+			if m.ID != last.id {
+				w.start(m.ID, Config{})
+			}
+		}
+		last.SetMembers(roster[:FullMeshLimit])
+		time.Sleep(secondDelay / 2) // it leaves the others time to dial first
+		last.SetMembers(roster)
+		time.Sleep(2 * secondDelay)
+		assert.Len(t, w.linked(), ringLinks+zoneLinks+randomLinks)
+	})
+}
+
 func TestLargeMeshIsSparseAndWellConnected(t *testing.T) {
 	roster := numbered(300)
 	graph := map[string][]Member{}

@@ -184,6 +184,17 @@ func TestJoinFindsTheOneLiveAddressAmongMany(t *testing.T) {
 	})
 }
 
+func TestNameOfALargeMeshAddsFewLinksToThoseOfTheRoster(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for i := range FullMeshLimit + 1 {
+			w.names["all"] = append(w.names["all"], w.start(fmt.Sprint("R", i), Config{}).id)
+		}
+		w.start("A", Config{Join: []string{"all:1"}, Automatic: true})
+		time.Sleep(time.Minute)
+		assert.Len(t, w.linked(), maxPerLongName)
+	})
+}
+
 func TestLostLinkIsRedialledCloselyForASecond(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start("B", Config{})

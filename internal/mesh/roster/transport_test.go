@@ -45,6 +45,14 @@ func (p *pair) request(body []byte) net.Conn {
 	return conn
 }
 
+// Routers of different releases must agree on these bytes.
+func TestEncodingOfDatagrams(t *testing.T) {
+	assert.Equal(t, "\x01ping", string(datagram{kind: kindPacket, body: []byte("ping")}.encode()))
+	const place = "\x00\x00\x00\x00\x00\x00\x00\x07\x00\x00\x00\x01"
+	assert.Equal(t, "\x02"+place+"push", string(datagram{kind: kindRequest, stream: 7, number: 1, body: []byte("push")}.encode()))
+	assert.Equal(t, "\x03"+place, string(datagram{kind: kindReply, stream: 7, number: 1}.encode()))
+}
+
 func TestStreamCarriesLargeRequestAndReply(t *testing.T) {
 	p := newPair(t)
 	want := make([]byte, 10*maxPieceSize+1)
