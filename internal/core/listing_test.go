@@ -135,6 +135,24 @@ func TestRepliesThatNobodyTakesStayUnderTheLimit(t *testing.T) {
 	sent[19].WantRejected("the reply address has used its share", wire.ResourceLimitExceeded)
 }
 
+func TestRepliesThatNobodyReadsStayUnderTheLimit(t *testing.T) {
+	for _, size := range []int{kib, 100 * kib} { // copied to the outbox, and shared with it
+		r := newLimitedRouter(t, mib)
+		replies, s := r.Consumer("", coretest.Dynamic()).Credit(plenty), r.Sender(core.ManagementAddress)
+		replies.Peer.StopReading()
+		var last *coretest.Sent
+		for range 2 * mib / size {
+			last = s.Send("request")
+			r.Do(func(c *core.Core, now time.Time) {
+				request, _ := c.NextRequest()
+				c.Answer(request, replies.Address(), coretest.Message{Size: size}.Bytes(), now)
+			})
+		}
+		last.WantRejected("the replies that are not written count against their address", wire.ResourceLimitExceeded)
+		assert.Less(t, r.Info().MemoryUsed, mib)
+	}
+}
+
 func TestClientsCannotFloodTheLog(t *testing.T) {
 	r := coretest.New(t)
 	session := r.Connect().Begin()
