@@ -21,7 +21,7 @@ type address struct {
 	remote   *remoteSide  // nil until another router has to do with it
 	fallback *address     // nil unless its rule gives it one
 	account  account
-	timer    timer
+	timer    *timer // nil until it has had a deadline
 	counts   tally
 
 	senders    idlist.List[*sender]
@@ -86,7 +86,9 @@ func (a *address) release() {
 	if a.holds--; a.holds == 0 {
 		delete(a.core.addresses, a.name)
 		a.core.addressList.Remove(a.id)
-		a.core.timers.Disarm(&a.timer)
+		if a.timer != nil {
+			a.core.timers.Disarm(a.timer)
+		}
 		a.forgetRemotes()
 		a.followFallback(false)
 	}
@@ -112,6 +114,23 @@ func (a *address) reviewSenders() {
 	if a.stage == Fallback {
 		a.reviewPhases()
 	}
+}
+
+// wakeAt has onTimer called no later than when.
+func (a *address) wakeAt(when time.Duration) {
+	if a.timer == nil {
+		a.timer = &timer{}
+	}
+	a.core.timers.Arm(a.timer, a, when)
+}
+
+// isDue reports whether a deadline has come. If it has not, the address wakes for it.
+func (a *address) isDue(deadline time.Duration) bool {
+	if deadline <= a.core.now() {
+		return true
+	}
+	a.wakeAt(deadline)
+	return false
 }
 
 func (a *address) onTimer() {

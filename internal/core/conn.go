@@ -77,7 +77,7 @@ func (c *Core) Accept(t Transport, listener *Listener, arrival Arrival, now time
 	if arrival.Prelude != nil {
 		conn.followPrelude(arrival.Prelude)
 	}
-	if c.stage == drained {
+	if c.lifecycle == drained {
 		conn.endpoint.Close(errShutdown)
 	}
 	conn.review() // a reload may have come while it was in its TLS handshake

@@ -32,8 +32,9 @@
 //
 // and a train goes by way of consignment.go and intake_run.go.
 //
-// Who a client is, and what it may do, is in login.go and permit.go. A reload
-// (reload.go) and a drain (drain.go) reach every link by way of review.go.
+// Who a client is, and what it may do, is in login.go and permit.go. How its link
+// finds an address (address.go) is in attach.go. A reload (reload.go) and
+// a drain (drain.go) reach every link by way of review.go.
 //
 // For each distributed queue of its address (queue.go), package queue steers it through these:
 //
@@ -68,7 +69,7 @@ type Core struct {
 	memory      memory
 	journal     journal
 	mesh        *meshState // nil for a router on its own
-	stage       stage
+	lifecycle   lifecycle
 	retirement  retirement
 	review      review
 	tallies

@@ -17,14 +17,14 @@ const (
 	lastWords = 250 * time.Millisecond
 )
 
-// A stage is how far a router is on its way to stopping.
-type stage uint8
+// A lifecycle is how far a router is on its way to stopping.
+type lifecycle uint8
 
 const (
-	serving  stage = iota
-	draining       // it takes on nothing new, and waits for outcomes
-	stopping       // all that waited has been given up
-	drained        // its clients' connections are closed
+	serving  lifecycle = iota
+	draining           // it takes on nothing new, and waits for outcomes
+	stopping           // all that waited has been given up
+	drained            // its clients' connections are closed
 )
 
 // retirement takes a router from serving to drained.
@@ -43,10 +43,10 @@ var errShutdown = wire.Errorf(wire.ConnectionForced, "the router is shutting dow
 func (c *Core) Drain(timeout time.Duration, now time.Time) {
 	c.begin(now)
 	defer c.end()
-	if c.stage != serving {
+	if c.lifecycle != serving {
 		return
 	}
-	c.stage = draining
+	c.lifecycle = draining
 	if c.mesh != nil {
 		c.mesh.overlay.Drain()
 	}
@@ -57,17 +57,17 @@ func (c *Core) Drain(timeout time.Duration, now time.Time) {
 }
 
 // IsDraining reports whether [Core.Drain] or [Core.Shutdown] has been called.
-func (c *Core) IsDraining() bool { return c.stage != serving }
+func (c *Core) IsDraining() bool { return c.lifecycle != serving }
 
 // IsDrained reports whether the drain is over.
-func (c *Core) IsDrained() bool { return c.stage == drained }
+func (c *Core) IsDrained() bool { return c.lifecycle == drained }
 
-func (c *Core) isStopping() bool { return c.stage >= stopping }
+func (c *Core) isStopping() bool { return c.lifecycle >= stopping }
 
 // turnsAway reports whether it is too late in a drain for a message, whose address may be nil. Else a sender
 // with credit to spare would have some at a consumer when the time is up. Queues hold their tasks back themselves.
 func (c *Core) turnsAway(a *address, r endpoint.Receipt) bool {
-	if c.stage != draining {
+	if c.lifecycle != draining {
 		return c.isStopping()
 	}
 	return c.now() >= c.retirement.halfTime && !r.Presettled() && a != nil && a.openQueues == 0 && a.consumers.Len() > 0 && !a.outlastsDrain()
@@ -78,7 +78,7 @@ func (a *address) outlastsDrain() bool { return a.rule == a.core.management.rule
 
 func (r *retirement) onTimer() {
 	c := r.core
-	if c.stage == draining {
+	if c.lifecycle == draining {
 		if idle := r.isIdle(); !idle && c.now() < r.deadline {
 			c.timers.Arm(&r.timer, r, min(c.now()+drainPoll, r.deadline))
 			return
@@ -91,7 +91,7 @@ func (r *retirement) onTimer() {
 		}
 		c.giveUpAll()
 	}
-	if c.stage == stopping && c.isDue(&r.timer, r, r.deadline) {
+	if c.lifecycle == stopping && c.isDue(&r.timer, r, r.deadline) {
 		c.closeClients()
 	}
 }
@@ -108,7 +108,7 @@ func (r *retirement) isIdle() bool {
 
 // giveUpAll gives an outcome to every message that waits.
 func (c *Core) giveUpAll() {
-	c.stage = stopping
+	c.lifecycle = stopping
 	c.management.any.open.giveUp(errStopping)
 	for _, q := range c.queues.all.From(0) {
 		q.Stop()
@@ -129,7 +129,7 @@ func (c *Core) giveUpAll() {
 var errStopping = undeliveredError("the router is shutting down")
 
 func (c *Core) closeClients() {
-	c.stage = drained
+	c.lifecycle = drained
 	for _, conn := range c.conns.From(0) {
 		conn.endpoint.Close(errShutdown)
 	}

@@ -136,12 +136,12 @@ func (c *Conn) mayReceiveDynamic(name string) *wire.Error {
 func (a *address) awaitCreator() {
 	if a.isDeleted() {
 		*a.dynamic = dynamic{creator: remoteCreator, confirmBy: a.core.now() + creatorDelay}
-		a.core.timers.Arm(&a.timer, a, a.dynamic.confirmBy)
+		a.wakeAt(a.dynamic.confirmBy)
 	}
 }
 
 func (a *address) deleteIfUnconfirmed() {
-	if a.dynamic != nil && a.dynamic.confirmBy != 0 && a.core.isDue(&a.timer, a, a.dynamic.confirmBy) {
+	if a.dynamic != nil && a.dynamic.confirmBy != 0 && a.isDue(a.dynamic.confirmBy) {
 		a.delete()
 	}
 }

@@ -13,7 +13,7 @@ func (a *address) linger(d *delivery) {
 		a.lingering = &backlog{}
 	}
 	a.lingering.push(d)
-	a.core.timers.Arm(&a.timer, a, a.lingerUntil)
+	a.wakeAt(a.lingerUntil)
 }
 
 func (a *address) lostLastConsumer() {
@@ -33,7 +33,7 @@ func (a *address) endLingerIfDue() {
 	if !a.lingering.isEmpty() && a.hasConsumer() {
 		a.gainedFirstConsumer() // which is a queue
 	}
-	if !a.lingering.isEmpty() && a.core.isDue(&a.timer, a, a.lingerUntil) {
+	if !a.lingering.isEmpty() && a.isDue(a.lingerUntil) {
 		a.lingering.giveUp(undeliveredError("no consumer attached to %q within the linger time of %v", a.name, a.rule.Linger))
 	}
 }

@@ -180,6 +180,6 @@ func (q *taskQueue) Opened(open bool) {
 	q.open = open
 	a.reviewSenders()
 	if open && !a.lingering.isEmpty() {
-		a.core.timers.Arm(&a.timer, a, a.core.now()) // not from within the queue
+		a.wakeAt(a.core.now()) // not from within the queue
 	}
 }

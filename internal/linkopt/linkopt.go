@@ -94,6 +94,11 @@ var senderOptions = table[Sender]{
 	{key: fallback, bare: "true", read: (*Sender).readFallback},
 }
 
+var (
+	asReceiver = role{"receiver", "sender", senderOptions.index}
+	asSender   = role{"sender", "receiver", receiverOptions.index}
+)
+
 // Split cuts an address at its first "?".
 func Split(address string) (name, query string) {
 	name, query, _ = strings.Cut(address, "?")
@@ -102,7 +107,7 @@ func Split(address string) (name, query string) {
 
 // ParseReceiver reads a receiver's options. A property beats the query.
 func ParseReceiver(query string, properties []Property) (Receiver, error) {
-	r, err := receiverOptions.parse(query, properties, role{"receiver", "sender", senderOptions.index})
+	r, err := receiverOptions.parse(query, properties, asReceiver)
 	if err == nil {
 		err = r.checkExclusions()
 	}
@@ -138,7 +143,7 @@ func (r Receiver) quoteMember() string {
 
 // ParseSender reads a sender's options. A property beats the query.
 func ParseSender(query string, properties []Property) (Sender, error) {
-	return senderOptions.parse(query, properties, role{"sender", "receiver", receiverOptions.index})
+	return senderOptions.parse(query, properties, asSender)
 }
 
 func (s *Sender) readMode(value string) error {
