@@ -101,5 +101,6 @@ func faultRows() []row {
 		{"partition-heals", "From the end of a silent partition to the first delivery", within(2 * time.Second), timed(partitionHeals)},
 		{"queue/failover", "A scheduler's router is killed under load: work resumes, with an `activation` of 3 s", within(activation + 500*time.Millisecond), timed(schedulerKilled)},
 		{"flood", "A pre-settled flood to a slow consumer: messages lost", atMost(0, count), flood},
+		{"simulation", "Routers in a simulated mesh that converges after its start, a join and a kill", atLeast(simulatedRouters, count), simulation},
 	}
 }
