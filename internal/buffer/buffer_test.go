@@ -65,13 +65,13 @@ func TestFreeListKeepsNoMoreThanItsBound(t *testing.T) {
 func TestFreeListHandsObjectsOutInTheOrderOfTheirReturn(t *testing.T) {
 	var l FreeList[int]
 	taken := 0
-	for kept := 1; kept <= maxRing; kept++ {
-		if l.Put(new(kept)); kept%3 == 0 { // so that the ring has turned when it grows
+	for kept := 1; kept <= maxBatch; kept++ {
+		if l.Put(new(kept)); kept%3 == 0 { // so that batches end in between
 			taken++
 			require.Equal(t, taken, *l.Get())
 		}
 	}
-	for taken++; taken <= maxRing; taken++ {
+	for taken++; taken <= maxBatch; taken++ {
 		require.Equal(t, taken, *l.Get())
 	}
 	require.Zero(t, *l.Get())
