@@ -1,15 +1,19 @@
 package fanout
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
+)
 
 // A circle is the chooser of RoundRobin. Skipped links are left out of it, so
 // that passing over them costs nothing.
 type circle[T any] struct {
-	seats list[seat[T]] // in the order of Link.entered
-	last  uint64        // Link.entered of the latest choice
+	seats linked.List[*seat[T]] // in the order of Link.entered
+	last  uint64                // Link.entered of the latest choice
 
 	// Invariant: next is the first of seats that entered after last, if any.
-	next *node[seat[T]]
+	next *linked.Node[*seat[T]]
 }
 
 func (c *circle[T]) Update(s *seat[T]) {
@@ -25,13 +29,13 @@ func (c *circle[T]) Update(s *seat[T]) {
 // has to search for its old place.
 func (c *circle[T]) insert(s *seat[T]) {
 	entered := s.link.entered
-	prev := c.seats.tail
-	for prev != nil && prev.owner.link.entered > entered {
-		prev = prev.prev
+	prev := c.seats.Back()
+	for prev != nil && prev.Value.link.entered > entered {
+		prev = prev.Prev()
 	}
-	c.seats.insertAfter(prev, &s.turn)
+	c.seats.InsertAfter(prev, &s.turn)
 	s.placed = true
-	if entered > c.last && s.turn.next == c.next {
+	if entered > c.last && s.turn.Next() == c.next {
 		c.next = &s.turn
 	}
 }
@@ -41,22 +45,22 @@ func (c *circle[T]) Remove(s *seat[T]) {
 		return
 	}
 	if c.next == &s.turn {
-		c.next = s.turn.next
+		c.next = s.turn.Next()
 	}
-	c.seats.remove(&s.turn)
+	c.seats.Remove(&s.turn)
 	s.placed = false
 }
 
 func (c *circle[T]) Choose(_ time.Duration, intent intent) *Link[T] {
 	n := c.next
 	if n == nil {
-		n = c.seats.head
+		n = c.seats.Front()
 	}
 	if n == nil {
 		return nil
 	}
 	if intent == takeTurn {
-		c.last, c.next = n.owner.link.entered, n.next
+		c.last, c.next = n.Value.link.entered, n.Next()
 	}
-	return n.owner.link
+	return n.Value.link
 }

@@ -1,15 +1,17 @@
 package fanout
 
+import "github.com/signalbox-router/signalbox/internal/linked"
+
 // A group is the links that give one group name.
 type group[T any] struct {
 	pool[T]
 	name  string
-	place node[group[T]]
+	place linked.Node[*group[T]]
 }
 
 // groups are the named groups of a set.
 type groups[T any] struct {
-	order list[group[T]] // oldest first
+	order linked.List[*group[T]] // oldest first
 
 	// byName is nil until there are two groups, as a map would double the size
 	// of a small set.
@@ -17,8 +19,8 @@ type groups[T any] struct {
 }
 
 func (gs *groups[T]) find(name string) *group[T] {
-	if first := gs.order.head; first != nil && first.owner.name == name {
-		return first.owner
+	if first := gs.order.Front(); first != nil && first.Value.name == name {
+		return first.Value
 	}
 	return gs.byName[name]
 }
@@ -28,19 +30,19 @@ func (gs *groups[T]) findOrAdd(name string) *group[T] {
 		return g
 	}
 	g := &group[T]{name: name}
-	g.place.owner = g
+	g.place.Value = g
 	// The first group needs no entry: it stays first for as long as it lives.
-	if gs.order.len > 0 {
+	if gs.order.Len() > 0 {
 		if gs.byName == nil {
 			gs.byName = make(map[string]*group[T])
 		}
 		gs.byName[name] = g
 	}
-	gs.order.pushBack(&g.place)
+	gs.order.PushBack(&g.place)
 	return g
 }
 
 func (gs *groups[T]) remove(g *group[T]) {
-	gs.order.remove(&g.place)
+	gs.order.Remove(&g.place)
 	delete(gs.byName, g.name)
 }

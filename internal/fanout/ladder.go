@@ -1,5 +1,7 @@
 package fanout
 
+import "github.com/signalbox-router/signalbox/internal/linked"
+
 // A ladder orders seats by score, and has those of equal score take turns in
 // the order in which they came to it.
 //
@@ -14,8 +16,8 @@ type ladder[T any] struct {
 // A rung is the seats of one score.
 type rung[T any] struct {
 	score     int
-	seats     int           // all that stand here
-	turns     list[seat[T]] // those of them whose links are ready
+	seats     int                   // all that stand here
+	turns     linked.List[*seat[T]] // those of them whose links are ready
 	nextSpare *rung[T]
 }
 
@@ -31,9 +33,9 @@ func (d *ladder[T]) place(s *seat[T], score int) {
 		return
 	}
 	if s.placed = s.link.ready; s.placed {
-		s.rung.turns.pushBack(&s.turn)
+		s.rung.turns.PushBack(&s.turn)
 	} else {
-		s.rung.turns.remove(&s.turn)
+		s.rung.turns.Remove(&s.turn)
 	}
 }
 
@@ -44,7 +46,7 @@ func (d *ladder[T]) Remove(s *seat[T]) {
 		return
 	}
 	if s.placed {
-		r.turns.remove(&s.turn)
+		r.turns.Remove(&s.turn)
 	}
 	s.rung, s.placed = nil, false
 	if r.seats--; r.seats > 0 {
@@ -94,12 +96,12 @@ func (d *ladder[T]) search(score int) int {
 
 // next returns the link whose turn it is, or nil if none here is ready.
 func (r *rung[T]) next(intent intent) *Link[T] {
-	first := r.turns.head
+	first := r.turns.Front()
 	if first == nil {
 		return nil
 	}
 	if intent == takeTurn {
-		r.turns.rotate()
+		r.turns.Rotate()
 	}
-	return first.owner.link
+	return first.Value.link
 }

@@ -1,6 +1,10 @@
 package fanout
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
+)
 
 // Latency learns nothing of a link that it does not choose, so now and then it
 // probes an idle one whose pace is stale. A probe delays a real message, so
@@ -28,9 +32,9 @@ type byLatency[T any] struct {
 	// lap counts the turns of a round that untried links share with the best.
 	lap int
 
-	links      *list[Link[T]] // the pool's
-	candidate  *node[Link[T]] // for the next probe; nil stands for the first link
-	sinceProbe int            // ordinary choices, up to choicesPerFar
+	links      *linked.List[*Link[T]] // the pool's
+	candidate  *linked.Node[*Link[T]] // for the next probe; nil stands for the first link
+	sinceProbe int                    // ordinary choices, up to choicesPerFar
 	farProbeAt time.Duration
 }
 
@@ -44,8 +48,8 @@ func (c *byLatency[T]) Update(s *seat[T]) {
 
 func (c *byLatency[T]) Remove(s *seat[T]) {
 	c.ladder.Remove(s)
-	if c.candidate != nil && c.candidate.owner == s.link {
-		c.candidate = c.candidate.next
+	if c.candidate != nil && c.candidate.Value == s.link {
+		c.candidate = c.candidate.Next()
 	}
 }
 
@@ -68,7 +72,7 @@ func (c *byLatency[T]) Choose(now time.Duration, intent intent) *Link[T] {
 func (c *byLatency[T]) lowestRung(now time.Duration) *rung[T] {
 	for {
 		r := c.rungs[0]
-		s := r.turns.head.owner
+		s := r.turns.Front().Value
 		score := s.link.pace.score(s.link.unsettled, now-s.link.pace.waitingSince)
 		if score <= r.score {
 			return r
@@ -86,7 +90,7 @@ func (c *byLatency[T]) shareWithUntried(intent intent) *rung[T] {
 		return fresh
 	}
 	known := c.rungs[1]
-	if rival := known.turns.head.owner.link; rival.unsettled > 0 || rival.pace.failing {
+	if rival := known.turns.Front().Value.link; rival.unsettled > 0 || rival.pace.failing {
 		return fresh
 	}
 	turn := c.lap % (fresh.seats + known.seats)
@@ -105,21 +109,21 @@ func (c *byLatency[T]) shareWithUntried(intent intent) *rung[T] {
 func (c *byLatency[T]) probe(bestScore int, now time.Duration, intent intent) *Link[T] {
 	n := c.candidate
 	if n == nil {
-		n = c.links.head
+		n = c.links.Front()
 	}
-	s := c.staleSeat(n.owner, bestScore, now)
+	s := c.staleSeat(n.Value, bestScore, now)
 	far := s != nil && s.rung.score-bestScore > nearScores
 	if s == nil || !c.affords(far, now) {
 		if intent == takeTurn {
 			c.sinceProbe = min(c.sinceProbe+1, choicesPerFar)
 			if s == nil {
-				c.candidate = n.next
+				c.candidate = n.Next()
 			}
 		}
 		return nil
 	}
 	if intent == takeTurn {
-		c.candidate, c.sinceProbe, s.probedAt = n.next, 0, now
+		c.candidate, c.sinceProbe, s.probedAt = n.Next(), 0, now
 		if far {
 			c.farProbeAt = now
 		}

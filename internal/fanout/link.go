@@ -1,6 +1,10 @@
 package fanout
 
-import "time"
+import (
+	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
+)
 
 // LinkOptions describe a link that joins a [Set].
 type LinkOptions struct {
@@ -23,7 +27,7 @@ type Link[T any] struct {
 
 	set            *Set[T]   // nil once removed
 	group          *group[T] // nil if it names none
-	inSet, inGroup node[Link[T]]
+	inSet, inGroup linked.Node[*Link[T]]
 	seats          *seat[T] // one for each chooser that ranks it
 
 	name      string

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/signalbox-router/signalbox/internal/linked"
 )
 
 // A pool is links of which one gets a copy: a whole set, or a group.
 type pool[T any] struct {
-	links list[Link[T]] // oldest first
+	links linked.List[*Link[T]] // oldest first
 
 	// Invariant: each link has a seat with each chooser that is not nil.
 	choosers *[Sorted + 1]chooser[T] // by bias; nil until one is needed
@@ -41,16 +43,16 @@ type seat[T any] struct {
 	sibling   *seat[T] // the link's next seat
 	heedsLoad bool     // the chooser must hear of each message sent and settled
 
-	turn     node[seat[T]] // its place in a rung's turns or in the circle
-	placed   bool          // turn is in a list, or the seat is in the heap of names
-	rung     *rung[T]      // where it stands on a ladder, if it does
-	index    int           // in the heap of names
-	probedAt time.Duration // when Latency last chose it in spite of its score
+	turn     linked.Node[*seat[T]] // its place in a rung's turns or in the circle
+	placed   bool                  // turn is in a list, or the seat is in the heap of names
+	rung     *rung[T]              // where it stands on a ladder, if it does
+	index    int                   // in the heap of names
+	probedAt time.Duration         // when Latency last chose it in spite of its score
 }
 
 func newSeat[T any](c chooser[T], bias Bias, l *Link[T]) *seat[T] {
 	s := &seat[T]{link: l, chooser: c, heedsLoad: bias == Balanced || bias == Weighted || bias == Latency}
-	s.turn.owner = s
+	s.turn.Value = s
 	c.Update(s)
 	return s
 }
@@ -58,31 +60,31 @@ func newSeat[T any](c chooser[T], bias Bias, l *Link[T]) *seat[T] {
 // follow has the seat updated whenever its link changes.
 func (s *seat[T]) follow() { s.sibling, s.link.seats = s.link.seats, s }
 
-func (p *pool[T]) add(n *node[Link[T]]) {
-	p.links.pushBack(n)
+func (p *pool[T]) add(n *linked.Node[*Link[T]]) {
+	p.links.PushBack(n)
 	if p.choosers == nil {
 		return
 	}
 	for bias, c := range p.choosers {
 		if c != nil {
-			newSeat(c, Bias(bias), n.owner).follow()
+			newSeat(c, Bias(bias), n.Value).follow()
 		}
 	}
 }
 
 // remove removes a link whose seats have been given up.
-func (p *pool[T]) remove(n *node[Link[T]]) {
-	p.links.remove(n)
-	if p.links.len == 0 {
+func (p *pool[T]) remove(n *linked.Node[*Link[T]]) {
+	p.links.Remove(n)
+	if p.links.Len() == 0 {
 		p.choosers = nil
 	}
 }
 
 // choose makes the choice for one copy. The pool is not empty.
 func (p *pool[T]) choose(scope Scope, bias Bias, now time.Duration, intent intent) Choice[T] {
-	c := Choice[T]{Link: p.links.head.owner, Scope: scope, Bias: bias.within(scope)}
+	c := Choice[T]{Link: p.links.Front().Value, Scope: scope, Bias: bias.within(scope)}
 	switch {
-	case p.links.len > 1:
+	case p.links.Len() > 1:
 		if l := p.chooser(c.Bias, intent).Choose(now, intent); l != nil {
 			c.Link = l
 		} else {
@@ -99,8 +101,8 @@ func (p *pool[T]) choose(scope Scope, bias Bias, now time.Duration, intent inten
 
 // lowestCost returns the lowest cost of any link. The pool is not empty.
 func (p *pool[T]) lowestCost() int {
-	if p.links.len == 1 {
-		return p.links.head.owner.cost
+	if p.links.Len() == 1 {
+		return p.links.Front().Value.cost
 	}
 	return p.chooser(Closest, takeTurn).(*byScore[T]).rungs[0].score
 }
@@ -115,9 +117,9 @@ func (p *pool[T]) chooser(bias Bias, intent intent) chooser[T] {
 // build makes the chooser for a bias. One made only to look is not kept, as
 // the moment at which a chooser starts decides the order of its first turns.
 func (p *pool[T]) build(bias Bias, intent intent) chooser[T] {
-	links := make([]*Link[T], 0, p.links.len)
-	for n := p.links.head; n != nil; n = n.next {
-		links = append(links, n.owner)
+	links := make([]*Link[T], 0, p.links.Len())
+	for n := p.links.Front(); n != nil; n = n.Next() {
+		links = append(links, n.Value)
 	}
 	var c chooser[T]
 	switch bias {

@@ -52,7 +52,7 @@ func (s *Set[T]) tick() uint64 {
 // Add adds a link, which is not yet ready.
 func (s *Set[T]) Add(value T, options LinkOptions) *Link[T] {
 	l := &Link[T]{Value: value, set: s, name: options.Name, cost: options.Cost, since: options.Since, added: s.tick()}
-	l.inSet.owner, l.inGroup.owner = l, l
+	l.inSet.Value, l.inGroup.Value = l, l
 	if options.Group != "" {
 		if s.groups == nil {
 			s.groups = &groups[T]{}
@@ -74,22 +74,22 @@ func (s *Set[T]) Remove(l *Link[T]) {
 	}
 	s.all.remove(&l.inSet)
 	l.groupPool().remove(&l.inGroup)
-	if l.group != nil && l.group.links.len == 0 {
+	if l.group != nil && l.group.links.Len() == 0 {
 		s.groups.remove(l.group)
 	}
 	l.set, l.group, l.seats = nil, nil, nil
 }
 
 // Len returns the number of links.
-func (s *Set[T]) Len() int { return s.all.links.len }
+func (s *Set[T]) Len() int { return s.all.links.Len() }
 
 // All yields the links, oldest first. The loop may remove the link that it was
 // just given, but no other.
 func (s *Set[T]) All() iter.Seq[*Link[T]] {
 	return func(yield func(*Link[T]) bool) {
-		for n := s.all.links.head; n != nil; {
-			l := n.owner
-			n = n.next
+		for n := s.all.links.Front(); n != nil; {
+			l := n.Value
+			n = n.Next()
 			if !yield(l) {
 				return
 			}
@@ -117,17 +117,17 @@ func (s *Set[T]) choose(dst []Choice[T], mode Mode, now time.Duration, intent in
 		}
 		return dst
 	case mode.Fanout == Multiple:
-		for n := s.ungrouped.links.head; n != nil; n = n.next {
-			dst = append(dst, Choice[T]{Link: n.owner})
+		for n := s.ungrouped.links.Front(); n != nil; n = n.Next() {
+			dst = append(dst, Choice[T]{Link: n.Value})
 		}
-	case s.ungrouped.links.len > 0:
+	case s.ungrouped.links.Len() > 0:
 		dst = append(dst, s.ungrouped.choose(ItsGroup, mode.Bias, now, intent))
 	}
 	if s.groups == nil {
 		return dst
 	}
-	for n := s.groups.order.head; n != nil; n = n.next {
-		dst = append(dst, n.owner.choose(ItsGroup, mode.Bias, now, intent))
+	for n := s.groups.order.Front(); n != nil; n = n.Next() {
+		dst = append(dst, n.Value.choose(ItsGroup, mode.Bias, now, intent))
 	}
 	return dst
 }
@@ -138,7 +138,7 @@ func (s *Set[T]) choose(dst []Choice[T], mode Mode, now time.Duration, intent in
 // always for [ThisLink].
 func (s *Set[T]) ChooseAgain(scope Scope, group string, bias Bias, now time.Duration) (Choice[T], bool) {
 	p := s.pool(scope, group)
-	if p == nil || p.links.len == 0 {
+	if p == nil || p.links.Len() == 0 {
 		return Choice[T]{}, false
 	}
 	return p.choose(scope, bias, now, takeTurn), true
