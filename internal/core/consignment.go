@@ -14,12 +14,13 @@ const maxConsignmentSize = 16 << 10
 // router, as one [record.Run]. It handles acceptance. For any other fate it turns
 // the car into the message and the delivery that it would otherwise have been.
 type consignment struct {
-	train    *train
-	consumer *remoteConsumer
-	mode     fanout.Mode
-	scope    fanout.Scope
-	bias     fanout.Bias
-	metered  bool
+	train     *train
+	consumer  *remoteConsumer
+	requester *Requester
+	mode      fanout.Mode
+	scope     fanout.Scope
+	bias      fanout.Bias
+	metered   bool
 
 	first, last int64        // the numbers of its cars as targets
 	body        *buffer.Body // the run's messages, which may yet come back
@@ -35,12 +36,12 @@ func (m *marshal) consign(e *envelope, r endpoint.Receipt, choices []fanout.Choi
 		return false
 	}
 	k, mesh := m.consignment, m.core.mesh
-	if k == nil || k.consumer != c || k.mode != e.mode || len(mesh.run)+len(bytes) > maxConsignmentSize {
+	if k == nil || k.consumer != c || k.mode != e.mode || len(mesh.run)+record.MessageOverhead+len(bytes) > maxConsignmentSize {
 		if m.depart(); m.isAnonymous() || !c.isClear() {
 			return false
 		}
 		m.train, k = m.newTrain(e.address, r), mesh.consignments.Get()
-		*k = consignment{train: m.train, consumer: c, mode: e.mode, scope: choice.Scope, bias: choice.Bias}
+		*k = consignment{train: m.train, consumer: c, requester: m.conn.requester, mode: e.mode, scope: choice.Scope, bias: choice.Bias}
 		k.metered, m.consignment = c.meters(k.scope, k.bias), k
 	}
 	choice.Link = nil
@@ -129,13 +130,12 @@ func (k *consignment) unload(cars carSet, to func(*delivery)) {
 // uncouple takes a car out of the train, and returns it as a delivery that is under way.
 func (k *consignment) uncouple(car int, bytes []byte) *delivery {
 	t, c := k.train, k.consumer
-	core, footprint := c.address.core, buffer.ChunkSize(len(bytes))
-	k.cost -= footprint
-	core.memory.refund(t.account, messageOverhead+footprint)
+	core := c.address.core
+	core.memory.refund(t.account, messageOverhead) // its bytes stay in the body, and stay charged
 	core.underWay--
 
 	m := core.newMessage(t.account, t.address, content{borrowed: bytes}, 0)
-	m.arrival, m.mode, m.presettled = uint64(t.id)+uint64(car), k.mode, t.presettled
+	m.arrival, m.mode, m.presettled, m.requester = uint64(t.id)+uint64(car), k.mode, t.presettled, k.requester
 	m.mayLinger, m.tapped, m.handedOver, m.firstFlow = true, true, 1, c.flow
 	t.waiting &^= 1 << car
 	if s := t.from; s != nil {

@@ -123,3 +123,20 @@ func TestMeshRunIsCheckedLikeParcels(t *testing.T) {
 		})
 	}
 }
+
+func TestMeshRunIsChargedForAllThatItsLastCarKeeps(t *testing.T) {
+	const cars, size = 60, 200
+	x := newShipment(t, cars)
+	x.from.Batch(func() {
+		for range cars {
+			x.sender.SendMessage(coretest.Message{Size: size})
+		}
+	})
+	got := x.consumer.Take()
+	for _, m := range got[1:] {
+		m.Release()
+	}
+	assert.GreaterOrEqual(t, x.from.Info().MemoryUsed, cars*size, "the bytes of the whole run are still held")
+	got[0].Accept()
+	assert.Zero(t, x.from.Info().MemoryUsed)
+}

@@ -58,7 +58,7 @@ func (c *consumer) join(a *address, options fanout.LinkOptions) {
 		if a.stallTimeout == 0 || c.stallTimeout < a.stallTimeout {
 			a.stallTimeout = c.stallTimeout
 		}
-		a.wakeAt(c.lastTook+c.stallTimeout) // messages may be waiting already
+		a.wakeAt(c.lastTook + c.stallTimeout) // messages may be waiting already
 	}
 	formerFirsts := a.firstsInOrder(c.group)
 	c.member = a.consumers.Add(c, options)

@@ -16,7 +16,7 @@ func (s *sender) ReceiveRun(first endpoint.Receipt, messages [][]byte) (taken in
 	var e envelope
 	for ; taken < len(messages) && !s.gone; taken++ {
 		bytes, receipt := messages[taken], first.Plus(taken)
-		fault := s.readEnvelope(&e, 0, content{borrowed: bytes})
+		fault := s.readEnvelope(&e, 0, content{borrowed: bytes}) // which routes and settles nothing, as the marshal requires
 		if fault == nil && t.mayRide(&e, len(bytes)) {
 			t.send(&e, receipt, bytes)
 		} else if t.depart(); !s.receive(&endpoint.Fragment{Receipt: receipt}, &e, fault, content{borrowed: bytes}) {

@@ -174,17 +174,24 @@ func (c *Core) Link(id int64) (LinkInfo, bool) {
 	}
 	info := l.info()
 	if s, ok := l.(*sender); ok {
-		for m := s.messages.head; m != nil && c.now()-m.receivedAt > StuckAfter; m = m.next {
-			info.Stuck++
-		}
-		for _, t := range s.trains.From(0) {
-			if c.now()-t.receivedAt <= StuckAfter {
-				break
-			}
-			info.Stuck += t.waiting.len()
-		}
+		info.Stuck = s.countReceivedBefore(c.now() - StuckAfter)
 	}
 	return info, true
+}
+
+// countReceivedBefore counts among the messages that have no outcome.
+func (s *sender) countReceivedBefore(moment time.Duration) (n int) {
+	for m := s.messages.head; m != nil; m = m.next {
+		if m.receivedAt < moment {
+			n++
+		}
+	}
+	for _, t := range s.trains.From(0) {
+		if t.receivedAt < moment {
+			n += t.waiting.len()
+		}
+	}
+	return n
 }
 
 func (l *clientLink) isOfClient() bool { return !l.conn.isOurOwn() }

@@ -213,7 +213,7 @@ func (m *message) recycle() {
 	c.messages.Put(m)
 }
 
-// A messageList holds a sender's messages, oldest first.
+// A messageList holds a sender's messages.
 type messageList struct {
 	head, tail *message
 }

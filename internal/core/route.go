@@ -122,7 +122,7 @@ func waitsForItsLink(scope fanout.Scope, bias fanout.Bias) bool {
 func (a *address) wait(d *delivery, b *backlog, mayDrop bool) bool {
 	b.push(d)
 	if a.stallTimeout > 0 && b.len == 1 {
-		a.wakeAt(a.core.now()+a.stallTimeout)
+		a.wakeAt(a.core.now() + a.stallTimeout)
 	}
 	return mayDrop && b.dropOldest(a.rule)
 }

@@ -24,7 +24,7 @@ func (c *consumer) waitedForSince() (since time.Duration, waiting bool) {
 func (s *sender) watchStall(heldBack bool) {
 	if a := s.address; heldBack && !s.heldBack && a != nil {
 		if s.heldBackSince = s.core.now(); a.stallTimeout > 0 {
-			a.wakeAt(s.heldBackSince+a.stallTimeout)
+			a.wakeAt(s.heldBackSince + a.stallTimeout)
 		}
 	}
 	s.heldBack = heldBack
@@ -61,6 +61,6 @@ func (a *address) detachStalled() {
 	if heldBackSince != endpoint.Never || len(stalled) > 0 {
 		// A consumer that holds nothing now may yet take a message and stall,
 		// and another router may have found its own not to have stalled yet.
-		a.wakeAt(a.core.now()+a.stallTimeout)
+		a.wakeAt(a.core.now() + a.stallTimeout)
 	}
 }

@@ -197,7 +197,8 @@ func (l *leg) Settled(outcome *wire.State) { l.settle(l.open, consumerResult(out
 
 // SettledSome implements [endpoint.Run].
 func (l *leg) SettledSome(which uint64, outcome *wire.State) {
-	l.settle(l.cars.pick(which>>(endpoint.MaxRun-l.cars.len())), consumerResult(outcome))
+	ranks := which >> (endpoint.MaxRun - l.cars.len()) // which ends at the highest bit, and ranks start at the lowest
+	l.settle(l.cars.pick(ranks), consumerResult(outcome))
 }
 
 func (l *leg) settle(cars carSet, r result) {

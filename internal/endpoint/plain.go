@@ -13,6 +13,7 @@ const MaxRun = 64
 type RunHandler interface {
 	// ReceiveRun returns how many of the messages it took, which are valid only during
 	// the call. They have the receipts from first on. The rest are offered to Receive.
+	// Their credit is spent after the call, so the handler must neither grant nor drain in it.
 	ReceiveRun(first Receipt, messages [][]byte) (taken int)
 }
 

@@ -26,15 +26,17 @@ func RunOf(n *Note) Run {
 	return Run{n.Subject, Target{n.Number >> runFlagBits, n.Number&runMetered != 0}, n.Number&runPresettled != 0, n.Data}
 }
 
+// MessageOverhead is what a message's length takes in a run. A fixed size is quicker to read than a varint.
+const MessageOverhead = 2
+
 // AppendMessage adds one of under 64 KiB to a run's Messages.
-// Its length takes two bytes, which is quicker to read than a varint.
 func AppendMessage(messages, message []byte) []byte {
 	return append(be.AppendUint16(messages, uint16(len(message))), message...)
 }
 
 // CutMessage splits the first from a run's Messages. It reports false if that is not whole.
 func CutMessage(messages []byte) (message, rest []byte, ok bool) {
-	if len(messages) < 2 {
+	if len(messages) < MessageOverhead {
 		return nil, nil, false
 	}
 	end := 2 + int(be.Uint16(messages))
