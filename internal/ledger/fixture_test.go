@@ -83,6 +83,7 @@ func fixtureTail() []stored.Write {
 		fixtureFailure(orders, 1, stored.Failed),
 		fixtureAdd(orders, stored.Task{Position: 4, Key: "ab", Identity: stored.Identity{2}}, "ab2"),
 		fixtureIdentity(2),
+		fixtureAdd(jobs, stored.Task{Position: 5, Format: 0x80013700}, "another format"),
 		fixtureMark("lifted-*", false),
 		fixtureMark("late-*", true),
 	}

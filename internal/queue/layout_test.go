@@ -220,3 +220,7 @@ func FuzzLayout(f *testing.F) {
 		require.Equal(t, written, encode(nil, second))
 	})
 }
+
+func TestKindsOfMarkKeepTheirNumbersInTheLedger(t *testing.T) {
+	assert.Equal(t, []dq.MarkKind{1, 2, 3, 4, 9}, []dq.MarkKind{dq.Held, dq.Blocked, dq.Stopped, dq.LaneCount, lastEpoch})
+}
