@@ -39,7 +39,7 @@ func (n *claim) apply(q *Queue, from *peer) {
 }
 
 func (f *follower) report(session int64) {
-	f.toLeader(&report{session, f.clock(), f.memory.extent()})
+	f.toLeader(&report{session, f.clock(), f.acceptedIDs.extent()})
 	f.marks.tellAll(f.Queue, f.leader)
 	f.crew.report()
 	for _, t := range f.origin.inOrder.From(0) {

@@ -23,7 +23,7 @@ type job struct {
 
 	isUnsent bool // it is in member.unsent
 	stray    bool // the leader does not count it, since it has timed out or its origin was lost
-	clock
+	deadlines
 
 	first Attempt // to arrive; only a package needs more
 }
@@ -34,7 +34,7 @@ func (m *Member) newJob(size int) *job {
 		j.attempts, j.place.Value, j.turn.Value = j.one[:0], j, j
 	}
 	j.member, j.limits, j.size, j.sent, j.stray = m, m.settings, size, 0, false
-	j.clock.reset()
+	j.deadlines.reset()
 	m.jobs.PushBack(&j.place)
 	m.reserved += size
 	m.messages += size

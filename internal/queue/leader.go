@@ -106,7 +106,7 @@ func (l *leader) flush() {
 	l.reviewRecovery()
 	l.scheduler.Suspend(l.recoverBy != 0 || !l.hasQuorum)
 	l.decide()
-	l.replicateMemory()
+	l.replicateIDs()
 	l.beat()
 	if next, ok := l.scheduler.Deadline(); ok {
 		l.timers.Arm(&l.timer, l, next)
@@ -128,7 +128,7 @@ func (l *leader) openSessions() {
 	for _, p := range l.peers {
 		if p.session == nil && p.entry != 0 {
 			p.session = &session{leader: l, peer: p, id: l.host.NewID(), entry: p.entry}
-			l.tell(p, &claim{l.term, p.session.id, p.entry, l.clock(), l.settings, l.memory.extent()})
+			l.tell(p, &claim{l.term, p.session.id, p.entry, l.clock(), l.settings, l.acceptedIDs.extent()})
 			l.marks.tellAll(l.Queue, p)
 		}
 	}
@@ -262,9 +262,9 @@ func (l *leader) spread(m *mark, from *peer) {
 	}
 }
 
-// replicateMemory passes accepted ids on to the routers that might take over.
-func (l *leader) replicateMemory() {
-	if l.memory.isEmpty() {
+// replicateIDs passes accepted ids on to the routers that might take over.
+func (l *leader) replicateIDs() {
+	if l.acceptedIDs.isEmpty() {
 		return
 	}
 	for _, p := range l.peers {

@@ -79,13 +79,13 @@ type Queue struct {
 	open      bool
 	lastBusy  time.Duration
 
-	origin   origin
-	crew     crew
-	follower follower
-	leader   *leader // nil unless this router schedules
-	marks    marks
-	memory   memory
-	last     lastKnown
+	origin      origin
+	crew        crew
+	follower    follower
+	leader      *leader // nil unless this router schedules
+	marks       marks
+	acceptedIDs acceptedIDs
+	last        lastKnown
 }
 
 // New returns a queue with no member. Its owner calls Flush at the end of each
@@ -155,7 +155,7 @@ func (q *Queue) deadline() time.Duration {
 
 // isBusy reports whether the router has something that a scheduler must hear of.
 func (q *Queue) isBusy() bool {
-	return !q.stopped && (q.crew.members.Len() > 0 || len(q.crew.debtors) > 0 || !q.origin.isEmpty() || q.marks.inForce > 0 || !q.memory.isEmpty())
+	return !q.stopped && (q.crew.members.Len() > 0 || len(q.crew.debtors) > 0 || !q.origin.isEmpty() || q.marks.inForce > 0 || !q.acceptedIDs.isEmpty())
 }
 
 // reviewPart lists the router in the directory while it has a part in the queue.

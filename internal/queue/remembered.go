@@ -12,11 +12,11 @@ import (
 // sweepInterval is how often ids that have expired are dropped. They stop counting at once.
 const sweepInterval = time.Second
 
-// memory holds the identities of the messages that were accepted within the dedupe_window.
+// acceptedIDs are the identities of the messages that were accepted within the dedupe_window.
 //
 // Each origin numbers its own, so two routers need only compare the last
 // numbers to know what to send each other, also after a partition.
-type memory struct {
+type acceptedIDs struct {
 	until map[stored.Identity]time.Duration
 	logs  []*log
 	size  int
@@ -59,13 +59,13 @@ func (e *extent) of(origin dq.RouterID) *int64 {
 	return &(*e)[i].index
 }
 
-func (m *memory) isEmpty() bool { return m.size == 0 }
+func (ids *acceptedIDs) isEmpty() bool { return ids.size == 0 }
 
-func (m *memory) has(id stored.Identity, now time.Duration) bool { return m.until[id] > now }
+func (ids *acceptedIDs) has(id stored.Identity, now time.Duration) bool { return ids.until[id] > now }
 
-func (m *memory) extent() extent {
-	e := make(extent, len(m.logs))
-	for i, l := range m.logs {
+func (ids *acceptedIDs) extent() extent {
+	e := make(extent, len(ids.logs))
+	for i, l := range ids.logs {
 		e[i] = reach{l.origin, l.last}
 	}
 	return e
@@ -73,9 +73,9 @@ func (m *memory) extent() extent {
 
 // remember notes one of our own, and tells the leader before that hears of the task's end.
 func (q *Queue) remember(id stored.Identity, until time.Duration) {
-	q.memory.last++
-	n := remembered{reach{q.self.ID, q.memory.last}, id, until - q.now()}
-	q.addToMemory(&n)
+	q.acceptedIDs.last++
+	n := remembered{reach{q.self.ID, q.acceptedIDs.last}, id, until - q.now()}
+	q.addID(&n)
 	if f := &q.follower; f.leader != nil && f.leader != q.self && !f.reporting {
 		q.tell(f.leader, new(n))
 	}
@@ -90,38 +90,38 @@ func (n *remembered) apply(q *Queue, from *peer) {
 	}
 	theirs := known.of(n.origin)
 	*theirs = max(*theirs, n.index)
-	q.addToMemory(n)
+	q.addID(n)
 }
 
-func (q *Queue) addToMemory(n *remembered) {
-	m := &q.memory
-	i := slices.IndexFunc(m.logs, func(l *log) bool { return l.origin == n.origin })
+func (q *Queue) addID(n *remembered) {
+	ids := &q.acceptedIDs
+	i := slices.IndexFunc(ids.logs, func(l *log) bool { return l.origin == n.origin })
 	if i < 0 {
-		i, m.logs = len(m.logs), append(m.logs, &log{origin: n.origin})
+		i, ids.logs = len(ids.logs), append(ids.logs, &log{origin: n.origin})
 	}
-	if m.until == nil {
-		m.until = map[stored.Identity]time.Duration{}
+	if ids.until == nil {
+		ids.until = map[stored.Identity]time.Duration{}
 	}
-	if l, until := m.logs[i], q.now()+n.left; n.index > l.last {
+	if l, until := ids.logs[i], q.now()+n.left; n.index > l.last {
 		l.last = n.index
 		l.entries.Append(n.index, logEntry{n.identity, until})
-		m.until[n.identity] = max(m.until[n.identity], until)
-		m.size++
+		ids.until[n.identity] = max(ids.until[n.identity], until)
+		ids.size++
 	}
-	if m.size > stored.MaxRemembered {
-		m.dropOldest(func(time.Duration) bool { return m.size > stored.MaxRemembered })
+	if ids.size > stored.MaxRemembered {
+		ids.dropOldest(func(time.Duration) bool { return ids.size > stored.MaxRemembered })
 	}
-	q.timers.Arm(&m.timer, (*forgetting)(q), q.now()+sweepInterval)
+	q.timers.Arm(&ids.timer, (*forgetting)(q), q.now()+sweepInterval)
 	q.wake()
 }
 
 // dropOldest drops entries, the soonest to expire first, while it must.
-func (m *memory) dropOldest(must func(until time.Duration) bool) {
-	for m.size > 0 {
+func (ids *acceptedIDs) dropOldest(must func(until time.Duration) bool) {
+	for ids.size > 0 {
 		var oldest *log
 		var index int64
 		var entry logEntry
-		for _, l := range m.logs {
+		for _, l := range ids.logs {
 			for i, e := range l.entries.From(0) {
 				if oldest == nil || e.until < entry.until {
 					oldest, index, entry = l, i, e
@@ -133,23 +133,23 @@ func (m *memory) dropOldest(must func(until time.Duration) bool) {
 			return
 		}
 		oldest.entries.Remove(index)
-		if m.size--; m.until[entry.identity] <= entry.until {
-			delete(m.until, entry.identity)
+		if ids.size--; ids.until[entry.identity] <= entry.until {
+			delete(ids.until, entry.identity)
 		}
 	}
 }
 
-// forgetting is a Queue as its memory's timer sees it.
+// forgetting is a Queue as the timer of its accepted ids sees it.
 type forgetting Queue
 
 func (f *forgetting) onTimer() {
-	q, m := (*Queue)(f), &f.memory
-	m.dropOldest(func(until time.Duration) bool { return until <= q.now() })
-	m.logs = slices.DeleteFunc(m.logs, func(l *log) bool { return l.entries.Len() == 0 })
-	if m.isEmpty() {
-		m.until = nil
+	q, ids := (*Queue)(f), &f.acceptedIDs
+	ids.dropOldest(func(until time.Duration) bool { return until <= q.now() })
+	ids.logs = slices.DeleteFunc(ids.logs, func(l *log) bool { return l.entries.Len() == 0 })
+	if ids.isEmpty() {
+		ids.until = nil
 	} else {
-		q.timers.Arm(&m.timer, f, q.now()+sweepInterval)
+		q.timers.Arm(&ids.timer, f, q.now()+sweepInterval)
 	}
 }
 
@@ -161,7 +161,7 @@ func (q *Queue) replicate(to *peer, known *extent) (done bool) {
 		return true
 	}
 	sent := 0
-	for _, l := range q.memory.logs {
+	for _, l := range q.acceptedIDs.logs {
 		theirs := known.of(l.origin)
 		for index, e := range l.entries.From(*theirs + 1) {
 			if sent == burst || sent%256 == 0 && !q.host.HasRoom(to.ID) {

@@ -15,17 +15,17 @@ const (
 	overdueFactor = 10
 )
 
-// A clock holds a job's time limits.
-type clock struct {
+// deadlines are a job's.
+type deadlines struct {
 	started, timedOut bool
 
 	gatherBy, acceptBy, completeBy, settleBy time.Duration // deadline.Never for none
 	timer                                    timer
 }
 
-func (c *clock) reset() {
+func (d *deadlines) reset() {
 	const never = deadline.Never
-	c.started, c.timedOut, c.gatherBy, c.acceptBy, c.completeBy, c.settleBy = false, false, never, never, never, never
+	d.started, d.timedOut, d.gatherBy, d.acceptBy, d.completeBy, d.settleBy = false, false, never, never, never, never
 }
 
 func (j *job) deadlineIn(limit time.Duration) time.Duration {

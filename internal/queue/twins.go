@@ -61,7 +61,7 @@ func (l *leader) screenUnsorted() {
 func (l *leader) screen(t *twin) {
 	switch first := l.twins.byIdentity[t.identity]; {
 	case t.gone:
-	case l.memory.has(t.identity, l.now()):
+	case l.acceptedIDs.has(t.identity, l.now()):
 		l.rule(t.task.ID, share, wire.Accepted)
 	case t.scheduled:
 		if first == nil {
