@@ -10,8 +10,10 @@ import (
 	"github.com/signalbox-router/signalbox/internal/bench"
 )
 
-// allocations measures what the routers' whole processes allocate for each delivery, to the
-// nearest hundredth: a timer that fires during the run is no cost of a message.
+// strayAllocations is what timers and gossip may allocate during a run, which is no cost of a message.
+const strayAllocations = 500
+
+// allocations measures what the routers' whole processes allocate beyond that, for each delivery. It rounds up to hundredths.
 func allocations(sc scenario) measurement {
 	return func(ctx context.Context, s suite) (figure, error) {
 		return withFleet(s, func(f *fleet) (result figure, _ error) {
@@ -25,7 +27,7 @@ func allocations(sc scenario) measurement {
 				if err == nil && messages == 0 {
 					err = fmt.Errorf("no message arrived in %v", 2*s.duration)
 				}
-				result = figureOf(math.Round(100*objects/messages)/100, detail{"Allocations", bench.FormatRate(objects)}, detail{"Deliveries", bench.FormatRate(messages)})
+				result = figureOf(math.Ceil(100*max(objects-strayAllocations, 0)/messages)/100, detail{"Allocations", bench.FormatRate(objects)}, detail{"Deliveries", bench.FormatRate(messages)})
 				return err
 			})
 			return result, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +53,20 @@ func (s suite) measure(ctx context.Context, tables []table, kept *results, out i
 }
 
 func (s suite) conditions() string {
-	return fmt.Sprintf("%s/%s, %d CPUs, %s; medians of %d runs of %v", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), s.runs, s.duration)
+	return fmt.Sprintf("%s/%s with %d CPUs, %s and commit %s, in runs of %v, %d to a median",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), commitOf(s.binary), s.duration, s.runs)
+}
+
+// commitOf keeps the results of different builds apart.
+func commitOf(binary string) string {
+	if info, err := buildinfo.ReadFile(binary); err == nil {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%.7s", setting.Value)
+			}
+		}
+	}
+	return "unknown"
 }
 
 // load returns the default load for the suite's duration, as changed by the adjustments.
