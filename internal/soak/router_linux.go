@@ -55,6 +55,7 @@ func (r *router) launch() error {
 	}
 	defer log.Close()
 	p := &process{Cmd: exec.Command(r.binary, "run", "-c", r.path(".toml")), started: now(), exited: make(chan error, 1)}
+	p.Env = append(os.Environ(), fmt.Sprint("GODEBUG=memprofilerate=", profileRate))
 	p.Stdout, p.Stderr = log, log
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	fmt.Fprintf(log, "soak: starting at %v\n", p.started)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -31,13 +32,12 @@ func (r *router) metrics() (metrics, error) {
 	return m, nil
 }
 
-// glance returns a sample whose heap includes garbage, and how often that has been collected.
+// glance returns a sample without the heap, and how often garbage has been collected.
 func (r *router) glance() (s audit.Sample, collections int, err error) {
 	s = audit.Sample{Router: r.name, Started: r.process.started, Buffered: -r.unloaded}
 	m, err := r.metrics()
 	for name, figure := range map[string]*int{
 		"go_gc_duration_seconds_count":     &collections,
-		"go_memstats_heap_alloc_bytes":     &s.Heap,
 		"go_goroutines":                    &s.Goroutines,
 		"process_resident_memory_bytes":    &s.Resident,
 		"process_open_fds":                 &s.Files,
@@ -63,10 +63,41 @@ func (r *router) sample() (audit.Sample, error) {
 	for collections := first; err == nil && collections < first+3; {
 		var s audit.Sample
 		s, collections, err = r.glance()
-		s.Heap, s.Goroutines, s.Files = min(s.Heap, least.Heap), min(s.Goroutines, least.Goroutines), min(s.Files, least.Files)
+		s.Goroutines, s.Files = min(s.Goroutines, least.Goroutines), min(s.Files, least.Files)
 		least = s
 	}
-	return least, err
+	if err != nil {
+		return least, err
+	}
+	profile, err := r.get("/debug/pprof/heap?debug=1")
+	if err != nil {
+		return least, err
+	}
+	if least.Heap, least.Cached = liveBytes(string(profile)); least.Heap == 0 {
+		return least, errors.New("its heap profile shows nothing")
+	}
+	return least, nil
+}
+
+// profileRate is the mean number of bytes from one sample of a heap profile to the next.
+const profileRate = 8 << 10
+
+// liveBytes adds up a heap profile, in which each paragraph has the counts and the stack of one place.
+func liveBytes(profile string) (heap, cached int) {
+	_, places, _ := strings.Cut(profile, "\n")
+	for place := range strings.SplitSeq(places, "\n\n") {
+		var objects, size float64
+		if _, err := fmt.Sscanf(place, "%f: %f", &objects, &size); err != nil || objects == 0 {
+			continue
+		}
+		estimate := int(size / -math.Expm1(-size/objects/profileRate)) // by the chance that one such object is sampled
+		if strings.Contains(place, "/buffer.(*Pool).Get+") || strings.Contains(place, "/pebble/") {
+			cached += estimate
+		} else {
+			heap += estimate
+		}
+	}
+	return heap, cached
 }
 
 // saveState keeps what it takes to look into a violation.

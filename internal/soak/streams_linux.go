@@ -51,7 +51,7 @@ const (
 
 func single(bias string, from, to string) stream {
 	return stream{
-		Stream: audit.Stream{Name: bias}, rule: fmt.Sprintf("fanout = 'single'\nbias = '%s'", bias),
+		Stream: audit.Stream{Name: bias, TakesBack: bias != "sorted"}, rule: fmt.Sprintf("fanout = 'single'\nbias = '%s'", bias),
 		from: on(from), to: on(to),
 	}
 }
@@ -61,7 +61,7 @@ func on(list string) []string { return strings.Fields(list) }
 // streams has every kind of address and queue.
 var streams = []stream{
 	{Stream: audit.Stream{Name: "multiple"}, copies: true, from: on("a d"), to: on("a b e edge c?tap=true")},
-	{Stream: audit.Stream{Name: "groups"}, rule: "fanout = 'group'", from: on("b edge"), to: on("a c d?group=x e?group=x")},
+	{Stream: audit.Stream{Name: "groups", TakesBack: true}, rule: "fanout = 'group'", from: on("b edge"), to: on("a c d?group=x e?group=x")},
 	single("closest", "a e", "b c"),
 	single("spread", "a c", "b d edge"),
 	single("balanced", "b d", "a c e"),
@@ -71,13 +71,13 @@ var streams = []stream{
 	single("sorted", "a d", "e?name=1 c?name=2 b?name=3"),
 	{Stream: audit.Stream{Name: "scarce", Scarce: true}, rule: "fanout = 'single'\nbias = 'spread'", from: on("a c"), to: on("a b d e")},
 	{Stream: audit.Stream{Name: "presettled", Presettled: true}, copies: true, from: on("a e"), to: on("a c edge")},
-	{Stream: audit.Stream{Name: "anonymous"}, anonymous: true, rule: "fanout = 'single'", from: on("a b"), to: on("d e")},
+	{Stream: audit.Stream{Name: "anonymous", TakesBack: true}, anonymous: true, rule: "fanout = 'single'", from: on("a b"), to: on("d e")},
 	{Stream: audit.Stream{Name: "dynamic"}, anonymous: true, dynamic: true, from: on("a edge"), to: on("c")},
 	{Stream: audit.Stream{Name: "one-router"}, address: "_topo/0/d/one-router", from: on("a b"), to: on("d")},
 	{Stream: audit.Stream{Name: "relayed"}, rule: "settlement = 'relay'\nlinger = '2s'", from: on("a c"), to: on("e")},
 	{Stream: audit.Stream{Name: "fallback"}, rule: "fallback = true", from: on("a d"), to: on("b e?fallback=true")},
 	{Stream: audit.Stream{Name: "large"}, copies: true, rate: 1, maxSize: 1 << 20, from: on("a e"), to: on("b d")},
-	{Stream: audit.Stream{Name: "routed", Via: survivor}, from: on("b edge"), to: on("c e")},
+	{Stream: audit.Stream{Name: "routed", Via: survivor, TakesBack: true}, from: on("b edge"), to: on("c e")},
 	{
 		Stream: audit.Stream{Name: "queue", Queue: true}, hangs: true,
 		rule: fmt.Sprintf("linger = '3s'\n%scomplete_time = '%v'", queueRule, completeTime),

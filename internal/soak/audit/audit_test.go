@@ -65,6 +65,20 @@ func TestOneConsumerForEachMessage(t *testing.T) {
 	})
 }
 
+func TestTakingBack(t *testing.T) {
+	swapped := func(r *run, took float64) {
+		r.send(10, 121, Accepted, 121+took)
+		r.send(11, 121.01, Accepted, 121.1)
+		r.handle("x", 11, 121.02, Accepted).At = at(121.05)
+		r.handle("x", 10, 121.03, Accepted).At = at(121.05)
+	}
+	checkStories(t, Stream{TakesBack: true}, []story{
+		{"swapped while all is quick", Disordered, func(r *run) { swapped(r, 0.1) }},
+		{"swapped after a wait", "", func(r *run) { swapped(r, 0.3) }},
+		{"swapped under a delay", "", func(r *run) { swapped(r, 0.1); r.fault(Delay) }},
+	})
+}
+
 func TestCopies(t *testing.T) {
 	onlyX := func(r *run, outcome Outcome) { r.send(10, 119, outcome, 121); r.handle("x", 10, 120, Accepted) }
 	stream := Stream{Consumers: []Client{{Name: "x", Router: "b", Group: "x"}, {Name: "y", Router: "edge", Group: "y"}}}
@@ -165,6 +179,7 @@ func TestRunAsAWhole(t *testing.T) {
 		{"a router keeps a message", Unsettled, func(r *run) { r.rests[0].Samples[1].Buffered = 400 }},
 		{"a router keeps a task", Unsettled, func(r *run) { r.rests[1].Samples[1].Tasks = 1 }},
 		{"the heap grows", Leak, func(r *run) { r.rests[1].Samples[0].Heap += spareHeap + 1 }},
+		{"a cache outgrows its limit", Leak, func(r *run) { r.rests[1].Samples[0].Cached = maxCached + 1 }},
 		{"goroutines pile up", Leak, func(r *run) { r.rests[1].Samples[0].Goroutines += spareGoroutines + 1 }},
 		{"files stay open", Leak, func(r *run) { r.rests[1].Samples[0].Files += spareFiles + 1 }},
 		{"a link is left over", Leak, func(r *run) { r.rests[1].Samples[0].Links++ }},

@@ -23,8 +23,10 @@ func (f Fault) stops() bool {
 
 func (f Fault) severs() bool { return f.Kind == Partition || f.Kind == Cut }
 
-// A history answers whether the faults explain what a client saw. A fault explains nothing
-// between routers that still have a path, and a delay or a reload nothing at all.
+func (f Fault) slows() bool { return f.stops() || f.severs() || f.Kind == Delay }
+
+// A history answers whether the faults explain what a client saw. Between routers
+// that still have a path, a fault explains a pause and nothing else.
 type history struct {
 	plan   Plan
 	faults []Fault
@@ -50,8 +52,13 @@ func (h *history) without(omit func(Fault) bool) *history {
 // isCleanDrain reports whether f is a drain that ended in time, with the mesh otherwise well.
 func (h *history) isCleanDrain(f Fault) bool {
 	return f.Kind == Restart && !f.Late && !slices.ContainsFunc(h.faults, func(g Fault) bool {
-		return g.Begin != f.Begin && (g.stops() || g.severs() || g.Kind == Delay) && g.span().overlaps(span{f.Begin, f.End})
+		return g.Begin != f.Begin && g.slows() && g.span().overlaps(span{f.Begin, f.End})
 	})
+}
+
+// mayBeSlow reports whether a fault can have held up some way through the mesh.
+func (h *history) mayBeSlow(during span) bool {
+	return slices.ContainsFunc(h.faults, func(f Fault) bool { return f.slows() && f.span().overlaps(during) })
 }
 
 func (h *history) wasDropped(client string, during span) bool {

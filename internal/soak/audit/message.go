@@ -1,6 +1,9 @@
 package audit
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // checkMessages checks a stream that has no queue against docs/delivery.md and docs/mesh.md.
 func (s *streamAudit) checkMessages() {
@@ -37,7 +40,6 @@ func inGroup(deliveries []*delivery, group string) []*delivery {
 }
 
 // checkLinkOrder expects a link's messages at each consumer in the order sent.
-// One may be late if it can have waited for a link that left or was outranked.
 func (s *streamAudit) checkLinkOrder() {
 	type way struct {
 		sender, consumer string
@@ -49,8 +51,19 @@ func (s *streamAudit) checkLinkOrder() {
 		switch ahead := latest[w]; {
 		case ahead == nil || ahead.Number <= d.Number:
 			latest[w] = d
-		case !s.anyDisturbed(d.of, s.groups[d.consumer.Group], span{d.of.At, d.Began}):
+		case !s.mayBeLate(d):
 			s.report.violate(Disordered, "%v came after %v", d, ahead)
 		}
 	}
+}
+
+// takingBack is the least that a way is slow before a message is taken back from it.
+const takingBack = 200 * time.Millisecond
+
+// mayBeLate reports whether a message can have waited for another link, which left, or was skipped or outranked.
+func (s *streamAudit) mayBeLate(d *delivery) bool {
+	group, during := s.groups[d.consumer.Group], span{d.of.At, d.Began}
+	wasSlow := func(m *sending) bool { return m.settledAt-m.At >= takingBack && m.flight().overlaps(during) }
+	return s.anyDisturbed(d.of, group, during) ||
+		s.TakesBack && (s.history.mayBeSlow(during) || slices.ContainsFunc(s.sendings, wasSlow))
 }

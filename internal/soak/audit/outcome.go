@@ -15,7 +15,7 @@ func (s *streamAudit) checkOutcome(m *sending) {
 	case LinkLost:
 		// The link's end needs a cause.
 	case Rejected:
-		if !slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.Outcome == Rejected }) {
+		if !s.wasRejected(m) {
 			s.report.violate(FalseOutcome, "no consumer rejected %v", m)
 		}
 	case Undelivered:
@@ -32,6 +32,15 @@ func (s *streamAudit) checkOutcome(m *sending) {
 	default:
 		s.report.violate(Unexplained, "%v: %s", m, m.detail)
 	}
+}
+
+// wasRejected reports whether a consumer rejected a sending, or an earlier try whose outcome it may share.
+func (s *streamAudit) wasRejected(m *sending) bool {
+	if slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.Outcome == Rejected }) {
+		return true
+	}
+	earlier := s.byID[ID{m.Sender, m.Number, m.Try - 1}]
+	return s.Dedupes && earlier != nil && s.wasRejected(earlier)
 }
 
 func (s *streamAudit) mayBeInDoubt(m *sending) bool {

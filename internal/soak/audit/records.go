@@ -37,6 +37,7 @@ type Stream struct {
 	Consumers []Client
 
 	Presettled bool   `json:",omitzero"`
+	TakesBack  bool   `json:",omitzero"` // a message goes to another consumer when its way is slow
 	Scarce     bool   `json:",omitzero"` // consumers run out of credit, so messages wait for one and go to another
 	Via        string `json:",omitzero"` // the router of the container, if the links are routed
 	Queue      bool   `json:",omitzero"`
@@ -144,7 +145,8 @@ type Rest struct {
 type Sample struct {
 	Router     string
 	Started    Time
-	Heap       int // live bytes
+	Heap       int // live bytes, without the next
+	Cached     int // live bytes of the pool of buffers and the ledger's index, which fill up to a limit
 	Resident   int
 	Goroutines int
 	Files      int

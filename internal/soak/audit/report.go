@@ -110,7 +110,7 @@ func (r *Report) printStreams(w io.Writer) {
 func (r *Report) printRests(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "AT EACH REST\tHEAP MiB\tRESIDENT MiB\tGOROUTINES\tLAST STARTED")
+	fmt.Fprintln(table, "AT EACH REST\tHEAP MiB\tCACHES MiB\tRESIDENT MiB\tGOROUTINES\tLAST STARTED")
 	byRouter := map[string][]Sample{}
 	for _, rest := range r.Rests {
 		for _, s := range rest.Samples {
@@ -118,13 +118,14 @@ func (r *Report) printRests(w io.Writer) {
 		}
 	}
 	for _, router := range slices.Sorted(maps.Keys(byRouter)) {
-		var heap, resident, goroutines string
+		var heap, cached, resident, goroutines string
 		samples := byRouter[router]
 		for _, s := range samples {
 			heap += fmt.Sprintf("%.1f ", float64(s.Heap)/(1<<20))
+			cached += fmt.Sprintf("%d ", s.Cached>>20)
 			resident += fmt.Sprintf("%d ", s.Resident>>20)
 			goroutines += fmt.Sprintf("%d ", s.Goroutines)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0f s\n", router, heap, resident, goroutines, samples[len(samples)-1].Started.Seconds())
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%.0f s\n", router, heap, cached, resident, goroutines, samples[len(samples)-1].Started.Seconds())
 	}
 }

@@ -4,10 +4,13 @@ import "slices"
 
 // What a router may have at the last rest beyond what it had at the first.
 const (
-	spareHeap       = 4 << 20
-	spareGoroutines = 6
+	spareHeap       = 3 << 20
+	spareGoroutines = 16 // four for each neighbour to which it happens to have a second link
 	spareFiles      = 6
 )
+
+// maxCached is the sum of the limits of what [Sample.Cached] counts.
+const maxCached = (32 + 24) << 20
 
 // checkRests expects routers that hold nothing at a rest, and no more at the last than at the first.
 // A start hides a leak, so some router must have run through all of them.
@@ -19,6 +22,9 @@ func checkRests(r *Report, plan Plan, rests []Rest) {
 	}
 	for _, rest := range rests {
 		for _, s := range rest.Samples {
+			if s.Cached > maxCached {
+				r.violate(Leak, "%s had %d bytes in its caches at the rest of %v", s.Router, s.Cached, brief(rest.At))
+			}
 			if s.Buffered != 0 || s.Tasks != 0 {
 				r.violate(Unsettled, "%s held %d bytes of messages and knew of %d tasks at the rest of %v", s.Router, s.Buffered, s.Tasks, brief(rest.At))
 			}
