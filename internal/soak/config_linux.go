@@ -50,8 +50,7 @@ func (t tuning) config(router string) string {
 			table("[[mesh.link]]\nto = '%s'", addressOf(to))
 		}
 	} else {
-		// With a zone for each, a link that the roster brings about costs more than those below.
-		table("[mesh]\nlisten = '%s'\nsecret_file = '%s'\nzone = '%s'", addressOf(router), secretFile, router)
+		table("[mesh]\nlisten = '%s'\nsecret_file = '%s'", addressOf(router), secretFile)
 		for _, to := range interiors[:slices.Index(interiors, router)] {
 			table("[[mesh.link]]\nto = '%s'\ncost = %d", addressOf(to), t.costs[[2]string{router, to}])
 		}
