@@ -236,6 +236,22 @@ func TestMeshGarbledRecordClosesOnlyThatLink(t *testing.T) {
 	}
 }
 
+func TestMeshLinkOutlivesAStallOfBothEnds(t *testing.T) {
+	a, b, cable := pair(t, asIs, asIs)
+	a.Freeze()
+	b.Freeze()
+	a.Sleep(3 * coretest.DefaultLinkTimeout)
+	a.Batch(func() {
+		a.Thaw()
+		b.Thaw()
+	})
+	require.True(t, cable.Up(), "neither was listening, so neither has heard silence")
+
+	cable.BlackHole()
+	a.Sleep(coretest.DefaultLinkTimeout)
+	wantLogged(t, a, "mesh link down", "link_timeout")
+}
+
 func TestMeshSilentLinkClosesAfterItsTimeoutAndAnIdleOneNever(t *testing.T) {
 	a, b, cable := pair(t, coretest.LinkTimeout(time.Minute), coretest.LinkTimeout(100*time.Millisecond))
 	a.Sleep(2 * time.Minute)

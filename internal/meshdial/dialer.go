@@ -6,6 +6,7 @@
 //	join.go     a name in join becomes a target for each of its addresses
 //	roster.go   members become targets
 //	choose.go   which members those are
+//	throttle.go how many at a time, if the machine is starved
 package meshdial
 
 import (
@@ -75,6 +76,8 @@ type Dialer struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	members chan []Member // holds the latest roster, until it is taken
+
+	throttle throttle
 
 	configuring sync.Mutex
 	entries     map[entryKey]*entry

@@ -129,9 +129,11 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 		case <-ctx.Done():
 			return false
 		case <-changed:
-		case <-timer.C:
-			c.lastStart = time.Now()
-			c.dialer.running.Go(func() { c.attempt(ctx) })
+		case due := <-timer.C:
+			if c.target.member == "" || c.dialer.throttle.enter(due) {
+				c.lastStart = time.Now()
+				c.dialer.running.Go(func() { c.attempt(ctx) })
+			}
 			timer.Reset(jitter(longestPause))
 		case err := <-c.failures:
 			if errors.Is(err, ErrSelf) {
@@ -195,6 +197,9 @@ func (c *campaign) attempt(wanted context.Context) {
 		claimed = id
 		return true
 	}})
+	if t.member != "" {
+		d.throttle.leave()
+	}
 	if err == nil {
 		d.mu.Lock()
 		t.link = link

@@ -154,6 +154,18 @@ func (l *Link) onControl(kind record.Kind, body []byte) error {
 	return nil
 }
 
+// tickLinks counts as silence only the time in which this router was listening. After a stall of its own, the
+// neighbours' heartbeats are waiting in its sockets, and closing every link would only add to its work.
+func (o *Overlay) tickLinks() {
+	now := o.host.Now()
+	stall := max(now-o.linksDueAt, 0)
+	o.linksDueAt = endpoint.Never
+	for _, l := range slices.Backward(o.links) { // a link may remove itself
+		l.lastHeard = min(l.lastHeard+stall, now)
+		l.tick()
+	}
+}
+
 func (l *Link) tick() {
 	o := l.overlay
 	now := o.host.Now()
@@ -174,7 +186,8 @@ func (l *Link) tick() {
 		l.sendControl(record.KindHeartbeat, nil)
 		l.lastSent = now
 	}
-	o.host.WakeBy(l.lastSent + interval)
+	o.linksDueAt = min(o.linksDueAt, l.lastSent+interval)
+	o.host.WakeBy(o.linksDueAt)
 }
 
 // InputEnded says that the neighbour will send no more.

@@ -25,7 +25,6 @@ package overlay
 
 import (
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/buffer"
@@ -112,9 +111,10 @@ type Overlay struct {
 	draining bool
 	stopping bool
 
-	links    []*Link       // that are up, oldest first
-	uplink   *Link         // of an edge: the one in use
-	raceEnds time.Duration // see uplinkRace
+	links      []*Link       // that are up, oldest first
+	uplink     *Link         // of an edge: the one in use
+	linksDueAt time.Duration // for the next heartbeat
+	raceEnds   time.Duration // see uplinkRace
 
 	topology  mesh.Topology
 	directory mesh.Directory
@@ -158,7 +158,7 @@ func New(settings Settings, host Host, pool *buffer.Pool) *Overlay {
 	o := &Overlay{
 		settings: settings, host: host, pool: pool,
 		peers: map[mesh.Node]*Peer{}, byID: map[string]*Peer{}, generations: map[mesh.Node]forgotten{}, fetching: map[mesh.Node]*Link{},
-		peersDueAt: endpoint.Never, shortcutsDueAt: endpoint.Never, clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
+		linksDueAt: endpoint.Never, peersDueAt: endpoint.Never, shortcutsDueAt: endpoint.Never, clashesDueAt: endpoint.Never, routesLevel: slog.LevelDebug,
 		self: record.Advert{
 			Advert: mesh.Advert{Node: settings.Node, Seq: 1, Edge: settings.Edge},
 			ID:     settings.ID, Started: settings.Started.UnixMilli(), Protocol: ProtocolVersion,
@@ -188,9 +188,7 @@ func (o *Overlay) Flush() {
 
 // Tick does what is due. [Overlay.Flush] must follow.
 func (o *Overlay) Tick() {
-	for _, l := range slices.Backward(o.links) { // a link may remove itself
-		l.tick()
-	}
+	o.tickLinks()
 	if o.isDue(o.peersDueAt) {
 		o.tickPeers()
 	}

@@ -182,7 +182,10 @@ func (r *router) read(now time.Time) {
 		}
 		rest = rest[w.size:]
 	}
-	r.arrived = inbox{r.arrived.bytes[:0], r.arrived.writes[:0]}
+	const maxKept = 64 << 10
+	if r.arrived = (inbox{r.arrived.bytes[:0], r.arrived.writes[:0]}); cap(r.arrived.bytes) > maxKept {
+		r.arrived = inbox{}
+	}
 }
 
 func (f *fleet) sleep(d time.Duration) {
