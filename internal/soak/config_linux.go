@@ -29,7 +29,7 @@ type tuning struct {
 }
 
 func randomTuning(r *rand.Rand) tuning {
-	t := tuning{lanes: 4 + r.IntN(8), linkCapacity: 50 << r.IntN(5), costs: map[[2]string]int{}}
+	t := tuning{lanes: 4 + r.IntN(8), linkCapacity: 80 << r.IntN(4), costs: map[[2]string]int{}}
 	for i, from := range interiors {
 		for _, to := range interiors[:i] {
 			t.costs[[2]string{from, to}] = []int{1, 1, 5}[r.IntN(3)]

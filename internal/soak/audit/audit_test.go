@@ -111,6 +111,16 @@ func TestQueue(t *testing.T) {
 	})
 }
 
+func TestTwoQueues(t *testing.T) {
+	onlyX := func(r *run) { r.send(10, 121, Accepted, 123); r.handle("x", 10, 122, Accepted) }
+	stream := Stream{Queue: true, Consumers: []Client{{Name: "x", Router: "b", Group: "x"}, {Name: "y", Router: "c", Group: "y"}}}
+	checkStories(t, stream, []story{
+		{"only one has completed", Lost, onlyX},
+		{"the other was out of reach", "", func(r *run) { onlyX(r); r.fault(Kill, "c") }},
+		{"neither has", Lost, func(r *run) { r.send(10, 121, Accepted, 123); r.fault(Kill, "b", "c") }},
+	})
+}
+
 func TestStoredQueue(t *testing.T) {
 	resent := func(r *run) {
 		r.send(10, 119, LinkLost, 120)

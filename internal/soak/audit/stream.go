@@ -152,10 +152,14 @@ func (s *streamAudit) anyDisturbed(m *sending, consumers []Client, during span) 
 	return slices.ContainsFunc(consumers, func(c Client) bool { return !c.Tap && s.disturbed(m, c, during) })
 }
 
+func (s *streamAudit) allDisturbed(m *sending, group []Client, during span) bool {
+	return !slices.ContainsFunc(group, func(c Client) bool { return !s.disturbed(m, c, during) })
+}
+
 // lostGroup reports whether faults came between a sending and every consumer of some group.
 func (s *streamAudit) lostGroup(m *sending, during span) bool {
 	for _, group := range s.groups {
-		if !slices.ContainsFunc(group, func(c Client) bool { return !s.disturbed(m, c, during) }) {
+		if s.allDisturbed(m, group, during) {
 			return true
 		}
 	}

@@ -50,7 +50,12 @@ func (q queueAudit) checkCompleted(m *sending, queue string, attempts []*deliver
 		due, _ = q.restAfter(m.At)
 	}
 	isOwed := m.outcome == Accepted || m.outcome == Written && !q.anyDisturbed(m, q.groups[queue], m.flight())
-	if isOwed && !slices.ContainsFunc(attempts, func(d *delivery) bool { return d.isAccepted() && d.At <= due }) {
+	completes := func(d *delivery) bool { return d.isAccepted() && d.At <= due }
+	// A router that has no member of a queue in reach may know only the address's other queues.
+	if slices.ContainsFunc(m.deliveries, completes) && q.allDisturbed(m, q.groups[queue], span{m.At, m.At}) {
+		return
+	}
+	if isOwed && !slices.ContainsFunc(attempts, completes) {
 		q.report.violate(Lost, "no member of %q had completed %v by %v; it went to %v", queue, m, brief(due), attempts)
 	}
 }
@@ -88,5 +93,7 @@ func (q queueAudit) isStale(d *delivery) bool {
 
 // isForgotten reports whether a message was sent again after its first task had failed, or gone with its router.
 func (q queueAudit) isForgotten(first, again *delivery) bool {
-	return first.Try != again.Try && !q.Stored && first.of.outcome != Accepted
+	origin := first.of.sender.Router
+	return first.Try != again.Try && !q.Stored &&
+		(first.of.outcome != Accepted || q.history.wereApart(origin, origin, span{first.Began, again.Began}))
 }
