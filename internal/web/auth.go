@@ -103,9 +103,11 @@ func (s *Server) checkPassword(r *http.Request, users *access.Users) (name strin
 	case !isBasic:
 		return "", refuse(http.StatusUnauthorized, "the header Authorization must have the scheme Basic")
 	}
-	hash := password.NoUser(name)
+	var hash string
 	if u := users.Find(name); u != nil && u.PasswordHash != "" {
 		hash = u.PasswordHash
+	} else {
+		hash = password.NoUser(name)
 	}
 	ctx, cancel := s.untilClose(r.Context())
 	defer cancel()
