@@ -18,7 +18,7 @@ import (
 // A field left at its zero value takes its default, so the zero Config is
 // valid. Where zero is itself a choice, the field is a pointer:
 //
-//	router.AddressRule{Prefix: "jobs", Fanout: FanoutSingle, Linger: new(time.Duration(0))}
+//	router.AddressRule{Prefix: "jobs", Fanout: router.FanoutSingle, Linger: new(time.Duration(0))}
 type Config struct {
 	Router Settings  `toml:"router"`
 	Log    LogConfig `toml:"log"`
