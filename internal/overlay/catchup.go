@@ -56,6 +56,9 @@ func (l *Link) onOffer(body []byte) error {
 // catchUp requests whatever is later in the given versions than in ours.
 // A list may be long and every neighbour may offer it, so only one is asked at a time.
 func (l *Link) catchUp(theirs record.Versions) {
+	if l.down {
+		return // a route may lead by it until the next reroute, but it would owe its snapshots for ever
+	}
 	o := l.overlay
 	var wanted record.Versions
 	for _, v := range theirs {
@@ -158,7 +161,7 @@ func (o *Overlay) Repair(digest []byte) {
 		return
 	}
 	for i, v := range theirs {
-		if p := o.peers[v.Node]; p != nil && p.via != nil {
+		if p := o.peers[v.Node]; p != nil && p.via != nil && !p.via.down {
 			p.via.catchUp(theirs[i : i+1])
 			continue
 		}

@@ -108,6 +108,18 @@ func TestListIsFetchedFromOneNeighborAtATime(t *testing.T) {
 	assert.Len(t, newcomer.peer(w.nodes[0]).entries, 1, "until the first has failed")
 }
 
+func TestLinkThatIsDownIsAskedForNoList(t *testing.T) {
+	w := newChain(t, 3)
+	direct := w.join(0, 2, 1)
+	w.sleep(100 * time.Millisecond)
+	w.nodes[0].Publish(mesh.Change{Entry: mesh.Entry{Link: 1, Address: "orders", Details: (&record.Receiver{}).Details()}})
+	digest := w.nodes[0].Digest()
+	w.cut(direct)
+	w.nodes[2].Repair(digest) // before its routes have followed
+	w.sleep(time.Second)
+	assert.Len(t, w.nodes[2].peer(w.nodes[0]).entries, 1)
+}
+
 func TestReroutesSlowDownInALargeMeshThatKeepsChanging(t *testing.T) {
 	w := newChain(t, 40)
 	w.sleep(2 * time.Second)

@@ -28,8 +28,7 @@ const (
 	rejoinInterval   = time.Second
 	leaveTimeout     = 250 * time.Millisecond // two rounds of gossip
 
-	// reportPause, for each router, lies between two calls of Changed. They cost in proportion
-	// to the mesh, and a dialer makes links for each roster that it is shown on the way to the whole.
+	// reportPause, for each router, lies between two calls of Changed. They cost in proportion to the mesh.
 	reportPause = 2 * time.Millisecond
 
 	// A router whose probes fail stretches probeInterval by up to this factor.
