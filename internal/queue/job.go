@@ -34,7 +34,7 @@ func (m *Member) newJob(size int) *job {
 		j.attempts, j.place.Value, j.turn.Value = j.one[:0], j, j
 	}
 	j.member, j.limits, j.size, j.sent, j.stray = m, m.settings, size, 0, false
-	j.deadlines.reset()
+	j.clearDeadlines()
 	m.jobs.PushBack(&j.place)
 	m.reserved += size
 	m.messages += size

@@ -23,7 +23,7 @@ type deadlines struct {
 	timer                                    timer
 }
 
-func (d *deadlines) reset() {
+func (d *deadlines) clearDeadlines() {
 	const never = deadline.Never
 	d.started, d.timedOut, d.gatherBy, d.acceptBy, d.completeBy, d.settleBy = false, false, never, never, never, never
 }
