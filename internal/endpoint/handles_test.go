@@ -18,9 +18,9 @@ func TestHandleTableAgreesWithAMap(t *testing.T) {
 		if random.IntN(10) == 0 {
 			handle = math.MaxUint32 - handle
 		}
-		require.True(t, model[handle] == table.get(handle), "handle %d", handle)
+		require.Equal(t, model[handle], table.get(handle), "handle %d", handle)
 		if model[handle] == nil {
-			model[handle] = &Outbound{}
+			model[handle] = &Outbound{link: link{peerHandle: handle}}
 			table.put(handle, model[handle])
 		} else {
 			delete(model, handle)
