@@ -116,7 +116,7 @@ func (q QueueConfig) coreSettings() core.QueueRule {
 			Ordered:         q.Ordered,
 			Lanes:           q.Lanes,
 			PackageMessages: q.PackageMessages,
-			PackageBytes:    q.PackageBytes,
+			PackageBytes:    int(q.PackageBytes),
 			PackageWait:     q.PackageWait,
 			OnError:         onErrorPolicies[q.OnError],
 			MaxParked:       q.MaxParked,

@@ -71,7 +71,7 @@ type QueueConfig struct {
 	PackageMessages int `toml:"package_messages"`
 
 	// PackageBytes bounds the size of a package: up to 1 GiB, and by default 1 MiB.
-	PackageBytes int `toml:"package_bytes,size"`
+	PackageBytes int64 `toml:"package_bytes,size"`
 
 	// PackageWait is how long a package that is not full waits for more. The default is zero.
 	PackageWait time.Duration `toml:"package_wait,always"`

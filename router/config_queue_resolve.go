@@ -122,7 +122,7 @@ func (q *QueueConfig) resolveOrder(s setting) {
 	}
 	q.Lanes = amount(s.field("lanes"), q.Lanes, dq.MaxLanes)
 	q.PackageMessages = count(s.field("package_messages"), q.PackageMessages, defaults.PackageMessages, math.MaxInt32)
-	q.PackageBytes = size(s.field("package_bytes"), q.PackageBytes, defaults.PackageBytes, 1, maxPackageBytes)
+	q.PackageBytes = size(s.field("package_bytes"), q.PackageBytes, int64(defaults.PackageBytes), 1, maxPackageBytes)
 	q.PackageWait = interval(s.field("package_wait"), q.PackageWait, 0, 0, maxDuration)
 	q.OnError = word(s.field("on_error"), q.OnError, onError, OnErrorBlock, OnErrorPark, OnErrorSkip)
 	q.MaxParked = count(s.field("max_parked"), q.MaxParked, defaults.MaxParked, math.MaxInt32)
@@ -141,7 +141,7 @@ func (q *QueueConfig) resolveOrder(s setting) {
 	}
 	needsOrder("lanes", q.Lanes != defaults.Lanes)
 	needsOrder("package_messages", q.PackageMessages != defaults.PackageMessages)
-	needsOrder("package_bytes", q.PackageBytes != defaults.PackageBytes)
+	needsOrder("package_bytes", q.PackageBytes != int64(defaults.PackageBytes))
 	needsOrder("package_wait", q.PackageWait != defaults.PackageWait)
 	needsOrder("on_error", q.OnError != onError)
 	needsOrder("max_parked", q.MaxParked != defaults.MaxParked)
