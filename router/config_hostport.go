@@ -9,46 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/signalbox-router/signalbox/internal/source"
 	"github.com/signalbox-router/signalbox/internal/spell"
 )
-
-// sockets are the places where a configuration listens, each with its key.
-type sockets struct {
-	byAddress map[hostPort]setting // by [hostPort.bound]
-	byPort    map[uint16]setting
-}
-
-func newSockets() sockets { return sockets{map[hostPort]setting{}, map[uint16]setting{}} }
-
-// resolve returns where a key says to listen, and takes that place.
-func (t sockets) resolve(s setting, text string, port uint16) hostPort {
-	at, err := hostPort{defaultHost, port}, error(nil)
-	if given(s, text) {
-		at, err = parseHostPort(text, port)
-	}
-	if err != nil {
-		s.errorf("%v", err)
-	}
-	if s.failed() {
-		return hostPort{host: defaultHost} // clashes with nothing, and needs no guarding
-	}
-	if first, clash := t.clash(at); clash {
-		s.errorf("%s is already used %s", at, first.place())
-	} else if at.port != 0 {
-		t.byAddress[at.bound()], t.byPort[at.port] = s, s
-	}
-	return at
-}
-
-// clash returns the key of a socket that would keep another from listening at at.
-func (t sockets) clash(at hostPort) (first setting, found bool) {
-	if at.isWildcard() {
-		first, found = t.byPort[at.port]
-	} else if first, found = t.byAddress[at.bound()]; !found {
-		first, found = t.byAddress[hostPort{port: at.port}]
-	}
-	return first, found
-}
 
 // A hostPort is where a socket listens, or is dialled. An empty host is every interface.
 type hostPort struct {
@@ -60,23 +23,8 @@ func (a hostPort) String() string {
 	return net.JoinHostPort(a.host, strconv.Itoa(int(a.port)))
 }
 
-// bound returns one spelling for all that listen in the same place.
-func (a hostPort) bound() hostPort {
-	switch {
-	case a.isWildcard():
-		a.host = ""
-	case a.host == "localhost":
-		a.host = defaultHost
-	}
-	return a
-}
-
-// isLoopback reports whether only this machine can connect. It resolves no
-// name, so that a file is valid or not wherever it is checked.
-func (a hostPort) isLoopback() bool {
-	ip, err := netip.ParseAddr(a.host)
-	return a.host == "localhost" || err == nil && ip.IsLoopback()
-}
+// isLoopback reports whether only this machine can connect.
+func (a hostPort) isLoopback() bool { return source.IsLoopback(a.host) }
 
 func (a hostPort) isWildcard() bool {
 	ip, err := netip.ParseAddr(a.host)
@@ -168,21 +116,4 @@ func network(ipVersion int) string {
 		return "tcp"
 	}
 	return fmt.Sprint("tcp", ipVersion)
-}
-
-func resolveDestination(s setting, text string) hostPort {
-	at, err := parseDestination(text)
-	if err != nil {
-		s.errorf("%v", err)
-		return hostPort{host: defaultHost} // needs no guarding
-	}
-	return at
-}
-
-// resolveFailover returns the servers to try after the first, in their order.
-func resolveFailover(s setting, servers []string) []string {
-	return orderedSet(s, servers, func(text string) (string, error) {
-		at, err := parseDestination(text)
-		return at.String(), err
-	})
 }

@@ -100,3 +100,20 @@ func (k LoginConfig) resolveAuth(table setting, hasCertificate bool) []AuthMetho
 	slices.Sort(effective)
 	return slices.Compact(effective)
 }
+
+func resolveDestination(s setting, text string) hostPort {
+	at, err := parseDestination(text)
+	if err != nil {
+		s.errorf("%v", err)
+		return hostPort{host: defaultHost} // needs no guarding
+	}
+	return at
+}
+
+// resolveFailover returns the servers to try after the first, in their order.
+func resolveFailover(s setting, servers []string) []string {
+	return orderedSet(s, servers, func(text string) (string, error) {
+		at, err := parseDestination(text)
+		return at.String(), err
+	})
+}

@@ -1,4 +1,4 @@
-// Package source says which peers count as one where a limit is per source address.
+// Package source says which peers count as one where a limit is per source address, and which are this machine.
 package source
 
 import (
@@ -20,4 +20,11 @@ func Of(conn net.Conn) netip.Addr {
 		return remote.AddrPort().Addr().Unmap()
 	}
 	return netip.Addr{}
+}
+
+// IsLoopback reports whether a host is "localhost" or a loopback address. It resolves
+// no name, so that a configuration is valid or not wherever it is checked.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host) // the zero address is not loopback
+	return host == "localhost" || ip.IsLoopback()
 }

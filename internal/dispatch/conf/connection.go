@@ -14,6 +14,7 @@ import (
 
 	"github.com/signalbox-router/signalbox/internal/dispatch/schema"
 	"github.com/signalbox-router/signalbox/internal/endpoint"
+	"github.com/signalbox-router/signalbox/internal/source"
 	"github.com/signalbox-router/signalbox/internal/spell"
 	"github.com/signalbox-router/signalbox/internal/wire"
 	"github.com/signalbox-router/signalbox/router"
@@ -83,8 +84,7 @@ func ipVersion(e *schema.Entity, family string) int {
 // isLoopback reports whether a "host:port" involves no other machine.
 func isLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
-	ip, _ := netip.ParseAddr(host)
-	return host == "localhost" || ip.IsLoopback()
+	return source.IsLoopback(host)
 }
 
 func connectionConfig(e *schema.Entity) (router.ConnectionConfig, error) {
