@@ -64,7 +64,7 @@ $(LINT):
 	scripts/install-lint.sh $(LINT_VERSION) $@
 
 # That the Go API and the lists in internal/compat/testdata keep all that they had
-# at the commit BASE: by default the latest release, and before the first one HEAD.
+# at the commit BASE: by default the latest release, and before the first one HEAD, if the tree differs.
 apicheck: $(APIDIFF)
 	@$(TOOLENV) GOFLAGS='$(BUILDFLAGS)' scripts/apicheck.sh $(APIDIFF) "$$BASE"
 

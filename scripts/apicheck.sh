@@ -2,12 +2,18 @@
 # Usage: apicheck.sh APIDIFF [BASE]
 #
 # Fails if the working tree has broken the Go API of the commit BASE, or lacks a line that a
-# list in internal/compat/testdata had then. BASE is by default the latest release, else HEAD.
+# list in internal/compat/testdata had then. BASE is by default the latest release. Before the
+# first one it is HEAD, which checks only what is not committed yet.
 set -euo pipefail
 apidiff=$(realpath "${1:?the apidiff program}")
 cd "$(dirname "$0")/.."
 
-base=${2:-$(git describe --tags --abbrev=0 --match 'v[0-9]*' --exclude '*-*' 2>/dev/null || echo HEAD)}
+base=${2:-$(git describe --tags --abbrev=0 --match 'v[0-9]*' --exclude '*-*' 2>/dev/null || true)}
+if [ -z "$base" ] && git diff --quiet HEAD; then
+	echo "apicheck: there is no release tag and no uncommitted change, so nothing to compare; fetch the tags, or give BASE=COMMIT" >&2
+	exit 2
+fi
+base=${base:-HEAD}
 if ! commit=$(git rev-parse --quiet --verify --end-of-options "$base^{commit}"); then
 	printf 'apicheck: %q is not a commit; in a shallow clone, fetch it first\n' "$base" >&2
 	exit 2

@@ -22,7 +22,7 @@ func TestEnvironmentNames(t *testing.T) {
 }
 
 func TestAnnotationNames(t *testing.T) {
-	Check(t, "annotations", parse(t, "internal/core").matching(`(x-opt-[a-z-]*[a-z])`))
+	Check(t, "annotations", parse(t, "internal/core", "internal/dispatch/vocabulary").matching(`(x-opt-[a-z.-]*[a-z])`))
 }
 
 func TestConditionAndCapabilityNames(t *testing.T) {

@@ -100,6 +100,13 @@ func parameters(r *http.Request, known ...string) (url.Values, error) {
 	return values, nil
 }
 
+// A sessionReply tells callers who they are.
+type sessionReply struct {
+	Router string  `json:"router"`
+	User   *string `json:"user"`
+	Manage string  `json:"manage"`
+}
+
 func (s *Server) serveSession(w http.ResponseWriter, r *http.Request, who caller) error {
 	values, err := parameters(r, "login")
 	switch login := values.Get("login"); {
@@ -110,11 +117,7 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request, who caller
 	case login != "" && login != "true" && login != "false":
 		return badRequest(`the parameter "login" must be true or false`)
 	}
-	reply := struct {
-		Router string  `json:"router"`
-		User   *string `json:"user"`
-		Manage string  `json:"manage"`
-	}{Router: s.routerID(), Manage: who.manage().String()}
+	reply := sessionReply{Router: s.routerID(), Manage: who.manage().String()}
 	if who.isKnown {
 		reply.User = &who.name
 	}

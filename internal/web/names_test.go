@@ -29,6 +29,7 @@ func TestParameterNames(t *testing.T) {
 	r := newRig(t, usersByRight(t))
 	hint := regexp.MustCompile(`valid values? (?:are|is) ([a-z_, ]+)`)
 	names := compat.Under("POST "+apiPrefix+"queues/… body: ", compat.Keys[queueArguments]("json"))
+	names = append(names, compat.Under("GET "+apiPrefix+"session reply: ", compat.Keys[sessionReply]("json"))...)
 	for _, route := range r.served {
 		if !strings.HasPrefix(route.path, apiPrefix) || route.path == apiPrefix+"events" {
 			continue
