@@ -64,6 +64,7 @@ func (r *router) sample() (audit.Sample, error) {
 		var s audit.Sample
 		s, collections, err = r.glance()
 		s.Goroutines, s.Files = min(s.Goroutines, least.Goroutines), min(s.Files, least.Files)
+		s.Buffered = min(s.Buffered, least.Buffered) // what routers tell each other counts while it passes through
 		least = s
 	}
 	if err != nil {
