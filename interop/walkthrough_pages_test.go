@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/signalbox-router/signalbox/internal/certtest"
 	"github.com/signalbox-router/signalbox/internal/manual"
@@ -110,6 +111,14 @@ func TestWalkthroughOfAStoredQueueAndItsBackup(t *testing.T) {
 	w.stop()
 }
 
+// quickHash stands in for "signalbox passwd", whose hashes take a busy machine with the race detector longer to check than a handshake may last.
+func quickHash(t *testing.T, password string) string {
+	t.Helper()
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
+	require.NoError(t, err)
+	return string(hash)
+}
+
 func TestWalkthroughOfASecuredRouter(t *testing.T) {
 	const heading = "A router on a real network"
 	w := newWalkthrough(t, "docs/security.md")
@@ -125,10 +134,30 @@ func TestWalkthroughOfASecuredRouter(t *testing.T) {
 	}
 
 	steps := w.steps(heading)
-	w.take(steps[:2]...)
+	require.Contains(t, steps[0].Line, "export BILLING_HASH=")
+	w.env = append(w.env, "BILLING_HASH="+quickHash(t, "a password"))
+	w.take(steps[1])
 	w.bound["router.example"] = w.bound[defaultAddress]
 	w.take(steps[2:]...)
 	w.await(steps[len(steps)-1].Line, `billing +plain +yes`)
+	w.stop()
+}
+
+func TestWalkthroughOfALinkRoute(t *testing.T) {
+	w := newWalkthrough(t, "docs/link-routes.md")
+	broker := startRouter(t, `
+		router = { id = "broker", data_dir = "data" }
+		user = { name = "guest", password_hash = "`+quickHash(t, "guest")+`", send = "#", receive = "#" }
+		address = { pattern = "queues.orders", queue = { settle = "stored" } }`)
+	config := w.page.Section(t, "Link routes").Example(t, "toml")
+	require.Contains(t, config, "127.0.0.1:5673")
+	w.write("router.toml", strings.ReplaceAll(config, "127.0.0.1:5673", broker.address))
+
+	steps := w.steps("Link routes")
+	w.take(steps[0])
+	w.await(steps[1].Line, "leads to 1 container")
+	w.take(steps[2:]...)
+	assert.Equal(t, "hello\n", w.last("signalbox recv").output())
 	w.stop()
 }
 

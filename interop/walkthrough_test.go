@@ -81,10 +81,7 @@ var (
 func (w *walkthrough) take(steps ...manual.Step) {
 	w.t.Helper()
 	for _, step := range steps {
-		switch export, exports := strings.CutPrefix(step.Line, "export "); {
-		case exports:
-			name, value, _ := strings.Cut(export, "=")
-			w.env = append(w.env, name+"="+w.start("printf %s "+value).output())
+		switch {
 		case strings.HasPrefix(step.Line, "signalbox run"):
 			w.startRouter(step.Line)
 		case runsUntilStopped.MatchString(step.Line):
