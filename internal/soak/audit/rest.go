@@ -4,8 +4,8 @@ import "slices"
 
 // What a router may have at the last rest beyond what it had at the first.
 const (
-	spareHeap       = 3 << 20
-	spareGoroutines = 16 // four for each neighbour to which it happens to have a second link
+	spareHeap       = 4 << 20 // free lists keep what the largest backlog needed
+	spareGoroutines = 16      // four for each neighbour to which it happens to have a second link
 	spareFiles      = 6
 )
 
