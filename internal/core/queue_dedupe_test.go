@@ -138,6 +138,25 @@ func TestQueueDedupeJoinsWhatEachSideOfPartitionAccepted(t *testing.T) {
 	require.Equal(t, []string{"west", "east"}, append(west.bodies, east.bodies...))
 }
 
+func TestQueueDedupeCoversRepeatThatWaitedOutAPartition(t *testing.T) {
+	r, cables := chain(t, 3, withQueue(dedupeWindow(time.Hour)))
+	cables[1].Cut()
+	r[1].Sleep(splitTime)
+	west, sender := joinQueue(r[0]), r[1].Sender(jobs)
+	first := sender.SendMessage(identified("a"))
+	west.WantAny("it is the only member on its side").Accept()
+	first.WantAccepted("the member accepted")
+	r[0].Crash()
+	r[1].Sleep(splitTime)
+	east := joinQueue(r[2])
+	repeat := sender.SendMessage(identified("a"))
+
+	cables[1].Restore()
+	r[1].Sleep(time.Second)
+	east.WantIdle("its scheduler has no rival and serves all along, but learns the id before it hears of the repeat")
+	repeat.WantAccepted("the first was accepted")
+}
+
 func TestQueueDedupeOutlivesItsMembers(t *testing.T) {
 	r := coretest.New(t, withQueue(dedupeWindow(time.Hour)))
 	member := joinQueue(r)
