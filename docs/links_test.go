@@ -54,11 +54,12 @@ func TestExamplesNameTheirLanguage(t *testing.T) {
 }
 
 func TestTargetsOfMakeExist(t *testing.T) {
-	makefile, call := manual.File(t, "Makefile"), regexp.MustCompile("(?m)(?:^|`)make((?: [a-z][a-z-]*)+)(?:$|`| [A-Z])")
+	targets := matches(`^([a-z-]+):`, strings.Split(manual.File(t, "Makefile"), "\n"))
+	call := regexp.MustCompile("(?m)(?:^|`)make((?: [a-z][a-z-]*)+)(?:$|`| [A-Z])")
 	for _, page := range manual.Pages(t) {
 		for _, match := range call.FindAllStringSubmatch(manual.File(t, page.Path), -1) {
 			for target := range strings.FieldsSeq(match[1]) {
-				assert.True(t, strings.Contains(makefile, "\n"+target+":"), "%s names make %s", page.Path, target)
+				assert.Contains(t, targets, target, page.Path)
 			}
 		}
 	}

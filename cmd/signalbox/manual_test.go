@@ -163,15 +163,16 @@ func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
 	var names []string
 	for _, cmd := range root.Commands() {
 		names = append(names, cmd.Name())
-		var prose string
+		var parts []string
 		for _, section := range page.Sections {
 			if isAbout(section, cmd) {
-				prose += section.Prose
+				parts = append(parts, section.Prose)
 			}
 		}
 		if cmd.Flags().Lookup("url") != nil {
-			prose += connecting
+			parts = append(parts, connecting)
 		}
+		prose := strings.Join(parts, "\n")
 		listed, named := manual.Names(prose, "Flag"), manual.Code(prose)
 		assert.Subset(t, flagsIn(flagInText, named...), flagsOf(cmd), "the section on %s lacks a flag", cmd.Name())
 		assert.Subset(t, flagsOf(cmd), flagsIn(flagInText, listed...), "the section on %s lists a flag that it has not", cmd.Name())
