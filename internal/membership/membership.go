@@ -128,13 +128,16 @@ func (m *Membership) followRoutes() {
 		}
 		var routers []core.RouteInfo
 		m.config.Do(func(c *core.Core, _ time.Time) { routers = c.Routers() })
-		routes := make([]roster.Route, 0, len(routers))
+		routes, inReach := make([]roster.Route, 0, len(routers)), int64(0)
 		for _, r := range routers {
-			if !r.Self && !r.Edge {
-				routes = append(routes, roster.Route{ID: r.ID, Boot: r.Boot, Neighbor: r.Neighbor, Reachable: r.Reachable})
+			if r.Self || r.Edge {
+				continue
+			}
+			if routes = append(routes, roster.Route{ID: r.ID, Boot: r.Boot, Neighbor: r.Neighbor, Reachable: r.Reachable}); r.Reachable {
+				inReach++
 			}
 		}
-		m.settler.routers.Store(int64(len(routes)))
+		m.settler.inReach.Store(inReach)
 		m.roster.SetRoutes(routes)
 	}
 }

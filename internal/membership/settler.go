@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// A roster has settled when it has not changed for a time that grows with the mesh, as that of gossip does.
+	// A roster has settled when it has as many routers as are in reach, and has not
+	// changed for a time that grows with the mesh, as that of gossip does.
 	leastQuiet, quietPerRouter = 50 * time.Millisecond, 5 * time.Millisecond
 	// longestWait is for one that never does.
 	longestWait = 10 * time.Second
@@ -18,7 +19,7 @@ const (
 // the whole would have other links chosen, and every router hears of every link.
 type settler struct {
 	latest  chan []meshdial.Member // until it is taken
-	routers atomic.Int64           // that the routes know of, which are ahead of the roster
+	inReach atomic.Int64           // other routers; the routes are ahead of the roster
 }
 
 func newSettler() *settler { return &settler{latest: make(chan []meshdial.Member, 1)} }
@@ -37,15 +38,22 @@ func (s *settler) pass(to func([]meshdial.Member), stop <-chan struct{}) {
 	var held []meshdial.Member
 	var since time.Time
 	var due <-chan time.Time // nil while none is held
+	wait := func() {
+		quiet := leastQuiet + quietPerRouter*time.Duration(max(int64(len(held)), s.inReach.Load()))
+		due = time.After(min(quiet, longestWait-time.Since(since)))
+	}
 	for {
 		select {
 		case held = <-s.latest:
 			if due == nil {
 				since = time.Now()
 			}
-			quiet := leastQuiet + quietPerRouter*time.Duration(max(int64(len(held)), s.routers.Load()))
-			due = time.After(min(quiet, longestWait-time.Since(since)))
+			wait()
 		case <-due:
+			if int64(len(held)) <= s.inReach.Load() && time.Since(since) < longestWait {
+				wait()
+				continue
+			}
 			to(held)
 			held, due = nil, nil
 		case <-stop:

@@ -15,20 +15,23 @@ func TestRosterIsPassedOnOnceItSettles(t *testing.T) {
 		s, passed, stop := newSettler(), make(chan int, 10), make(chan struct{})
 		defer close(stop)
 		go s.pass(func(members []meshdial.Member) { passed <- len(members) }, stop)
-		s.routers.Store(100)
-		grow := func(to int) {
-			for n := range to {
-				time.Sleep(300 * time.Millisecond)
-				s.offer(make([]meshdial.Member, n+1))
-			}
+		offer := func(members int) {
+			time.Sleep(100 * time.Millisecond)
+			s.offer(make([]meshdial.Member, members))
 		}
 
-		grow(5)
+		s.inReach.Store(49)
+		offer(30)
+		time.Sleep(longestWait / 2)
+		assert.Empty(t, passed, "it lacks routers that are in reach, and would have a full mesh dialled")
+		offer(50)
 		last := time.Now()
-		assert.Equal(t, 5, <-passed, "those on the way are left out")
-		assert.Equal(t, leastQuiet+100*quietPerRouter, time.Since(last))
+		assert.Equal(t, 50, <-passed)
+		assert.Equal(t, leastQuiet+50*quietPerRouter, time.Since(last))
 
-		grow(40)
+		for n := range 120 {
+			offer(50 + n)
+		}
 		assert.Len(t, passed, 1, "one that keeps changing is passed on after longestWait")
 	})
 }

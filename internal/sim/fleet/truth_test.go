@@ -3,7 +3,6 @@ package fleet
 import (
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -99,6 +98,5 @@ func (f *fleet) checkDelivery(to *router) {
 			r.client.send(f.routers[rand.IntN(len(f.routers))])
 		}
 	}
-	f.sleep(100 * time.Millisecond)
-	to.do(func(*core.Core, time.Time) { require.Zero(f.t, len(f.expected), "messages that have not arrived") })
+	f.await("every message has arrived", glance, func(*router) bool { return len(f.expected) == 0 })
 }
