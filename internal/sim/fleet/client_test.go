@@ -73,7 +73,7 @@ func (c *client) send(to *router) {
 	m = wire.AppendNull(wire.AppendUint(m, c.sent))
 	m = wire.EndComposite(wire.AppendString(m, to.client.addresses[len(to.client.addresses)-1]), start)
 	m = wire.AppendBinary(wire.AppendDescriptor(m, wire.CodeData), []byte(c.router.ID))
-	c.router.do(func(*core.Core, time.Time) { c.router.fleet.expected[string(m)] = to })
+	c.router.do(func(*core.Core, time.Time) { c.router.fleet.expected[string(m)] = to.ID })
 
 	b, start := wire.BeginFrame(nil, wire.FrameAMQP, 0)
 	b = (&wire.Transfer{DeliveryID: wire.Some(c.sent), Settled: true}).Append(b)
@@ -104,7 +104,7 @@ func (c *client) read(b []byte) {
 			return
 		}
 		if code, _, message, err := wire.CutDescribed(b[h.Offset:h.Size]); err == nil && code == wire.CodeTransfer {
-			assert.True(f.t, f.expected[string(message)] == c.router, "%s has a message twice, or one for another: %q", c.router.ID, message)
+			assert.Equal(f.t, f.expected[string(message)], c.router.ID, "it has a message twice, or one for another: %q", message)
 			delete(f.expected, string(message))
 		}
 		b = b[h.Size:]

@@ -34,7 +34,7 @@ const (
 func TestFleet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, before := cmp.Or(*size, meshdial.FullMeshLimit+4), memoryInUse()
-		f := &fleet{t: t, byHost: map[string]*router{}, expected: map[string]*router{}}
+		f := &fleet{t: t, byHost: map[string]*router{}, expected: map[string]string{}}
 		defer f.stop()
 		for i := range cmp.Or(*seeds, n) {
 			f.seeds = append(f.seeds, hostOf(i))

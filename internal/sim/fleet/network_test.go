@@ -37,7 +37,7 @@ type fleet struct {
 	scratch []*router
 
 	lastRerouted time.Time
-	expected     map[string]*router // messages on their way, and where they must arrive
+	expected     map[string]string // messages on their way, and where they must arrive
 }
 
 // A plug is one router's end of a connection.
