@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/admission"
+	_ "github.com/signalbox-router/signalbox/internal/onecpu"
 )
 
 // A world is a network of dialers in synthetic time. A router's address is its id and ":1".

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+
+	_ "github.com/signalbox-router/signalbox/internal/onecpu"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

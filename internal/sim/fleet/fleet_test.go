@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/signalbox-router/signalbox/internal/meshdial"
+	_ "github.com/signalbox-router/signalbox/internal/onecpu"
 )
 
 var (
