@@ -13,12 +13,12 @@ import (
 func newCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check FILE",
-		Short: "Validate a configuration file and print it with every default",
+		Short: "Validate a configuration file and print it with its defaults",
 		Long: `Check validates a configuration file without starting a router. It may be TOML,
 or a qdrouterd.conf of Qpid Dispatch in either of its formats.
 
-If the file is valid, it prints the effective configuration as TOML: every
-default is filled in, and every address rule is complete. Otherwise it lists
+If the file is valid, it prints the effective configuration as TOML: its
+defaults are filled in, and every address rule is complete. Otherwise it lists
 each mistake with its line, and exits with status 2.`,
 		Example: "  signalbox check router.toml",
 		Args: func(_ *cobra.Command, args []string) error {

@@ -49,7 +49,7 @@ func convert(path string) (text []byte, warnings []error, err error) {
 		return nil, nil, err
 	}
 	if source.IsTOML() {
-		return nil, nil, fmt.Errorf("%s is TOML already; \"signalbox check\" prints it with every default", path)
+		return nil, nil, fmt.Errorf("%s is TOML already; \"signalbox check\" prints it with its defaults", path)
 	}
 	result, err := conf.Translate(conf.Options{Offline: true}, source)
 	if err != nil {
