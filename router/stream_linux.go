@@ -14,8 +14,8 @@ import (
 // A rawStream works on a TCP socket's descriptor. It borrows a buffer only once
 // there is something to read, and writes from the goroutine that has the bytes.
 //
-// Its system calls never block, so they bypass the scheduler: telling it would
-// wake another thread for each one.
+// Its system calls never block, but they go through the scheduler all the same. Raw ones gain no rate
+// that can be measured, and in a virtual machine they can double the latency of a lone message.
 type rawStream struct {
 	raw     syscall.RawConn
 	buffers *readBuffers
@@ -71,21 +71,21 @@ func (s *rawStream) read(prefix []byte) ([]byte, error) {
 func (s *rawStream) readOnce(fd uintptr) (done bool) {
 	s.buffer = s.buffers.get()
 	room := s.buffer[len(s.prefix):][:s.buffers.allowance()]
-	n, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&room[0])), uintptr(len(room)))
-	if errno == 0 && n > 0 {
-		s.filled = copy(s.buffer[:], s.prefix) + int(n)
+	n, err := syscall.Read(int(fd), room)
+	if n > 0 {
+		s.filled = copy(s.buffer[:], s.prefix) + n
 		return true
 	}
 	s.release()
-	switch errno {
+	switch err { //nolint:errorlint // it is a bare Errno
 	case syscall.EAGAIN:
 		return false
 	case syscall.EINTR:
 		return s.readOnce(fd)
-	case 0:
+	case nil:
 		s.readErr = io.EOF
 	default:
-		s.readErr = errno
+		s.readErr = err
 	}
 	return true
 }
@@ -107,7 +107,7 @@ func (s *rawStream) writeUntilFull(fd uintptr) (done bool) {
 	for len(s.unwritten) > 0 {
 		var n int
 		if len(s.unwritten) == 1 {
-			n = write(fd, s.unwritten[0])
+			n, _ = syscall.Write(int(fd), s.unwritten[0])
 		} else {
 			n = writev(fd, s.unwritten)
 		}
@@ -126,14 +126,8 @@ func (s *rawStream) writeUntilFull(fd uintptr) (done bool) {
 	return true
 }
 
-// write returns the number of bytes written, or -1.
-func write(fd uintptr, b []byte) int {
-	n, _, _ := syscall.RawSyscall(syscall.SYS_WRITE, fd, uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)))
-	return int(n)
-}
-
-// writev is write for the first few of many segments. It is not inlined, so
-// that its vector swells only the stacks of connections that need it.
+// writev writes from the first few of many segments, and returns the number of bytes, or -1. That of
+// package unix would allocate. It is not inlined, so that its vector swells only the stacks that need it.
 //
 //go:noinline
 func writev(fd uintptr, segments [][]byte) int {
@@ -143,6 +137,6 @@ func writev(fd uintptr, segments [][]byte) int {
 		vector[i].Base = &segment[0]
 		vector[i].SetLen(len(segment))
 	}
-	n, _, _ := syscall.RawSyscall(syscall.SYS_WRITEV, fd, uintptr(unsafe.Pointer(&vector[0])), uintptr(len(segments)))
+	n, _, _ := syscall.Syscall(syscall.SYS_WRITEV, fd, uintptr(unsafe.Pointer(&vector[0])), uintptr(len(segments)))
 	return int(n)
 }
