@@ -84,7 +84,8 @@ type Dialer struct {
 
 	mu      sync.Mutex     // also guards the fields of targets that say so
 	links   map[string]int // by the peer's id, whichever end dialled
-	changed chan struct{}  // closed and replaced whenever links changes
+	known   acquaintance
+	changed chan struct{} // closed and replaced whenever links changes
 }
 
 // New returns a dialer that has not started.

@@ -105,7 +105,7 @@ func (n *name) resolve(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	wanted := n.pick(found)
+	wanted, scout := n.pick(found)
 	for ip, t := range n.targets {
 		if !slices.Contains(wanted, ip) {
 			t.stop() // a link that it has stays up
@@ -116,6 +116,7 @@ func (n *name) resolve(ctx context.Context) error {
 		if n.targets[ip] == nil {
 			n.targets[ip] = d.start(ctx, &target{
 				Fixed: Fixed{Address: net.JoinHostPort(ip, n.port)}, host: n.host, longestPause: longestConfiguredPause, dismissed: n.dismissed,
+				isScout: ip == scout,
 				// "localhost" has an IPv6 address, whether or not the router listens on it.
 				excused: func() bool { served, _ := n.served(); return served },
 			})
@@ -125,10 +126,13 @@ func (n *name) resolve(ctx context.Context) error {
 }
 
 // pick returns the addresses to dial: those that have a link, and others at random. The dialer must be locked.
-func (n *name) pick(found []string) []string {
+//
+// Routers that start during a partition could fill all their places from their own side, and never meet the
+// others. So a router whose places are full also picks a scout: an address that no member of its roster advertises.
+func (n *name) pick(found []string) (wanted []string, scout string) {
 	var linked, others []string
 	for _, i := range rand.Perm(len(found)) {
-		if t := n.targets[found[i]]; t != nil && n.dialer.isServed(t) {
+		if t := n.targets[found[i]]; t != nil && n.dialer.isLinked(t) {
 			linked = append(linked, found[i])
 		} else {
 			others = append(others, found[i])
@@ -138,5 +142,11 @@ func (n *name) pick(found []string) []string {
 	if n.dialer.config.Automatic && len(found) > FullMeshLimit {
 		limit = maxPerLongName
 	}
-	return slices.Concat(linked, others)[:min(len(found), limit)]
+	wanted = slices.Concat(linked, others)[:min(len(found), limit)]
+	if known := n.dialer.known; len(linked) >= limit && known.ids != nil {
+		if i := slices.IndexFunc(others, func(ip string) bool { return !known.addresses[net.JoinHostPort(ip, n.port)] }); i >= 0 {
+			return append(wanted, others[i]), others[i]
+		}
+	}
+	return wanted, ""
 }

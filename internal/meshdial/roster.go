@@ -31,6 +31,9 @@ func (d *Dialer) SetMembers(members []Member) {
 	d.members <- members
 }
 
+// An acquaintance is who was in the latest roster. Its maps are nil before the first, and never change.
+type acquaintance struct{ ids, addresses map[string]bool }
+
 // An autoTarget dials a member of the roster, or a former one.
 type autoTarget struct {
 	*target
@@ -62,10 +65,13 @@ func (d *Dialer) followRoster() {
 }
 
 func (a *automatic) follow(roster []Member) {
-	present, addresses := map[string]Member{}, map[string]bool{}
+	present, ids, addresses := map[string]Member{}, map[string]bool{}, map[string]bool{}
 	for _, m := range roster {
-		present[m.ID], addresses[m.Address] = m, true
+		present[m.ID], ids[m.ID], addresses[m.Address] = m, true, true
 	}
+	a.dialer.mu.Lock()
+	a.dialer.known = acquaintance{ids, addresses}
+	a.dialer.mu.Unlock()
 	now := time.Now()
 	for id, t := range a.targets {
 		switch m, ok := present[id]; {

@@ -29,6 +29,7 @@ type target struct {
 	member       string        // the id that is expected there, if any
 	delay        time.Duration // leaves the other end time to dial first
 	longestPause time.Duration
+	isScout      bool        // it wants a link only to a router that the roster lacks
 	excused      func() bool // if set and true, being unreachable is not worth a line in the log
 	stop         context.CancelFunc
 	dismissed    <-chan struct{} // if set, closing it closes the link
@@ -50,8 +51,11 @@ func (d *Dialer) start(ctx context.Context, t *target) *target {
 	return t
 }
 
-// isServed reports whether a link exists that makes dialling t needless. The dialer must be locked.
-func (d *Dialer) isServed(t *target) bool {
+// isServed reports whether dialling t is needless. The dialer must be locked.
+func (d *Dialer) isServed(t *target) bool { return d.isLinked(t) || t.isScout && d.known.ids[t.peer] }
+
+// isLinked reports whether a link exists that will do for t. The dialer must be locked.
+func (d *Dialer) isLinked(t *target) bool {
 	return t.claimed || !t.isOwn() && (d.links[t.peer] > 0 || d.links[t.member] > 0)
 }
 
@@ -120,7 +124,7 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 	defer cancelAttempts()
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
-	for began := time.Now().Add(wait); ; {
+	for began, isFirst := time.Now().Add(wait), true; ; {
 		served, changed := c.dialer.served(c.target)
 		if served {
 			return true
@@ -130,9 +134,9 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 			return false
 		case <-changed:
 		case due := <-timer.C:
-			if c.target.member == "" || c.dialer.throttle.enter(due) {
-				c.lastStart = time.Now()
-				c.dialer.running.Go(func() { c.attempt(ctx) })
+			if leave, ok := c.takeTurn(due, isFirst); ok {
+				c.lastStart, isFirst = time.Now(), false
+				c.dialer.running.Go(func() { c.attempt(ctx, leave) })
 			}
 			timer.Reset(jitter(longestPause))
 		case err := <-c.failures:
@@ -143,6 +147,14 @@ func (c *campaign) dial(ctx context.Context, wait time.Duration) bool {
 			timer.Reset(c.failed(err, time.Since(began)))
 		}
 	}
+}
+
+// takeTurn is [throttle.enter], but lets an attempt at a configured address begin at any time.
+func (c *campaign) takeTurn(due time.Time, isFirst bool) (leave func(), ok bool) {
+	if c.target.member == "" {
+		return func() {}, true
+	}
+	return c.dialer.throttle.enter(due, isFirst)
 }
 
 // failed logs a failure if it is news, and returns how long to wait.
@@ -181,7 +193,7 @@ func (c *campaign) complain(about, message string, cause error) {
 }
 
 // attempt dials once. If that makes a link, it lasts as long as the link.
-func (c *campaign) attempt(wanted context.Context) {
+func (c *campaign) attempt(wanted context.Context, leave func()) {
 	d, t := c.dialer, c.target
 	ctx, cancel := context.WithCancel(d.ctx)
 	defer cancel()
@@ -197,10 +209,7 @@ func (c *campaign) attempt(wanted context.Context) {
 		claimed = id
 		return true
 	}})
-	if t.member != "" {
-		d.throttle.leave()
-	}
-	if err == nil {
+	if leave(); err == nil {
 		d.mu.Lock()
 		t.link = link
 		d.mu.Unlock()

@@ -195,6 +195,28 @@ func TestNameOfALargeMeshAddsFewLinksToThoseOfTheRoster(t *testing.T) {
 	})
 }
 
+func TestRouterWithAllItsLinksStillFindsTheOtherSideOfAPartition(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		// These advertise other addresses than the name gives, so only their answers show that they are known.
+		ours := []Member{{ID: "A", Address: "A:1"}}
+		for i := range FullMeshLimit {
+			id := w.start(fmt.Sprint("R", i), Config{}).id
+			w.names["all"], ours = append(w.names["all"], id), append(ours, Member{ID: id, Address: "nowhere-" + id + ":1"})
+		}
+		w.names["all"] = append(w.names["all"], "far")
+		w.start("A", Config{Join: []string{"all:1"}, Automatic: true}).SetMembers(ours)
+		time.Sleep(time.Minute)
+		assert.Len(t, w.linked(), maxPerLongName, "a scout makes no link to a member")
+
+		w.start("far", Config{})
+		// Each scout finds it with a chance of one in thirty.
+		for end := time.Now().Add(2 * time.Hour); len(w.linked()) == maxPerLongName && time.Now().Before(end); {
+			time.Sleep(resolveEvery)
+		}
+		assert.Contains(t, w.linked(), "A>far")
+	})
+}
+
 func TestLostLinkIsRedialledCloselyForASecond(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start("B", Config{})
