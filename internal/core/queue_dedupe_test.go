@@ -143,9 +143,11 @@ func TestQueueDedupeCoversRepeatThatWaitedOutAPartition(t *testing.T) {
 	cables[1].Cut()
 	r[1].Sleep(splitTime)
 	west, sender := joinQueue(r[0]), r[1].Sender(jobs)
-	first := sender.SendMessage(identified("a"))
-	west.WantAny("it is the only member on its side").Accept()
-	first.WantAccepted("the member accepted")
+	for _, id := range append(numbers(1, 5000), "a") { // more than a router tells at once
+		first := sender.SendMessage(identified(id))
+		west.Credit(1).WantAny("it is the only member on its side").Accept()
+		first.WantAccepted("the member accepted")
+	}
 	r[0].Crash()
 	r[1].Sleep(splitTime)
 	east := joinQueue(r[2])
@@ -153,7 +155,7 @@ func TestQueueDedupeCoversRepeatThatWaitedOutAPartition(t *testing.T) {
 
 	cables[1].Restore()
 	r[1].Sleep(time.Second)
-	east.WantIdle("its scheduler has no rival and serves all along, but learns the id before it hears of the repeat")
+	east.WantIdle("its scheduler has no rival and serves all along, but is told that this is a repeat")
 	repeat.WantAccepted("the first was accepted")
 }
 

@@ -41,7 +41,7 @@ func (n *claim) apply(q *Queue, from *peer) {
 func (f *follower) report(session int64) {
 	f.toLeader(&report{session, f.clock(), f.acceptedIDs.extent()})
 	f.marks.tellAll(f.Queue, f.leader)
-	f.replicate(f.leader, &f.known) // a leader that already serves judges each offer as it comes; flush sends any rest
+	f.replicate(f.leader, &f.known) // a leader that already serves should know them soonest; flush sends any rest
 	f.crew.report()
 	for _, t := range f.origin.inOrder.From(0) {
 		if t.stage != shelved || t.onShelf || t.holdsLine {

@@ -51,7 +51,7 @@ func (n *offer) walk(c *codec) {
 	moment(c, &n.position)
 	c.text(&n.key)
 	number(c, &n.size)
-	c.flags(&n.stored, &n.untried, &hasIdentity)
+	c.flags(&n.stored, &n.untried, &hasIdentity, &n.isRepeat)
 	if hasIdentity {
 		walkIdentity(c, &n.identity)
 	}

@@ -201,6 +201,7 @@ type offer struct {
 	size            int
 	identity        stored.Identity
 	stored, untried bool
+	isRepeat        bool  // its origin knows that the identity was accepted, which the leader may have yet to learn
 	stage           stage // waiting, running, failed or shelved
 
 	member dq.MemberID // if it is running; none if the member's crew counts it

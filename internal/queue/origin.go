@@ -112,6 +112,7 @@ func (o *origin) tellOffer(t *Task) {
 	n, r := &o.pool.offer, &t.record
 	n.position, n.key, n.size, n.identity, n.stored = r.Position, r.Key, r.Size, r.Identity, t.isStored
 	n.stage, n.untried, n.member = t.stage, t.stage == waiting && t.last.count == 0 && r.Attempts == 0, dq.MemberID{}
+	n.isRepeat = r.Identity != stored.Identity{} && o.acceptedIDs.has(r.Identity, o.now())
 	switch {
 	case t.stage == storing || t.stage == leaving && !t.holdsLine:
 		return

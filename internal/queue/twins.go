@@ -20,6 +20,7 @@ type twins struct {
 type twin struct {
 	task      dq.Task
 	identity  stored.Identity
+	isRepeat  bool // as its origin knows
 	scheduled bool
 	gone      bool
 	later     []*twin
@@ -34,7 +35,7 @@ func (l *leader) holdsBack(task dq.Task, n *offer) bool {
 	if ts.byTask[task.ID] != nil {
 		return true
 	}
-	t := &twin{task: task, identity: n.identity}
+	t := &twin{task: task, identity: n.identity, isRepeat: n.isRepeat}
 	switch ts.byTask[task.ID] = t; {
 	case !n.untried:
 		if t.scheduled = true; ts.byIdentity[t.identity] == nil {
@@ -61,7 +62,7 @@ func (l *leader) screenUnsorted() {
 func (l *leader) screen(t *twin) {
 	switch first := l.twins.byIdentity[t.identity]; {
 	case t.gone:
-	case l.acceptedIDs.has(t.identity, l.now()):
+	case t.isRepeat || l.acceptedIDs.has(t.identity, l.now()):
 		l.rule(t.task.ID, share, wire.Accepted)
 	case t.scheduled:
 		if first == nil {
