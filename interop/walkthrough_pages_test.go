@@ -139,7 +139,9 @@ func TestWalkthroughOfASecuredRouter(t *testing.T) {
 	w.take(steps[1])
 	w.bound["router.example"] = w.bound[defaultAddress]
 	w.take(steps[2:]...)
-	w.await(steps[len(steps)-1].Line, `billing +plain +yes`)
+	listing := steps[len(steps)-1].Line
+	w.await(listing, `billing +plain +yes`)
+	w.await(strings.Replace(listing, "connections", "links", 1), `invoices\.billing`) // a receiver that is stopped before that has failed
 	w.stop()
 }
 

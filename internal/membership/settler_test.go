@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/signalbox-router/signalbox/internal/meshdial"
+	_ "github.com/signalbox-router/signalbox/internal/onecpu"
 )
 
 func TestRosterIsPassedOnOnceItSettles(t *testing.T) {
