@@ -77,7 +77,7 @@ func (s *rawStream) readOnce(fd uintptr) (done bool) {
 		return true
 	}
 	s.release()
-	switch err { //nolint:errorlint // it is a bare Errno
+	switch err {
 	case syscall.EAGAIN:
 		return false
 	case syscall.EINTR:
