@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,6 @@ func (r *router) glance() (s audit.Sample, collections int, err error) {
 		"go_gc_duration_seconds_count":     &collections,
 		"go_goroutines":                    &s.Goroutines,
 		"process_resident_memory_bytes":    &s.Resident,
-		"process_open_fds":                 &s.Files,
 		"signalbox_links":                  &s.Links,
 		"signalbox_memory_bytes":           &s.Buffered,
 		"signalbox_queue_waiting_messages": &s.Tasks,
@@ -53,7 +53,26 @@ func (r *router) glance() (s audit.Sample, collections int, err error) {
 		}
 		*figure += value
 	}
+	if err == nil {
+		s.Files, s.Tables, err = r.process.openFiles()
+	}
 	return s, collections, err
+}
+
+// openFiles counts the tables of the ledger's index apart from all other files and sockets.
+func (p *process) openFiles() (others, tables int, err error) {
+	folder := fmt.Sprintf("/proc/%d/fd", p.Process.Pid)
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		switch target, err := os.Readlink(filepath.Join(folder, entry.Name())); {
+		case err != nil: // it has been closed since
+		case strings.HasSuffix(target, ".sst"):
+			tables++
+		default:
+			others++
+		}
+	}
+	return others, tables, err
 }
 
 // sample returns the least that a router has over three garbage collections, which the

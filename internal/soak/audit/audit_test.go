@@ -191,6 +191,7 @@ func TestRunAsAWhole(t *testing.T) {
 		{"the heap grows", Leak, func(r *run) { r.rests[1].Samples[0].Heap += spareHeap + 1 }},
 		{"a cache outgrows its limit", Leak, func(r *run) { r.rests[1].Samples[0].Cached = maxCached + 1 }},
 		{"goroutines pile up", Leak, func(r *run) { r.rests[1].Samples[0].Goroutines += spareGoroutines + 1 }},
+		{"tables stay open", Leak, func(r *run) { r.rests[1].Samples[0].Tables = maxTables + 1 }},
 		{"files stay open", Leak, func(r *run) { r.rests[1].Samples[0].Files += spareFiles + 1 }},
 		{"a link is left over", Leak, func(r *run) { r.rests[1].Samples[0].Links++ }},
 		{"every router was started anew", Vacuous, func(r *run) {

@@ -149,7 +149,8 @@ type Sample struct {
 	Cached     int // live bytes of the pool of buffers and the ledger's index, which fill up to a limit
 	Resident   int
 	Goroutines int
-	Files      int
+	Files      int // that are open, beside Tables
+	Tables     int // of the ledger's index, which keeps them open in a cache
 	Links      int
 	Buffered   int // bytes of messages, beyond what it counted before the first was sent
 	Tasks      int // waiting, running or stored

@@ -12,6 +12,9 @@ const (
 // maxCached is the sum of the limits of what [Sample.Cached] counts.
 const maxCached = (32 + 24) << 20
 
+// maxTables is the limit of the cache that [Sample.Tables] counts. Each start of a router may add a small one.
+const maxTables = 256
+
 // checkRests expects routers that hold nothing at a rest, and no more at the last than at the first.
 // A start hides a leak, so some router must have run through all of them.
 func checkRests(r *Report, plan Plan, rests []Rest) {
@@ -24,6 +27,9 @@ func checkRests(r *Report, plan Plan, rests []Rest) {
 		for _, s := range rest.Samples {
 			if s.Cached > maxCached {
 				r.violate(Leak, "%s had %d bytes in its caches at the rest of %v", s.Router, s.Cached, brief(rest.At))
+			}
+			if s.Tables > maxTables {
+				r.violate(Leak, "%s had %d tables of its ledger open at the rest of %v", s.Router, s.Tables, brief(rest.At))
 			}
 			if s.Buffered != 0 || s.Tasks != 0 {
 				r.violate(Unsettled, "%s held %d bytes of messages and knew of %d tasks at the rest of %v", s.Router, s.Buffered, s.Tasks, brief(rest.At))
