@@ -15,7 +15,7 @@ var simulationReport = regexp.MustCompile(`(?s) *(\d+) routers, each.*\n--- PASS
 
 // simulation runs a large mesh in synthetic time, which only a test can have. The test fails unless the mesh converges.
 func simulation(ctx context.Context, _ suite) (figure, error) {
-	output, err := exec.CommandContext(ctx, "go", "test", "-trimpath", "-vet=off", "-count=1", "-v", "./internal/sim/fleet",
+	output, err := exec.CommandContext(ctx, "go", "test", "-trimpath", "-vet=off", "-count=1", "-timeout=30m", "-v", "./internal/sim/fleet",
 		"-run", "^TestFleet$", fmt.Sprint("-fleet.routers=", simulatedRouters)).CombinedOutput()
 	if err != nil {
 		return figure{}, fmt.Errorf("%w:\n%s", err, output)
