@@ -99,7 +99,7 @@ func member(name, address string, handler worker.Handler) client {
 // consumer returns a client that accepts each message, after a delay unless that is nil.
 func consumer(name, address string, delay func() time.Duration) client {
 	return func(ctx context.Context, s *site) error {
-		return s.inSession(ctx, name, func(session *amqp.Session) error {
+		return s.inSession(ctx, name, func(_ *amqp.Conn, session *amqp.Session) error {
 			receiver, err := session.NewReceiver(ctx, address, &amqp.ReceiverOptions{Credit: 20})
 			for err == nil {
 				var message *amqp.Message

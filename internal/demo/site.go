@@ -14,6 +14,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/signalbox-router/signalbox/internal/amqpfix"
 	"github.com/signalbox-router/signalbox/router"
 )
 
@@ -110,7 +111,7 @@ func (s *site) connect(ctx context.Context, container string) (*amqp.Conn, error
 }
 
 // inSession gives use a connection of its own.
-func (s *site) inSession(ctx context.Context, container string, use func(*amqp.Session) error) error {
+func (s *site) inSession(ctx context.Context, container string, use func(*amqp.Conn, *amqp.Session) error) error {
 	conn, err := s.connect(ctx, container)
 	if err != nil {
 		return err
@@ -120,16 +121,17 @@ func (s *site) inSession(ctx context.Context, container string, use func(*amqp.S
 	if err != nil {
 		return err
 	}
-	return use(session)
+	return use(conn, session)
 }
 
 // withSender gives use a link on a connection of its own.
 func (s *site) withSender(ctx context.Context, container, address string, use func(*amqp.Sender) error) error {
-	return s.inSession(ctx, container, func(session *amqp.Session) error {
+	return s.inSession(ctx, container, func(conn *amqp.Conn, session *amqp.Session) error {
 		sender, err := session.NewSender(ctx, address, nil)
 		if err != nil {
 			return err
 		}
+		defer amqpfix.CloseWith(conn, sender)()
 		return use(sender)
 	})
 }
@@ -146,7 +148,7 @@ func (s *site) manage(ctx context.Context, request map[string]any) error {
 }
 
 func (s *site) request(ctx context.Context, request map[string]any) error {
-	return s.inSession(ctx, "operator", func(session *amqp.Session) error {
+	return s.inSession(ctx, "operator", func(conn *amqp.Conn, session *amqp.Session) error {
 		replies, err := session.NewReceiver(ctx, "", &amqp.ReceiverOptions{DynamicAddress: true})
 		if err != nil {
 			return err
@@ -155,6 +157,7 @@ func (s *site) request(ctx context.Context, request map[string]any) error {
 		if err != nil {
 			return err
 		}
+		defer amqpfix.CloseWith(conn, requests)()
 		message := &amqp.Message{Properties: &amqp.MessageProperties{ReplyTo: new(replies.Address())}, ApplicationProperties: request, Value: map[string]any{}}
 		if err := requests.Send(ctx, message, nil); err != nil {
 			return err
