@@ -13,12 +13,12 @@ import (
 	"github.com/signalbox-router/signalbox/router/routertest"
 )
 
-// startQueueMesh runs A, B and C, which declare a queue on "jobs".
+// startQueueMesh runs A, B and C, which declare a queue on "jobs". Their links outlast a stall of the machine.
 func startQueueMesh(t *testing.T, settings string) (mesh *routertest.Mesh, a, b, c *testRouter) {
 	t.Helper()
 	configs := make([]string, 3)
 	for i := range configs {
-		configs[i] = fmt.Sprintf("router.data_dir = '%s'\n[[address]]\nprefix = 'jobs'\nqueue = { %s }", t.TempDir(), settings)
+		configs[i] = fmt.Sprintf("router.data_dir = '%s'\nmesh.link_timeout = '1m'\n[[address]]\nprefix = 'jobs'\nqueue = { %s }", t.TempDir(), settings)
 	}
 	mesh = routertest.StartMesh(t, configs...)
 	routers := make([]*testRouter, len(mesh.Routers))
