@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -140,7 +141,31 @@ func (l *steadyLoad) await(what string, holds func() bool) {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(l.t.Context(), patience)
 	defer cancel()
-	require.NoError(l.t, l.until(ctx, holds), "waiting for %s", what)
+	err := l.until(ctx, holds)
+	if err != nil {
+		l.explain()
+	}
+	require.NoError(l.t, err, "waiting for %s", what)
+}
+
+// explain logs what each router says holds traffic up.
+func (l *steadyLoad) explain() {
+	l.t.Helper()
+	var routers []string
+	l.update(func() {
+		l.t.Logf("%d accepted messages have not arrived", l.book.owed)
+		for _, s := range l.stations {
+			routers = append(routers, s.address)
+		}
+	})
+	for _, at := range slices.DeleteFunc(routers, func(at string) bool { return at == "" }) {
+		for _, address := range loadAddresses {
+			p := startSignalbox(l.t, "why", address, "--url", "amqp://"+at)
+			p.wait()
+			printed, _ := p.stdout.read()
+			l.t.Logf("why %s, at %s:\n%s", address, at, printed)
+		}
+	}
 }
 
 // awaitProgress waits until every sender has had more messages accepted.
