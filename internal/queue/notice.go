@@ -114,7 +114,8 @@ func (q *Queue) sendNotices() {
 			q.host.Tell(p.ID, p.notices)
 			p.notices = p.notices[:0]
 		}
-		return p.entry == 0 && p.members == 0 && p.session == nil && p != q.follower.leader
+		// A greeting may come before its router's entry, and is not repeated.
+		return p.entry == 0 && p.members == 0 && p.session == nil && p != q.follower.leader && (!p.greeted || !q.origin.awaitsCrews())
 	})
 }
 

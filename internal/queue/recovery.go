@@ -34,6 +34,8 @@ func (s *stock) awaitCrews() {
 	}
 }
 
+func (o *origin) awaitsCrews() bool { return o.stock != nil && o.stock.recoverBy != 0 }
+
 // isRecovered reports whether every crew has greeted us, or has had the activation time to.
 func (s *stock) isRecovered() bool {
 	if s.recoverBy == 0 {
