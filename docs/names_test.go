@@ -70,13 +70,17 @@ func TestReferencesMentionEveryName(t *testing.T) {
 		{"addresses", `^(\$\w+)`, "delivery link-routes queues management"},
 		{"addresses", `action=(\w+)`, "queues"},
 		{"capabilities", `(.+)`, "brokers link-routes"},
+		{"dispatch-metrics", `^qdr_(\w+)_total `, "qdmanage"},
 		{"environment", `(.+)`, "commands migrating"},
 		{"event-fields", `(.+)`, "management"},
 		{"json", `^(?:bench|drain|queue|reload|why) (?:\w+\.)?(\w+)$`, "commands"},
 		{"json", `^recv (\w+)$`, "commands"},
+		{"management-replies", `(\w+)$`, "management"},
+		{"management-requests", `([\w.]+)$`, "management"},
 		{"member-properties", `(.+)`, "queues"},
 		{"metrics", `^\w+ \w+ (.+)`, "metrics"}, // their labels, and the values of those
 		{"parameters", `(?:\?|body: )(\w+)$`, "http"},
+		{"responses", `(\w+)$`, "http"},
 		{"routes", `^GET (/\w+|/debug/pprof/)$`, "http"},
 	} {
 		code := strings.Join(manual.Code(prose(t, strings.Fields(tt.pages)...)), "\n")

@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +82,21 @@ func TestMemberPropertyNames(t *testing.T) {
 	member, err := session.NewReceiver(t.Context(), "jobs?queue=default", nil)
 	require.NoError(t, err)
 	compat.Check(t, "member-properties", slices.Collect(maps.Keys(member.Properties())))
+}
+
+// Only the binary has these metrics. Package web lists the router's own.
+func TestDispatchMetricNames(t *testing.T) {
+	url, _ := runFromFile(t, fileWith(t, "[router]\nvocabulary = 'dispatch'\n[[listener]]\nlisten = '127.0.0.1:0'\nhttp = {}"))
+	response, err := http.Get(strings.Replace(url, "amqp", "http", 1) + "/metrics")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	var names []string
+	for _, match := range regexp.MustCompile(`(?m)^# TYPE (qdr_.+)`).FindAllStringSubmatch(string(text), -1) {
+		names = append(names, match[1])
+	}
+	compat.Check(t, "dispatch-metrics", names)
 }
 
 // The fields of "stat --json" are the attributes of an entity type, which package management lists.

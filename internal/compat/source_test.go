@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -49,6 +50,16 @@ func TestEventNames(t *testing.T) {
 		fields = append(fields, name)
 	}
 	Check(t, "event-fields", fields)
+}
+
+func TestManagementRequestNames(t *testing.T) {
+	code := parse(t, "internal/management")
+	Check(t, "management-requests", slices.Concat(
+		Under("property ", code.passedTo(`r\.(text|number|flag|property)`).matching(`(.+)`)),
+		Under("property type=", code.within("nodeType").matching(`(.+)`)),
+		Under("property name=", code.within("selfName").matching(`(.+)`)),
+		Under("body ", code.passedTo(`r\.body\.Lookup`).matching(`(.+)`)),
+	))
 }
 
 // A source is some pieces of Go code.
@@ -97,6 +108,17 @@ func (s source) within(name string) (found source) {
 		}
 		if matches {
 			found = append(found, node)
+		}
+	})
+	return found
+}
+
+// passedTo returns the first argument of each call whose function, as it is written, matches the pattern whole.
+func (s source) passedTo(pattern string) (found source) {
+	whole := regexp.MustCompile("^" + pattern + "$")
+	s.each(func(node ast.Node) {
+		if call, ok := node.(*ast.CallExpr); ok && whole.MatchString(types.ExprString(call.Fun)) {
+			found = append(found, call.Args[0])
 		}
 	})
 	return found

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"encoding/json"
+	"maps"
 	"net/http"
 	"regexp"
 	"runtime"
@@ -12,8 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-router/signalbox/internal/access"
+	"github.com/signalbox-router/signalbox/internal/client"
 	"github.com/signalbox-router/signalbox/internal/compat"
 	"github.com/signalbox-router/signalbox/internal/core"
+	"github.com/signalbox-router/signalbox/internal/coretest"
+	"github.com/signalbox-router/signalbox/internal/dq"
 )
 
 func TestRouteNames(t *testing.T) {
@@ -42,6 +47,31 @@ func TestParameterNames(t *testing.T) {
 		names = append(names, compat.Under(line, strings.Split(strings.ReplaceAll(known[1], " and ", ", "), ", "))...)
 	}
 	compat.Check(t, "parameters", names)
+}
+
+// Items, the entries of "partial" and the replies to commands are those of $management, which has its own lists.
+func TestResponseNames(t *testing.T) {
+	// A listing is partial if a queue has no member, and a task at another router.
+	mesh, _ := coretest.NewWorld(t).Chain(2, coretest.Rule("jobs", func(rule *core.Rule) {
+		rule.Queues = []core.QueueRule{{Name: "default", Settings: dq.DefaultSettings(), Member: dq.DefaultMemberSettings(), Stored: true, MaxStored: 1 << 20}}
+	}))
+	mesh[1].Sender("jobs").SendMessage(coretest.Message{Body: "x"})
+	mesh[0].Converge()
+	r := newRig(t, access.NewUsers())
+	r.core = mesh[0].Core
+
+	fields := func(path string, status int) []string {
+		response := r.ask(apiPrefix + path)
+		require.Equal(t, status, response.Code, path)
+		var object map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(response.Body.Bytes(), &object))
+		return slices.Collect(maps.Keys(object))
+	}
+	compat.Check(t, "responses", slices.Concat(
+		compat.Under("page ", fields("queues", http.StatusOK)),
+		compat.Under("failure ", fields("nowhere", http.StatusNotFound)),
+		compat.Under("why ", compat.Keys[client.Explanation]("json")),
+	))
 }
 
 func TestMetricNames(t *testing.T) {
