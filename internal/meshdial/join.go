@@ -21,6 +21,10 @@ const (
 	maxPerName = 16
 	// maxPerLongName takes its place where the roster will choose links, and not to every router.
 	maxPerLongName = 3
+
+	// strangerAfter is how long a router that a scout has found may take to enter the roster.
+	// Without it every router would link to one that has merely just started.
+	strangerAfter = 30 * time.Second
 )
 
 // A name is an entry of join whose addresses come from DNS.
@@ -90,7 +94,7 @@ func (n *name) served() (served bool, changed <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range n.targets {
-		served = served || d.isServed(t)
+		served = served || d.isLinked(t)
 	}
 	return served, d.changed
 }
@@ -107,7 +111,7 @@ func (n *name) resolve(ctx context.Context) error {
 	defer d.mu.Unlock()
 	wanted, scout := n.pick(found)
 	for ip, t := range n.targets {
-		if !slices.Contains(wanted, ip) {
+		if !slices.Contains(wanted, ip) || t.isScout != (ip == scout) {
 			t.stop() // a link that it has stays up
 			delete(n.targets, ip)
 		}
@@ -125,10 +129,7 @@ func (n *name) resolve(ctx context.Context) error {
 	return nil
 }
 
-// pick returns the addresses to dial: those that have a link, and others at random. The dialer must be locked.
-//
-// Routers that start during a partition could fill all their places from their own side, and never meet the
-// others. So a router whose places are full also picks a scout: an address that no member of its roster advertises.
+// pick returns the addresses to dial: those that have a link, others at random, and perhaps a scout. The dialer must be locked.
 func (n *name) pick(found []string) (wanted []string, scout string) {
 	var linked, others []string
 	for _, i := range rand.Perm(len(found)) {
@@ -143,10 +144,32 @@ func (n *name) pick(found []string) (wanted []string, scout string) {
 		limit = maxPerLongName
 	}
 	wanted = slices.Concat(linked, others)[:min(len(found), limit)]
-	if known := n.dialer.known; len(linked) >= limit && known.ids != nil {
-		if i := slices.IndexFunc(others, func(ip string) bool { return !known.addresses[net.JoinHostPort(ip, n.port)] }); i >= 0 {
-			return append(wanted, others[i]), others[i]
+	if len(linked) < limit || n.dialer.known.ids == nil {
+		return wanted, ""
+	}
+	switch ip, isStranger := n.pickBeyondRoster(others); {
+	case ip == "":
+		return wanted, ""
+	case isStranger:
+		return append(wanted, ip), ""
+	default:
+		return append(wanted, ip), ip
+	}
+}
+
+// pickBeyondRoster returns an address that may be of another mesh, if there is one. The dialer must be locked.
+//
+// Routers that start during a partition could fill all their places from their own side, and never meet the others.
+// So a scout asks who is at an address that no member advertises. If that router stays out of the roster, it is a stranger.
+func (n *name) pickBeyondRoster(candidates []string) (ip string, isStranger bool) {
+	known := n.dialer.known
+	for _, candidate := range candidates {
+		if t := n.targets[candidate]; t != nil && t.hasScouted() && !known.ids[t.peer] {
+			return candidate, time.Since(t.answered) >= strangerAfter
+		}
+		if !known.addresses[net.JoinHostPort(candidate, n.port)] {
+			ip = candidate
 		}
 	}
-	return wanted, ""
+	return ip, false
 }

@@ -29,16 +29,17 @@ type target struct {
 	member       string        // the id that is expected there, if any
 	delay        time.Duration // leaves the other end time to dial first
 	longestPause time.Duration
-	isScout      bool        // it wants a link only to a router that the roster lacks
+	isScout      bool        // it wants no link, only to know who is there
 	excused      func() bool // if set and true, being unreachable is not worth a line in the log
 	stop         context.CancelFunc
 	dismissed    <-chan struct{} // if set, closing it closes the link
 
 	// Guarded by the dialer's lock.
-	peer    string // the id that last answered
-	claimed bool   // one of its attempts has become a link, or is about to
-	link    Link   // that link, once it is up
-	failure error  // of the last attempt, unless a router has answered since
+	peer     string    // the id that last answered
+	answered time.Time // when it did
+	claimed  bool      // one of its attempts has become a link, or is about to
+	link     Link      // that link, once it is up
+	failure  error     // of the last attempt, unless a router has answered since
 }
 
 func (d *Dialer) start(ctx context.Context, t *target) *target {
@@ -52,7 +53,9 @@ func (d *Dialer) start(ctx context.Context, t *target) *target {
 }
 
 // isServed reports whether dialling t is needless. The dialer must be locked.
-func (d *Dialer) isServed(t *target) bool { return d.isLinked(t) || t.isScout && d.known.ids[t.peer] }
+func (d *Dialer) isServed(t *target) bool { return d.isLinked(t) || t.hasScouted() }
+
+func (t *target) hasScouted() bool { return t.isScout && t.peer != "" }
 
 // isLinked reports whether a link exists that will do for t. The dialer must be locked.
 func (d *Dialer) isLinked(t *target) bool {
@@ -230,7 +233,7 @@ func (c *campaign) attempt(wanted context.Context, leave func()) {
 func (d *Dialer) claim(wanted context.Context, t *target, id string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if t.peer, t.failure = id, nil; d.isServed(t) || wanted.Err() != nil {
+	if t.peer, t.answered, t.failure = id, time.Now(), nil; d.isServed(t) || wanted.Err() != nil {
 		return false
 	}
 	t.claimed = true

@@ -217,6 +217,27 @@ func TestRouterWithAllItsLinksStillFindsTheOtherSideOfAPartition(t *testing.T) {
 	})
 }
 
+func TestRouterThatIsSlowToEnterTheRosterGetsNoLinkFromAScout(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		ids := []string{"A"}
+		for i := range FullMeshLimit {
+			ids = append(ids, w.start(fmt.Sprint("R", i), Config{}).id)
+		}
+		w.names["all"] = append(slices.Clone(ids[1:]), "new")
+		a := w.start("A", Config{Join: []string{"all:1"}, Automatic: true})
+		a.SetMembers(members(ids...))
+		time.Sleep(time.Minute)
+
+		w.start("new", Config{})
+		before := len(a.started())
+		time.Sleep(strangerAfter / 2)
+		assert.NotContains(t, w.linked(), "A>new", "else all routers would link to each that starts")
+		assert.Len(t, a.started(), before+1, "it asks once")
+		time.Sleep(strangerAfter)
+		assert.Contains(t, w.linked(), "A>new", "by now it must be of another mesh")
+	})
+}
+
 func TestLostLinkIsRedialledCloselyForASecond(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start("B", Config{})
