@@ -159,6 +159,22 @@ func TestQueueDedupeCoversRepeatThatWaitedOutAPartition(t *testing.T) {
 	repeat.WantAccepted("the first was accepted")
 }
 
+func TestQueueDedupeCoversRepeatThatWasTriedInAPartition(t *testing.T) {
+	r, cables := chain(t, 2, withQueue(dedupeWindow(time.Hour)))
+	west, east := attachMember(r[0]), attachMember(r[1])
+	cables[0].Cut()
+	r[0].Sleep(splitTime)
+	first, repeat := r[0].Sender(jobs).SendMessage(identified("a")), r[1].Sender(jobs).SendMessage(identified("a"))
+	west.Credit(1).WantMessage("it is the only member on its side", "a").Accept()
+	first.WantAccepted("the member accepted")
+	askForRetry(east.Credit(1).WantMessage("its side knows nothing of the first", "a"))
+
+	cables[0].Restore()
+	r[0].Sleep(time.Second)
+	east.Credit(1).WantIdle("the first was accepted")
+	repeat.WantAccepted("the first was accepted")
+}
+
 func TestQueueDedupeOutlivesItsMembers(t *testing.T) {
 	r := coretest.New(t, withQueue(dedupeWindow(time.Hour)))
 	member := joinQueue(r)

@@ -36,18 +36,18 @@ func (l *leader) holdsBack(task dq.Task, n *offer) bool {
 		return true
 	}
 	t := &twin{task: task, identity: n.identity, isRepeat: n.isRepeat}
-	switch ts.byTask[task.ID] = t; {
-	case !n.untried:
-		if t.scheduled = true; ts.byIdentity[t.identity] == nil {
-			ts.byIdentity[t.identity] = t
-		}
-		return false
+	ts.byTask[task.ID] = t
+	if t.scheduled = !n.untried; t.scheduled && ts.byIdentity[t.identity] == nil {
+		ts.byIdentity[t.identity] = t
+	}
+	switch {
+	case n.stage != waiting:
 	case l.recoverBy != 0:
 		ts.unsorted = append(ts.unsorted, t)
 	default:
 		l.screen(t)
 	}
-	return true
+	return n.untried
 }
 
 func (l *leader) screenUnsorted() {
