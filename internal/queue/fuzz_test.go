@@ -60,6 +60,7 @@ type plot struct {
 
 	links      []*fakeLink
 	away       []Handout // to other routers' members
+	told       []notice  // to other routers
 	letters    []int64
 	unreleased int // messages and copies
 }

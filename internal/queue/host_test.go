@@ -35,6 +35,7 @@ func (h fakeHost) Tell(_ dq.RouterID, notices []byte) {
 		c.b = c.b[1:]
 		n.walk(&c)
 		require.NoError(h.t, c.err, "whatever it has heard, it says nothing garbled: %T", n)
+		h.told = append(h.told, n)
 	}
 }
 

@@ -103,17 +103,27 @@ func (q *Queue) note(to *peer, n notice) {
 	*c = codec{b: append(to.notices, byte(n.kind()))}
 	n.walk(c)
 	if to.notices, c.b = c.b, nil; len(to.notices) >= maxNoticesSize {
-		q.host.Tell(to.ID, to.notices)
-		to.notices = to.notices[:0]
+		q.sendNoticesTo(to)
+	}
+}
+
+// tellUnlisted is tell for a router that has been heard from, but whose entry may not have come yet.
+func (q *Queue) tellUnlisted(to dq.RouterID, n notice) {
+	p := peer{Router: Router{ID: to}}
+	q.note(&p, n)
+	q.sendNoticesTo(&p)
+}
+
+func (q *Queue) sendNoticesTo(p *peer) {
+	if len(p.notices) > 0 {
+		q.host.Tell(p.ID, p.notices)
+		p.notices = p.notices[:0]
 	}
 }
 
 func (q *Queue) sendNotices() {
 	q.dropPeers(func(p *peer) bool {
-		if len(p.notices) > 0 {
-			q.host.Tell(p.ID, p.notices)
-			p.notices = p.notices[:0]
-		}
+		q.sendNoticesTo(p)
 		// A greeting may come before its router's entry, and is not repeated.
 		return p.entry == 0 && p.members == 0 && p.session == nil && p != q.follower.leader && (!p.greeted || !q.origin.awaitsCrews())
 	})

@@ -63,6 +63,19 @@ type line struct {
 
 func (p *paging) isCaughtUp() bool { return p.cursor >= p.synced }
 
+// seenUpTo returns the position up to which every task in the line is resident.
+func (p *paging) seenUpTo() int64 {
+	seen := p.cursor
+	if p.spilled > 0 {
+		for _, l := range p.lines {
+			if l.spilled {
+				seen = min(seen, l.after)
+			}
+		}
+	}
+	return seen
+}
+
 func (s *stock) hasMemory() bool {
 	return s.resident < minResident || s.resident < maxResident && s.host.Room() > 0
 }

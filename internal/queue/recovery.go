@@ -115,11 +115,12 @@ func (s *stock) dropEarly(router dq.RouterID) {
 
 // dropStaleEarly forgets what concerns tasks that the ledger turns out not to have.
 func (s *stock) dropStaleEarly() {
-	if len(s.early) == 0 || s.spilled > 0 {
+	if len(s.early) == 0 {
 		return
 	}
+	seen := s.seenUpTo()
 	for _, position := range slices.Sorted(maps.Keys(s.early)) {
-		if e := s.early[position]; !s.mayBeOnDisk(position) {
+		if e := s.early[position]; position <= seen {
 			delete(s.early, position)
 			s.tellForget(e.from, position)
 		}

@@ -190,8 +190,10 @@ func (o *origin) releaseDebtors(t *Task) {
 }
 
 func (o *origin) tellForget(router dq.RouterID, position int64) {
+	o.pool.forget.position = position
 	if p := o.byID[router]; p != nil {
-		o.pool.forget.position = position
 		o.tell(p, &o.pool.forget)
+	} else {
+		o.tellUnlisted(router, &o.pool.forget)
 	}
 }
