@@ -65,8 +65,8 @@ func TestBrokerRestartLosesNothingThatWasAccepted(t *testing.T) {
 	t.Parallel()
 	const step = 500
 	broker := startRabbit(t, rabbit.Queue{Name: "orders"}, rabbit.Queue{Name: "jobs"})
-	back := startInterior(t, "back", brokerRules+fmt.Sprintf(brokerConfig, broker.HostPort, rabbit.User, rabbit.Password))
-	front := startInterior(t, "front", brokerRules, back.meshAddress)
+	back := startInterior(t, "back", forbearing+brokerRules+fmt.Sprintf(brokerConfig, broker.HostPort, rabbit.User, rabbit.Password))
+	front := startInterior(t, "front", forbearing+brokerRules, back.meshAddress)
 
 	loads := []*brokerLoad{startBrokerLoad(t, front.url(), "orders"), startBrokerLoad(t, front.url(), "jobs")}
 	for _, l := range loads {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -43,14 +41,6 @@ var loadAddresses = []string{"plain", "queue", "ordered", "stored"}
 
 // loadWindow is how many messages each sender keeps in flight.
 const loadWindow = 8
-
-// privateMesh begins a [mesh] that no router of another test can join, whatever ports are used again.
-func privateMesh(t *testing.T) string {
-	t.Helper()
-	file := filepath.Join(t.TempDir(), "mesh.key")
-	require.NoError(t, os.WriteFile(file, []byte("the secret of the test "+t.Name()), 0o600))
-	return fmt.Sprintf("%ssecret_file = %q\n", forbearing, file)
-}
 
 // A steadyLoad is a sender and a consumer for each of loadAddresses at each station, and
 // a record of what they see. They connect again whenever they must.

@@ -1,10 +1,6 @@
 package interop
 
 import (
-	"crypto/rand"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -14,8 +10,9 @@ import (
 
 func TestThreeRoutersFromOneSeed(t *testing.T) {
 	t.Parallel()
-	seed := startInterior(t, "A", "")
-	b, c := startInterior(t, "B", "", seed.meshAddress), startInterior(t, "C", "", seed.meshAddress)
+	mesh := privateMesh(t)
+	seed := startInterior(t, "A", mesh)
+	b, c := startInterior(t, "B", mesh, seed.meshAddress), startInterior(t, "C", mesh, seed.meshAddress)
 	wantSendToReachRecv(t, b.router, c.router, "greetings")
 
 	b.awaitRoute(direct("C", 1)) // neither was told of the other
@@ -107,22 +104,14 @@ func callAcross(caller, server *client) {
 	assert.Equal(t, rejected("signalbox:undelivered"), relay.outcome().gist(), "a dynamic address goes with its link")
 }
 
-// newSecret returns a [mesh] with a secret that no other call's has.
-func newSecret(t *testing.T) string {
-	t.Helper()
-	file := filepath.Join(t.TempDir(), "mesh.key")
-	require.NoError(t, os.WriteFile(file, []byte(rand.Text()), 0o600))
-	return fmt.Sprintf("[mesh]\nsecret_file = %q\n", file)
-}
-
 func TestMisconfiguredRoutersAreRefusedAndTheMeshCarriesOn(t *testing.T) {
 	t.Parallel()
-	secret := newSecret(t)
+	secret := privateMesh(t)
 	a := startInterior(t, "A", secret)
 	b := startInterior(t, "B", secret, a.meshAddress)
 	a.awaitRoute(direct("B", 1))
 
-	stranger := startInterior(t, "C", newSecret(t), a.meshAddress)
+	stranger := startInterior(t, "C", privateMesh(t), a.meshAddress)
 	for _, end := range []interior{a, stranger} {
 		end.awaitLog(`msg="mesh link refused".* give both the same secret_file`)
 	}

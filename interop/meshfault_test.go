@@ -14,7 +14,7 @@ import (
 )
 
 // impatient notices silence sooner than the default, yet bears with a busy machine.
-const impatient = explicit + "link_timeout = '2s'\n"
+const impatient = "[mesh]\nlink_timeout = '2s'\n" + explicit
 
 func TestClientsDoNotNoticeTheLossOfATransitRouter(t *testing.T) {
 	t.Parallel()
@@ -108,12 +108,13 @@ func TestRestartWithTheOldIDWhileTheOldConnectionLingers(t *testing.T) {
 
 func TestEdgeFailsOver(t *testing.T) {
 	t.Parallel()
-	hub := startInterior(t, "H", explicit)
+	mesh := privateMesh(t)
+	hub := startInterior(t, "H", mesh+explicit)
 	uplinks := map[string]interior{
-		"A": startInterior(t, "A", explicit, hub.meshAddress),
-		"B": startInterior(t, "B", explicit, hub.meshAddress),
+		"A": startInterior(t, "A", mesh+explicit, hub.meshAddress),
+		"B": startInterior(t, "B", mesh+explicit, hub.meshAddress),
 	}
-	edge := startRouter(t, "[mesh]\nrole = 'edge'\n"+linkTo(uplinks["A"], 1)+linkTo(uplinks["B"], 1), "--id", "E")
+	edge := startRouter(t, mesh+"role = 'edge'\n"+linkTo(uplinks["A"], 1)+linkTo(uplinks["B"], 1), "--id", "E")
 	onEdge, onHub := goAMQP.connect(t, edge), goAMQP.connect(t, hub.router)
 	up, upIn := onEdge.sender("up"), onHub.receiver("up", 0)
 	down, downIn := onHub.sender("down"), onEdge.receiver("down", 0)

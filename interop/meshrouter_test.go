@@ -1,8 +1,11 @@
 package interop
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -13,8 +16,20 @@ import (
 	"github.com/signalbox-router/signalbox/internal/fault"
 )
 
-// explicit starts a [mesh] that has only the links that it is told to have.
-const explicit = "[mesh]\ntopology = 'explicit'\n"
+// forbearing keeps a starved machine from passing for a partition, in which messages may rightly be in doubt.
+// A router that is killed is missed at once all the same.
+const forbearing = "[mesh]\nlink_timeout = '30s'\n"
+
+// explicit, within [mesh], leaves a router only the links that it is told to have.
+const explicit = "topology = 'explicit'\n"
+
+// privateMesh begins a [mesh] with a secret of its own, so that no other test's router can join, whatever ports are used again.
+func privateMesh(t *testing.T) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "mesh.key")
+	require.NoError(t, os.WriteFile(file, []byte(rand.Text()), 0o600))
+	return fmt.Sprintf("%ssecret_file = %q\n", forbearing, file)
+}
 
 // An interior is a router that others can join.
 type interior struct {
@@ -36,9 +51,9 @@ func startInterior(t *testing.T, id, config string, join ...string) interior {
 // startChain runs A, B and C in a row, each with the given address rules.
 func startChain(t *testing.T, rules string) (a, b, c interior) {
 	t.Helper()
-	a = startInterior(t, "A", explicit+rules)
-	b = startInterior(t, "B", explicit+rules, a.meshAddress)
-	return a, b, startInterior(t, "C", explicit+rules, b.meshAddress)
+	a = startInterior(t, "A", forbearing+explicit+rules)
+	b = startInterior(t, "B", forbearing+explicit+rules, a.meshAddress)
+	return a, b, startInterior(t, "C", forbearing+explicit+rules, b.meshAddress)
 }
 
 func linkTo(to interior, cost int) string {

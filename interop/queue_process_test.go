@@ -19,10 +19,6 @@ import (
 
 // The tests with a taskFeed are not parallel, since they take all the CPU that there is.
 
-// forbearing keeps a starved machine from passing for a partition, in which tasks may rightly be repeated.
-// A killed router is noticed at once all the same, since its sockets close.
-const forbearing = "[mesh]\nlink_timeout = '30s'\n"
-
 // startTriangle runs A, B and C with the given address rules, and waits until each is linked to both others.
 func startTriangle(t *testing.T, rules string) (a, b, c interior) {
 	t.Helper()
@@ -170,7 +166,7 @@ func TestRollingRestartOfWorkRepeatsNothing(t *testing.T) {
 	routers := []interior{a, b, c}
 	var workers []*process
 	start := func(at interior) {
-		p := startSignalbox(t, "work", "jobs", "--tasks", "3", "--url", at.url(), "--", "sh", "-c", script)
+		p := startSignalbox(t, "work", "jobs", "--tasks", "3", "--activation", "1m", "--url", at.url(), "--", "sh", "-c", script)
 		p.awaitLog("joined the queue")
 		workers = append(workers, p)
 	}

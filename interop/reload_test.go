@@ -68,7 +68,7 @@ func loadConnections(r *router) []listedConnection {
 
 func TestReloadUnderLoadTouchesOnlyWhatItConcerns(t *testing.T) {
 	t.Parallel()
-	mesh := privateMesh(t) + "topology = 'explicit'\n"
+	mesh := privateMesh(t) + explicit
 	b := startInterior(t, "B", ledgerConfig("B", t.TempDir())+mesh+loadRules)
 	c := startInterior(t, "C", mesh, b.meshAddress)
 	base, ann, bob := ledgerConfig("A", t.TempDir())+mesh, userWithOwnName(t, "ann"), userWithOwnName(t, "bob")

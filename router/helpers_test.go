@@ -45,7 +45,10 @@ func newRouterWith(t *testing.T, config Config, options *Options) *Router {
 	t.Helper()
 	r, err := New(config, options)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, r.Close()) })
+	t.Cleanup(func() {
+		assert.NoError(t, r.Close())
+		awaitLog(r) // for which Close waits only briefly
+	})
 	return r
 }
 

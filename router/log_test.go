@@ -39,6 +39,7 @@ func logEachLevel(t *testing.T, log LogConfig, options *Options) string {
 
 	require.NoError(t, r.Shutdown(ctx))
 	require.NoError(t, await(t, served))
+	awaitLog(r)
 	return r.Addrs()[0].String()
 }
 

@@ -47,11 +47,23 @@ func (m *testMesh) prepare(id, format string, args ...any) *meshRouter {
 	if !strings.Contains(text, "'edge'") && !strings.Contains(text, "listen =") {
 		text = "listen = 0\n" + text
 	}
+	r := &meshRouter{m: m}
+	r.Router = newRouterWith(m.t, m.parse(id, text), &Options{LogOutput: r})
+	return r
+}
+
+// steady keeps a busy machine from taking a link down.
+const steady = "link_timeout = '1m'\n"
+
+// parse takes the text that follows "[mesh]", which is steady unless it sets a timeout.
+func (m *testMesh) parse(id, text string) Config {
+	m.t.Helper()
+	if !strings.Contains(text, "link_timeout") {
+		text = steady + text
+	}
 	config, err := ParseConfig(filepath.Join(m.folder, "r.toml"), fmt.Appendf(nil, "router.id = %q\nlistener.listen = 0\n[mesh]\n%s", id, text))
 	require.NoError(m.t, err)
-	r := &meshRouter{m: m}
-	r.Router = newRouterWith(m.t, config, &Options{LogOutput: r})
-	return r
+	return config
 }
 
 func (m *testMesh) start(id, format string, args ...any) *meshRouter {
@@ -80,6 +92,7 @@ func (r *meshRouter) Write(line []byte) (int, error) {
 
 // logged counts the lines that hold the words.
 func (r *meshRouter) logged(words string) int {
+	awaitLog(r.Router)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(slices.DeleteFunc(slices.Clone(r.lines), func(line string) bool { return !strings.Contains(line, words) }))

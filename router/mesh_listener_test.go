@@ -22,7 +22,7 @@ import (
 // configOf is for a router with no mesh port. The text follows "[mesh]"; the first listener is for clients.
 func (m *testMesh) configOf(id, format string, args ...any) Config {
 	m.t.Helper()
-	text := fmt.Sprintf("router.id = %q\n[[listener]]\nlisten = 0\nauth = ['anonymous']\n[mesh]\n", id) + steadyExplicit + fmt.Sprintf(format, args...)
+	text := fmt.Sprintf("router.id = %q\n[[listener]]\nlisten = 0\nauth = ['anonymous']\n[mesh]\n", id) + steady + explicit + fmt.Sprintf(format, args...)
 	config, err := ParseConfig(filepath.Join(m.folder, "r.toml"), []byte(text))
 	require.NoError(m.t, err)
 	return config
@@ -163,7 +163,7 @@ func TestListenersTellRoutersWhyTheyAreRefused(t *testing.T) {
 
 func TestLoginAtAMeshPortIsExplained(t *testing.T) {
 	m := newTestMesh(t)
-	a := m.start("A", steady)
+	a := m.start("A", "")
 	m.run("B", openLinkTo, a.MeshAddr()).awaitRefusal("takes no login")
 	m.run("C", linkTo+asUserB, a.MeshAddr()).awaitRefusal("takes no login")
 }

@@ -3,7 +3,6 @@ package router
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,9 +16,7 @@ func (r *meshRouter) configWith(format string, args ...any) Config {
 	if r.MeshAddr() != nil {
 		text = "listen = 0\n" + text
 	}
-	config, err := ParseConfig(filepath.Join(r.m.folder, "r.toml"), fmt.Appendf(nil, "router.id = %q\nlistener.listen = 0\n[mesh]\n%s", r.id, text))
-	require.NoError(r.m.t, err)
-	return config
+	return r.m.parse(r.id, text)
 }
 
 func (r *meshRouter) reloadWith(format string, args ...any) {
@@ -27,15 +24,12 @@ func (r *meshRouter) reloadWith(format string, args ...any) {
 	require.NoError(r.m.t, r.Reload(r.configWith(format, args...)))
 }
 
-// steady keeps a busy machine from taking a link down.
-const steady = "link_timeout = '1m'\n"
-
-const steadyExplicit = steady + "topology = 'explicit'\n"
+const explicit = "topology = 'explicit'\n"
 
 func TestReloadAddsRecostsAndRemovesMeshLinks(t *testing.T) {
 	m := newTestMesh(t)
-	b, c := m.start("B", steadyExplicit), m.start("C", steadyExplicit)
-	const joins, links = steadyExplicit + "join = '%s'\n", "[[mesh.link]]\nto = '%s'\ncost = %d"
+	b, c := m.start("B", explicit), m.start("C", explicit)
+	const joins, links = explicit + "join = '%s'\n", "[[mesh.link]]\nto = '%s'\ncost = %d"
 	a := m.start("A", joins, b.MeshAddr())
 	a.awaitRoute("B", "B", 1)
 
@@ -54,9 +48,9 @@ func TestReloadAddsRecostsAndRemovesMeshLinks(t *testing.T) {
 
 func TestReloadMovesAnEdgeToAnotherUplink(t *testing.T) {
 	m := newTestMesh(t)
-	a := m.start("A", steady)
-	b := m.start("B", steady+"join = '%s'", a.MeshAddr())
-	const edge = steady + "role = 'edge'\njoin = '%s'"
+	a := m.start("A", "")
+	b := m.start("B", "join = '%s'", a.MeshAddr())
+	const edge = "role = 'edge'\njoin = '%s'"
 	e := m.start("E", edge, a.MeshAddr())
 	b.awaitRoute("E", "A", 2)
 
@@ -67,23 +61,23 @@ func TestReloadMovesAnEdgeToAnotherUplink(t *testing.T) {
 
 func TestReloadThatDropsTheSeedKeepsTheMesh(t *testing.T) {
 	m := newTestMesh(t)
-	a := m.start("A", steady)
-	b := m.start("B", steady+"join = '%s'", a.MeshAddr())
+	a := m.start("A", "")
+	b := m.start("B", "join = '%s'", a.MeshAddr())
 	b.awaitRoute("A", "A", 1)
 
-	b.reloadWith(steady)
+	b.reloadWith("")
 	b.wantDeliveryAt(a)
 	assert.Zero(t, b.logged("mesh link down"))
 }
 
 func TestReloadGivesNewLinksNewCredentials(t *testing.T) {
 	m := newTestMesh(t)
-	a := m.start("A", steadyExplicit)
-	const joins, secret = steadyExplicit + "join = '%s'\n", "secret_file = 'mesh.key'"
+	a := m.start("A", explicit)
+	const joins, secret = explicit + "join = '%s'\n", "secret_file = 'mesh.key'"
 	b := m.start("B", joins, a.MeshAddr())
 	a.awaitRoute("B", "B", 1)
 
-	a.reloadWith(steadyExplicit + secret)
+	a.reloadWith(explicit + secret)
 	m.start("D", joins, a.MeshAddr()).awaitLog("mesh link refused")
 	m.start("C", joins+secret, a.MeshAddr()).wantDeliveryAt(b)
 	assert.Zero(t, a.logged("mesh link down"))
@@ -106,8 +100,8 @@ func TestMeshReloadThatFailsChangesNothing(t *testing.T) {
 
 func TestReloadedRulesAreComparedAnew(t *testing.T) {
 	m := newTestMesh(t)
-	const joins, rule = steady + "join = '%s'\n", "[[address]]\nprefix = 'orders'\nfanout = 'single'"
-	a, b := m.start("A", steady), m.prepare("B", steady)
+	const joins, rule = "join = '%s'\n", "[[address]]\nprefix = 'orders'\nfanout = 'single'"
+	a, b := m.start("A", ""), m.prepare("B", "")
 	awaitDiffer := func(differ bool) {
 		m.await(fmt.Sprint("rules differ: ", differ), func() bool {
 			ab, ba := a.route("B"), b.route("A")
@@ -117,7 +111,7 @@ func TestReloadedRulesAreComparedAnew(t *testing.T) {
 	b.reloadWith(joins+rule, a.MeshAddr()) // before it has a dialer or a roster
 	b.serve()
 	awaitDiffer(true)
-	a.reloadWith(steady + rule)
+	a.reloadWith(rule)
 	awaitDiffer(false)
 	b.reloadWith(joins, a.MeshAddr())
 	awaitDiffer(true)

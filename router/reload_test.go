@@ -94,7 +94,7 @@ func TestRereadUsesTheLoader(t *testing.T) {
 	next.Log = LogConfig{Format: LogJSON}
 	r := newRouterWith(t, withoutListener(), &Options{LogOutput: &log, LoadConfig: func() (Config, error) { return next, failure }})
 	require.ErrorIs(t, r.Reread(), failure)
-	r.logQueue.wait()
+	awaitLog(r)
 	failure = nil
 	require.NoError(t, r.Reread())
 	next.Log.Level = LogError
@@ -102,8 +102,9 @@ func TestRereadUsesTheLoader(t *testing.T) {
 	assert.False(t, r.log.Enabled(t.Context(), slog.LevelWarn))
 
 	require.NoError(t, r.Close())
+	awaitLog(r)
 	assert.Contains(t, log.String(), `no such file`)
 	assert.Contains(t, log.String(), `"msg":"reloaded the configuration"`)
 	assert.ErrorIs(t, r.Reread(), ErrClosed)
-	r.logQueue.wait()
+	awaitLog(r)
 }

@@ -63,11 +63,10 @@ func TestStatThroughTheMesh(t *testing.T) {
 	mesh.Routers[0].WaitForConsumers("news", 2)
 
 	assert.Subset(t, a.statJSON("addresses")[0], map[string]any{"address": "news", "consumers": 2.0, "remote_consumers": 1.0})
-	links := a.statJSON("links", "--all")
-	assert.Equal(t, []any{"A", "C", "shop-edge"}, fieldOf(links, "router"), "the links that stat itself makes are left out")
-	assert.Equal(t, []any{"news", "news", "till"}, fieldOf(links, "address"))
-	assert.Equal(t, []any{"news", "news", "till"}, fieldOf(a.statJSON("addresses", "--all"), "address"))
-	assert.Equal(t, []any{1.0, 0.0, 1.0, 1.0}, fieldOf(a.statJSON("--all"), "links"))
+	a.awaitField("router", []any{"A", "C", "shop-edge"}, "links", "--all") // those that stat itself makes are left out
+	a.awaitField("address", []any{"news", "news", "till"}, "links", "--all")
+	a.awaitField("address", []any{"news", "news", "till"}, "addresses", "--all")
+	a.awaitField("links", []any{1.0, 0.0, 1.0, 1.0}, "--all")
 	assert.Equal(t, []any{"till"}, fieldOf(a.statJSON("links", "--router=shop-edge"), "address"))
 	assert.Regexp(t, `^ROUTER +VERSION .*\nA .*\nB .*\nC .*\nshop-edge .*\n$`, a.run("stat", "--all").stdout)
 	for _, v := range views {

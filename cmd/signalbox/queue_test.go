@@ -18,7 +18,7 @@ func startQueueMesh(t *testing.T, settings string) (mesh *routertest.Mesh, a, b,
 	t.Helper()
 	configs := make([]string, 3)
 	for i := range configs {
-		configs[i] = fmt.Sprintf("router.data_dir = '%s'\nmesh.link_timeout = '1m'\n[[address]]\nprefix = 'jobs'\nqueue = { %s }", t.TempDir(), settings)
+		configs[i] = fmt.Sprintf("router.data_dir = '%s'\n[[address]]\nprefix = 'jobs'\nqueue = { %s }", t.TempDir(), settings)
 	}
 	mesh = routertest.StartMesh(t, configs...)
 	routers := make([]*testRouter, len(mesh.Routers))
@@ -34,7 +34,7 @@ func startQueueMesh(t *testing.T, settings string) (mesh *routertest.Mesh, a, b,
 func (r *testRouter) awaitStat(view, pattern string) (got commandResult) {
 	r.t.Helper()
 	require.EventuallyWithT(r.t, func(t *assert.CollectT) {
-		got = r.run("stat", view)
+		got = r.run("stat", view, "--timeout=1m")
 		assert.Regexp(t, pattern, got.stdout)
 	}, time.Minute, 10*time.Millisecond)
 	return got
@@ -42,7 +42,7 @@ func (r *testRouter) awaitStat(view, pattern string) (got commandResult) {
 
 func TestPoisonMessageIsFoundAndMendedFromAnyRouter(t *testing.T) {
 	t.Parallel()
-	mesh, a, b, c := startQueueMesh(t, `ordered = true, lanes = 2, on_error = "park"`)
+	mesh, a, b, c := startQueueMesh(t, `ordered = true, lanes = 2, on_error = "park", activation = "1m"`)
 	member := b.receiver("jobs?name=w", 9)
 	mesh.Routers[0].WaitForConsumers("jobs", 1)
 	sent := a.start(invocation{}, "send", "jobs", "--key=k\x1b", "--message-id=m{n}", "1", "2")

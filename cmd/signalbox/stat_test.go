@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,10 +14,18 @@ import (
 
 func (r *testRouter) statJSON(view ...string) (objects []map[string]any) {
 	r.t.Helper()
-	got := r.run(append([]string{"stat", "--json"}, view...)...)
+	got := r.run(append([]string{"stat", "--json", "--timeout=1m"}, view...)...)
 	require.Equal(r.t, 0, got.status, got.stderr)
 	require.NoError(r.t, json.Unmarshal([]byte(got.stdout), &objects))
 	return objects
+}
+
+// awaitField waits until a field has the wanted value in each row. The links of the last command may linger for a moment.
+func (r *testRouter) awaitField(field string, want []any, view ...string) {
+	r.t.Helper()
+	require.EventuallyWithT(r.t, func(t *assert.CollectT) {
+		assert.Equal(t, want, fieldOf(r.statJSON(view...), field))
+	}, time.Minute, 10*time.Millisecond)
 }
 
 func TestStatLeavesItselfOut(t *testing.T) {

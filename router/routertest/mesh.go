@@ -1,9 +1,11 @@
 package routertest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/signalbox-router/signalbox/internal/core"
 	"github.com/signalbox-router/signalbox/internal/meshdial"
@@ -32,6 +34,7 @@ type Mesh struct {
 //
 // A router that names nobody to dial joins the first interior router, unless its
 // topology is explicit. Whatever the texts say, every listener is on a free port.
+// The default link_timeout is a minute, so that a busy machine does not pass for a partition.
 func StartMesh(t T, configs ...string) *Mesh {
 	t.Helper()
 	m := &Mesh{t: t, network: newNetwork()}
@@ -81,6 +84,7 @@ func adaptToMesh(c *router.Config, position, seed int) {
 	}
 	mesh := c.Mesh
 	mesh.Insecure = true // an id looks like another machine's name, though no link leaves loopback
+	mesh.LinkTimeout = cmp.Or(mesh.LinkTimeout, time.Minute)
 	if !isEdge(c) {
 		mesh.Listen = freePort
 	}
