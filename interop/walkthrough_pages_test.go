@@ -19,7 +19,7 @@ import (
 func TestWalkthroughOfTheFirstScreen(t *testing.T) {
 	w := newWalkthrough(t, "README.md")
 	steps := w.steps("Install, run, test")
-	require.Equal(t, "CGO_ENABLED=0 go install ./cmd/signalbox", steps[0].Line, "which is what the tests have built")
+	require.Equal(t, "CGO_ENABLED=0 go install ./cmd/signalbox", steps[0].Line, "the tests have built that package")
 	w.take(steps[1:]...)
 	w.await("signalbox stat links", `consumer +greetings `)
 	w.await("signalbox why greetings", `next message: goes to `)

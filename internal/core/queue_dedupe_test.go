@@ -160,19 +160,28 @@ func TestQueueDedupeCoversRepeatThatWaitedOutAPartition(t *testing.T) {
 }
 
 func TestQueueDedupeCoversRepeatThatWasTriedInAPartition(t *testing.T) {
-	r, cables := chain(t, 2, withQueue(dedupeWindow(time.Hour)))
-	west, east := attachMember(r[0]), attachMember(r[1])
-	cables[0].Cut()
-	r[0].Sleep(splitTime)
-	first, repeat := r[0].Sender(jobs).SendMessage(identified("a")), r[1].Sender(jobs).SendMessage(identified("a"))
-	west.Credit(1).WantMessage("it is the only member on its side", "a").Accept()
-	first.WantAccepted("the member accepted")
-	askForRetry(east.Credit(1).WantMessage("its side knows nothing of the first", "a"))
+	for name, outlastsIt := range map[string]bool{"given back before the end": false, "given back after the end": true} {
+		t.Run(name, func(t *testing.T) {
+			r, cables := chain(t, 2, withQueue(dedupeWindow(time.Hour)))
+			west, east := attachMember(r[0]), attachMember(r[1])
+			cables[0].Cut()
+			r[0].Sleep(splitTime)
+			first, repeat := r[0].Sender(jobs).SendMessage(identified("a")), r[1].Sender(jobs).SendMessage(identified("a"))
+			west.Credit(1).WantMessage("it is the only member on its side", "a").Accept()
+			first.WantAccepted("the member accepted")
+			attempt := east.Credit(1).WantMessage("its side knows nothing of the first", "a")
+			if !outlastsIt {
+				askForRetry(attempt)
+			}
 
-	cables[0].Restore()
-	r[0].Sleep(time.Second)
-	east.Credit(1).WantIdle("the first was accepted")
-	repeat.WantAccepted("the first was accepted")
+			cables[0].Restore()
+			if r[0].Sleep(time.Second); outlastsIt {
+				askForRetry(attempt)
+			}
+			repeat.WantAccepted("the first was accepted")
+			east.Credit(1).WantIdle("so it is not tried again")
+		})
+	}
 }
 
 func TestQueueDedupeOutlivesItsMembers(t *testing.T) {

@@ -130,7 +130,6 @@ func (q *Queue) Scanned(scan *stored.Scan) {
 	case stored.Shelf:
 		s.scannedShelf(scan)
 	}
-	s.dropStaleEarly()
 }
 
 func (s *stock) scannedMain(scan *stored.Scan) {

@@ -11,6 +11,8 @@ import (
 // meshSettling is how long after the first word from the mesh the rest may take.
 const meshSettling = 250 * time.Millisecond
 
+const earlyReviewInterval = time.Second
+
 // recovery keeps a restarted router from repeating the stored tasks that members
 // on other routers still hold, or have finished meanwhile.
 type recovery struct {
@@ -18,6 +20,8 @@ type recovery struct {
 	quietAt       time.Duration
 	recoveryTimer timer
 	early         map[int64]early // by position
+	reviewAt      time.Duration   // of those
+	reviewTimer   timer
 }
 
 // early is what a crew has said of a task that is not resident.
@@ -113,16 +117,19 @@ func (s *stock) dropEarly(router dq.RouterID) {
 	maps.DeleteFunc(s.early, func(_ int64, e early) bool { return e.from == router && e.holding != nil })
 }
 
-// dropStaleEarly forgets what concerns tasks that the ledger turns out not to have.
+// dropStaleEarly forgets what concerns tasks that the ledger turns out not to have. That takes a walk of all keys, so it is done seldom.
 func (s *stock) dropStaleEarly() {
-	if len(s.early) == 0 {
-		return
-	}
-	seen := s.seenUpTo()
-	for _, position := range slices.Sorted(maps.Keys(s.early)) {
-		if e := s.early[position]; position <= seen {
-			delete(s.early, position)
-			s.tellForget(e.from, position)
+	if len(s.early) > 0 && s.now() >= s.reviewAt {
+		s.reviewAt = s.now() + earlyReviewInterval
+		seen := s.seenUpTo()
+		for _, position := range slices.Sorted(maps.Keys(s.early)) {
+			if position <= seen {
+				s.tellForget(s.early[position].from, position)
+				delete(s.early, position)
+			}
 		}
+	}
+	if len(s.early) > 0 {
+		s.timers.Arm(&s.reviewTimer, s, s.reviewAt)
 	}
 }

@@ -37,6 +37,7 @@ func TestResultOfATaskThatIsGoneIsConfirmedOnceEveryKeyHasPassedIt(t *testing.T)
 	s.dropStaleEarly()
 	require.Empty(t, p.told, "it may be of the key that is still on disk")
 	long.after = 7
+	p.pool.Now += earlyReviewInterval
 	s.dropStaleEarly()
 	require.Equal(t, []notice{&forget{7}}, p.told)
 }

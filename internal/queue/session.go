@@ -113,6 +113,9 @@ func (n *ended) apply(q *Queue, from *peer) {
 		l.endTwin(id, n.state)
 	case nextRetry:
 		l.scheduler.Retry(id, dq.Retry{NotBefore: now + n.pause, Avoid: n.avoid, OthersAtOnce: n.othersAtOnce, Refused: n.refused}, now)
+		if t := l.twins.byTask[id]; t != nil && t.scheduled {
+			l.screen(t) // its twin may have been accepted beyond a partition meanwhile
+		}
 	case nextFailed:
 		if l.isHeldBack(id) {
 			l.rule(id, discard, nil)

@@ -285,6 +285,7 @@ func (s *stock) flush() {
 	if !s.stopped && s.isRecovered() {
 		s.page()
 		s.loadLetters()
+		s.dropStaleEarly()
 	}
 	now := tally{tasks: s.count, shelved: s.shelved, bytes: s.bytes}
 	if !s.isCaughtUp() || s.spilled > 0 {
