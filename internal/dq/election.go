@@ -7,6 +7,10 @@ import (
 	"time"
 )
 
+// outbidPause is the least time between two answers to being outdated. Two routers that do not
+// yet know of each other's members would otherwise outbid each other as fast as they can talk.
+const outbidPause = 20 * time.Millisecond
+
 // A Candidate is a member, as the election sees it.
 type Candidate struct {
 	ID     MemberID
@@ -35,6 +39,7 @@ type Election struct {
 	silent     map[RouterID]bool // their members are passed over
 	epoch      int64             // the greatest that is known
 	outdated   bool              // some router has seen a later claim than ours
+	outbidAt   time.Duration     // from when that may be answered
 
 	// The last count, which stands until it is stale.
 	best    Candidate
@@ -140,6 +145,9 @@ func (e *Election) Decide(now, activation time.Duration) (own Claim, again time.
 		}
 		e.silent[e.best.ID.Router], e.stale = true, true
 	}
+	if e.outdated {
+		again = e.outbidAt
+	}
 	for _, r := range e.rivals {
 		if due := r.heard + activation; !e.silent[r.Member.Router] && (again == 0 || due < again) {
 			again = due
@@ -206,12 +214,16 @@ func (e *Election) count() {
 // is made, so that a newcomer which is slow to take over stops nothing.
 func (e *Election) review(now time.Duration) {
 	scheduler, scheduled := e.Scheduler()
-	disputed := e.outdated || e.own == Claim{}
+	outbids := e.outdated && now >= e.outbidAt
+	if outbids {
+		e.outbidAt = now + outbidPause
+	}
+	disputed := outbids || e.own == Claim{}
 	for _, r := range e.rivals {
 		disputed = disputed || !r.met && e.stands(r.Claim)
 		r.met = e.stands(r.Claim)
 	}
-	e.outdated = false
+	e.outdated = e.outdated && !disputed && e.best.ID.Router == e.self
 	switch {
 	case e.best.ID.Router != e.self:
 		if e.own != (Claim{}) && (!scheduled || scheduler != e.own) {

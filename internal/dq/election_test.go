@@ -180,3 +180,18 @@ func TestElectionRenewsClaimThatIsOutdated(t *testing.T) {
 	require.Equal(t, later+1, b.mustClaim("some router would refuse the old epoch", near))
 	require.Equal(t, later+1, b.mustClaim("once is enough", near))
 }
+
+func TestElectionPausesBeforeItOutbidsAgain(t *testing.T) {
+	b := newBallot(t)
+	near := b.join(1, "near", 1)
+	later := b.mustClaim("it is the first", near) + 500
+	b.Outdated(later)
+	b.mustClaim("the first answer is prompt", near)
+
+	b.Outdated(later + 2)
+	own, again := b.Decide(b.now, electionActivation)
+	require.Equal(t, later+1, own.Epoch, "the rival's members may be on their way")
+	require.Equal(t, b.now+20*time.Millisecond, again)
+	b.now = again
+	require.Equal(t, later+3, b.mustClaim("it is still the best that is known", near))
+}
