@@ -64,6 +64,25 @@ func TestOrderedLinkIsDetachedWhenItsMessageFindsNoQueue(t *testing.T) {
 	}
 }
 
+func TestOrderedMessageThatRunsBehindAGapIsNotTriedAgain(t *testing.T) {
+	atEachSite(t, func(_ *testing.T, s *site) {
+		member, sender := attachMember(s.host, "tasks=2"), s.origin.Sender(jobs)
+		sendKeyed(sender, "a1", "a2", "b1")
+		running := member.Credit(plenty).WantMessages("it has room for two packages", "a1", "a2", "b1")
+		s.dismissScheduler()
+		running[0].Modify(false, true)
+		s.Sleep(coretest.DefaultLinger + time.Second)
+		sender.WantDetached("every member has refused a1", undeliveredCondition)
+
+		running[1].Release()
+		running[2].Release()
+		s.Sleep(time.Second)
+		member.WantMessages("a2 would follow a gap, but b1 does not", "b1")[0].Accept()
+		sendKeyed(s.origin.Sender(jobs), "a1")
+		member.WantMessages("the key starts again where its sender does", "a1")
+	}, orderedQueue(packagesOf(2)))
+}
+
 func TestOrderedPresettledSenderLearnsOfAGapByItsDetach(t *testing.T) {
 	r := coretest.New(t, orderedQueue())
 	member, sender := attachMember(r), r.Sender(jobs)

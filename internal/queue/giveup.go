@@ -1,6 +1,10 @@
 package queue
 
-import "github.com/signalbox-router/signalbox/internal/wire"
+import (
+	"slices"
+
+	"github.com/signalbox-router/signalbox/internal/wire"
+)
 
 // giveUp makes a task undelivered.
 func (o *origin) giveUp(t *Task, why string) { o.abandon(why, []*Task{t}) }
@@ -40,6 +44,29 @@ func (o *origin) withSiblings(tasks []*Task) []*Task {
 	return o.unstored(func(t *Task) bool { return chosen[t] || senders[t.sender] && t.stage == waiting })
 }
 
+// markFollowers keeps the tasks that run behind those given up, in the same package, from being tried again.
+func (o *origin) markFollowers(givenUp []*Task) {
+	type strand struct {
+		sender int64
+		key    string
+	}
+	gaps := map[strand]int64{} // the position of the first
+	for _, t := range slices.Backward(givenUp) {
+		if t.isOrdered() {
+			gaps[strand{t.sender, t.record.Key}] = t.record.Position
+		}
+	}
+	if len(gaps) == 0 {
+		return
+	}
+	for _, t := range o.unstored(func(t *Task) bool { return t.stage == running }) {
+		if gap, ok := gaps[strand{t.sender, t.record.Key}]; ok && gap < t.record.Position {
+			t.needDelays()
+			t.followsGap = true
+		}
+	}
+}
+
 // GapError is why a sender is detached after one of its messages with a key was undelivered.
 func GapError(why string) *wire.Error {
 	return wire.Errorf(ConditionUndelivered, "%s; the link is detached so that no message of a key goes on without those before it", why)
@@ -48,6 +75,7 @@ func GapError(why string) *wire.Error {
 // abandon gives the tasks their outcomes, and then detaches the senders of those that have a key.
 func (o *origin) abandon(why string, tasks []*Task) {
 	tasks = o.withSiblings(tasks)
+	o.markFollowers(tasks)
 	undelivered := Outcome{Undelivered, wire.Rejected(wire.Errorf(ConditionUndelivered, "%s", why))}
 	inDoubt := Outcome{InDoubt, wire.Rejected(wire.Errorf(ConditionInDoubt, "%s; a member had the task, and gave no outcome", why))}
 	for _, t := range tasks {

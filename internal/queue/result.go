@@ -149,6 +149,8 @@ func pause(first time.Duration, doublings int) time.Duration {
 // retry has a task wait again, if it may.
 func (o *origin) retry(t *Task, othersAtOnce bool) {
 	switch {
+	case t.followsGap:
+		o.giveUp(t, "an earlier message of its key was not delivered")
 	case t.hasExpired():
 		o.fail(t, errExpired)
 	case !o.IsOpen() && !t.isStored:

@@ -43,6 +43,8 @@ type delays struct {
 	timer     timer
 	notBefore time.Duration
 
+	followsGap bool // it was running as an earlier one of its key was given up
+
 	refused      []dq.MemberID
 	refusal      int64         // its id in origin.refusals
 	refusedSince time.Duration // by every member; 0 if some may take it
