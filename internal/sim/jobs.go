@@ -136,6 +136,17 @@ func (j *jobs) ease() {
 	})
 }
 
+func (j *jobs) backlog() (n int) {
+	for _, r := range j.routers {
+		for _, q := range j.queues {
+			if _, ok := r.Core.Queue(jobsAddress, q.Name); ok {
+				n += len(r.Ledger.Tasks(jobsAddress, q.Name))
+			}
+		}
+	}
+	return n
+}
+
 func (j *jobs) pending() string {
 	for _, p := range j.producers {
 		if what := p.pending(); what != "" {

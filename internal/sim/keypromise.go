@@ -85,12 +85,24 @@ func (q *taskQueue) checkApart(h *handout, a *attempt) {
 // checkNotPassed expects that a later task has been handed out only together with a's.
 func (q *taskQueue) checkNotPassed(a *attempt, later *task) {
 	t := a.task
+	if q.hasOutlastedItsTwin(a) {
+		return
+	}
 	for _, ahead := range later.attempts[q.index] {
 		// A stored task that has failed and left the line comes back at an operator's word.
 		if !ahead.has(t) && (!q.Stored || !q.wasTold(t.key, t.sentAt, queue.Retry) || !q.mayHaveFailed(t)) {
 			fail("a key keeps its order: %v comes after %v", a, ahead)
 		}
 	}
+}
+
+// hasOutlastedItsTwin reports whether a is at a repeat that has waited beyond the dedupe window of the first, and so is a new task.
+func (q *taskQueue) hasOutlastedItsTwin(a *attempt) bool {
+	return slices.ContainsFunc(q.twinsOf(a.task), func(twin *task) bool {
+		return twin != a.task && slices.ContainsFunc(twin.attempts[q.index], func(first *attempt) bool {
+			return first.isAccepted() && first.settledAt+q.Settings.DedupeWindow <= a.arrivedAt
+		})
+	})
 }
 
 // checkNoGap expects that an earlier task of a's link is complete, or has failed in a way that lets its key go on.

@@ -66,6 +66,8 @@ type workload interface {
 	ease()
 	// pending describes work that should yet be finished, or returns "".
 	pending() string
+	// backlog counts the tasks on disk.
+	backlog() int
 	// check runs once nothing is pending, and the mesh is at rest.
 	check()
 }
@@ -176,10 +178,13 @@ func (s *run) pending() string {
 	return ""
 }
 
-// await lets time pass until pending has nothing to say.
+// await lets time pass until pending has nothing to say. A backlog that shrinks may take long: one key of large tasks on a slow cable does.
 func (s *run) await(pending func() string) {
 	const interval = 200 * time.Millisecond
-	for end := s.now() + settleTime; pending() != ""; s.world.Sleep(interval) {
+	for end, least := s.now()+settleTime, s.load.backlog(); pending() != ""; s.world.Sleep(interval) {
+		if left := s.load.backlog(); left < least {
+			end, least = s.now()+settleTime, left
+		}
 		if s.now() >= end {
 			fail("%s", pending())
 		}

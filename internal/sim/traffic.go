@@ -139,6 +139,8 @@ func (t *traffic) ease() {
 	}
 }
 
+func (*traffic) backlog() int { return 0 }
+
 func (t *traffic) pending() string {
 	for _, s := range t.senders {
 		if what := s.pending(); what != "" {
