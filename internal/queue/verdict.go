@@ -25,7 +25,8 @@ func (n *verdict) apply(q *Queue, from *peer) {
 		t.noteFailure(n.state)
 		o.discard(t, false)
 	case t.stage == waiting && n.ruling == share:
-		t.outcome = n.state
+		t.needDelays()
+		t.outcome, t.sharesOutcome = n.state, true
 		o.retire(t)
 	}
 }
