@@ -18,6 +18,7 @@ type fault struct {
 	silent bool             // others notice it only by a timeout
 	// graceful marks a drain with no other fault about, until its time is up.
 	graceful bool
+	late     bool // a drain whose time is up
 
 	begin, heal func()
 	hasStruck   func() bool // if not nil, the fault lasts from when this is true

@@ -92,6 +92,11 @@ func (h history) interrupts(r *coretest.Router) bool {
 	return slices.ContainsFunc(h, func(o *outage) bool { return o.kills && o.router == r && !o.graceful })
 }
 
+// cutsOff reports whether a router's drain has run out of time, and so closed connections that still had work.
+func (h history) cutsOff(r *coretest.Router) bool {
+	return slices.ContainsFunc(h, func(o *outage) bool { return o.late && o.router == r })
+}
+
 // splits reports whether there may have been two schedulers, or one that gave up waiting for a report.
 func (h history) splits() bool {
 	return slices.ContainsFunc(h, func(o *outage) bool { return o.side != nil || o.silent })

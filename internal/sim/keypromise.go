@@ -67,7 +67,9 @@ func (q *taskQueue) checkHolds(a *attempt) {
 
 // mustExclude reports whether a hand-out still counts as work in progress when another attempt arrives.
 func (q *taskQueue) mustExclude(h *handout, a *attempt) bool {
-	return h.overdueAt() > a.arrivedAt && h.member.isLive() && a.member.isLive() && q.hadOneMind(h.arrivedAt)
+	// A member whose router has cut it off may be slow to notice.
+	isCutOff := q.jobs.history.since(h.arrivedAt).cutsOff(h.member.router)
+	return h.overdueAt() > a.arrivedAt && h.member.isLive() && !isCutOff && a.member.isLive() && q.hadOneMind(h.arrivedAt)
 }
 
 func (q *taskQueue) checkApart(h *handout, a *attempt) {

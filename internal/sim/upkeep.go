@@ -37,7 +37,9 @@ func (s *run) drainInTurn() {
 
 func (s *run) noteLateDrain(r *coretest.Router) {
 	for _, f := range s.faults {
-		f.graceful = f.graceful && f.router != r
+		if f.router == r {
+			f.graceful, f.late = false, true
+		}
 	}
 }
 
