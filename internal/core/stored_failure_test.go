@@ -185,3 +185,19 @@ func TestStoredBacklogOfABlockedKeyIsKeptAndRetriedInOrder(t *testing.T) {
 	operate(t, r, queue.Retry, "*")
 	wantKeyOrder(t, "they return to their places", bodies, workOff(member))
 }
+
+func TestStoredRepeatIsKeptWhenItsTwinFails(t *testing.T) {
+	window := dedupeWindow(time.Hour)
+	storing, other, _ := pair(t, storedQueue(window), withQueue(window))
+	member := attachMember(other)
+	first := other.Sender(jobs).SendMessage(identified("a"))
+	storing.Sender(jobs).SendMessage(identified("a")).WantAccepted("it is on disk")
+	poison(member.Credit(plenty).WantMessage("the repeat waits for the first", "a"))
+	first.WantRejected("its router does not store, and keeps nothing", poisonCondition)
+	member.WantIdle("the repeat shares the failure")
+	wantStored(t, storing, "its sender was told that it is safe", 1)
+
+	operate(t, storing, queue.Retry, "*")
+	member.WantMessage("it was kept for an operator", "a").Accept()
+	wantStored(t, storing, "it is complete", 0)
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/signalbox-router/signalbox/internal/idlist"
 	"github.com/signalbox-router/signalbox/internal/idtable"
 	"github.com/signalbox-router/signalbox/internal/stored"
-	"github.com/signalbox-router/signalbox/internal/wire"
 )
 
 // The origin keeps the tasks of this router's senders.
@@ -168,8 +167,7 @@ func (o *origin) tellGone(t *Task) {
 		return
 	}
 	n := o.ended(t, nextGone)
-	// A shared failure goes no further. It could come back to the twin that was kept for an operator, and delete that too.
-	if t.record.Identity != (stored.Identity{}) && (t.delays == nil || !t.sharesOutcome || t.outcome == wire.Accepted) {
+	if t.record.Identity != (stored.Identity{}) {
 		n.state = t.outcome.Within(maxCause)
 	}
 	o.toLeader(n)

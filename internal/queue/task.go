@@ -43,8 +43,7 @@ type delays struct {
 	timer     timer
 	notBefore time.Duration
 
-	followsGap    bool // it was running as an earlier one of its key was given up
-	sharesOutcome bool // it ends as a twin did, and nothing of it is kept
+	followsGap bool // it was running as an earlier one of its key was given up
 
 	refused      []dq.MemberID
 	refusal      int64         // its id in origin.refusals

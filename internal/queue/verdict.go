@@ -1,5 +1,7 @@
 package queue
 
+import "github.com/signalbox-router/signalbox/internal/wire"
+
 func (n *verdict) apply(q *Queue, from *peer) {
 	o := &q.origin
 	switch t := o.tasks.Get(n.position); {
@@ -25,8 +27,15 @@ func (n *verdict) apply(q *Queue, from *peer) {
 		t.noteFailure(n.state)
 		o.discard(t, false)
 	case t.stage == waiting && n.ruling == share:
-		t.needDelays()
-		t.outcome, t.sharesOutcome = n.state, true
+		o.share(t, n.state)
+	}
+}
+
+// share ends a task as its twin has ended. A stored one that fails so is kept all the same: the twin may not be.
+func (o *origin) share(t *Task, outcome *wire.State) {
+	if t.outcome = outcome; t.isStored && outcome != wire.Accepted {
+		o.discard(t, false)
+	} else {
 		o.retire(t)
 	}
 }
