@@ -136,9 +136,8 @@ link_timeout = "1m"
 prefix = "jobs"
 queue = { settle = "stored", tasks = 10, activation = "1m" }
 `
-	mesh := privateMesh(t)
-	b := startInterior(t, "B", ledgerConfig("B", t.TempDir())+mesh+rules)
-	config := ledgerConfig("A", t.TempDir()) + mesh + rules
+	b := startInterior(t, "B", ledgerConfig("B", t.TempDir())+rules)
+	config := ledgerConfig("A", t.TempDir()) + rules
 	a := startInterior(t, "A", config, b.meshAddress)
 	member := goAMQP.connect(t, b.router).receiver("jobs", 10)
 	store := func(m message) {
